@@ -1,0 +1,1 @@
+"""Whom to ask: one method for each model."""
