@@ -1,0 +1,1 @@
+"""Jobs: a data file, its stored options and its log on disk."""
