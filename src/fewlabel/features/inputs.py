@@ -1,0 +1,60 @@
+"""Whatever a user passes as ``X``, as either a matrix or a pandas frame."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features.arrays import is_sparse
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The name of the one column in a list of strings.
+TEXT_COLUMN = "text"
+
+
+def as_matrix(X: Any) -> Any:
+    """Return X as a 2-D numeric array or sparse matrix, or None if it is a table or text."""
+    if isinstance(X, str | bytes | PathLike | set) or not (hasattr(X, "__len__") or is_sparse(X)):
+        raise FewlabelError(f"X must be an array, a sparse matrix, a data frame or a list, not {type(X).__name__}.")
+    if is_sparse(X):
+        return X
+    if hasattr(X, "columns") or isinstance(X, Mapping):
+        return None
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    if isinstance(X, list | tuple) and any(isinstance(cell, str) for cell in X):
+        return None  # NumPy would pad every string to the length of the longest.
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise FewlabelError("The rows of X do not all have the same length.") from None
+    if array.dtype.kind == "c" or array.ndim == 0:
+        raise FewlabelError("X must hold rows of real numbers, text or table cells.")
+    if array.dtype == object and all(isinstance(cell, int | float | np.number | None) for cell in array.flat):
+        array = array.astype(float)
+    if array.dtype.kind not in "biuf":
+        return None
+    return array.reshape(len(array), int(np.prod(array.shape[1:])))
+
+
+def as_frame(X: Any) -> "pd.DataFrame":
+    """Return X as a pandas frame whose index is the row positions."""
+    import pandas as pd
+
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.Series):
+        X = X.to_frame(TEXT_COLUMN if X.name is None else X.name)
+    elif not isinstance(X, pd.DataFrame):
+        flat = not isinstance(X, Mapping) and not any(pd.api.types.is_list_like(row) for row in X[:1])
+        try:
+            X = pd.DataFrame({TEXT_COLUMN: X} if flat else X).infer_objects()
+        except (TypeError, ValueError) as error:
+            raise FewlabelError(f"X cannot be read as a table: {error}") from None
+    if X.columns.has_duplicates:
+        raise FewlabelError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
+    return X.reset_index(drop=True)
