@@ -1,0 +1,1 @@
+"""Read and write users' files, leaving their cells as they are."""

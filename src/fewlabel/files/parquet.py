@@ -1,0 +1,101 @@
+"""Parquet files and folders of them, read only as far as needed."""
+
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.sources import MemorySource, Source, take
+
+_LOADED_CELLS = 5_000_000  # A file this small is read at once, so that showing a row never waits for the disk.
+_SCAN_ROWS = 32_768
+
+
+def open_parquet(path: Path, files: list[Path]) -> Source:
+    """Open a Parquet file, or the `files` of the data set in the folder `path`."""
+    source = ParquetSource(path, files)
+    if source.n_rows * len(source.names) <= _LOADED_CELLS and source.n_bytes <= 20 * _LOADED_CELLS:
+        return MemorySource(source.read(source.names, None))
+    return source
+
+
+def _stamp(file: str) -> tuple[int, int]:
+    status = Path(file).stat()
+    return status.st_size, status.st_mtime_ns
+
+
+class ParquetSource(Source):
+    """Cells that stay on disk. Only the row groups and columns that are asked for are read."""
+
+    def __init__(self, path: Path, files: list[Path]) -> None:
+        # Without these options Arrow holds a whole row group's bytes, which may be the whole file.
+        scan = ds.ParquetFragmentScanOptions(use_buffered_stream=True, buffer_size=1 << 18, pre_buffer=False)
+        dataset = ds.dataset(
+            [str(file.absolute()) for file in files],
+            format=ds.ParquetFileFormat(default_fragment_scan_options=scan),
+            partitioning="hive" if path.is_dir() else None,
+            partition_base_dir=str(path.absolute()),
+        )
+        fragments = list(dataset.get_fragments())
+        schemas = [dataset.schema, *(fragment.physical_schema for fragment in fragments[1:])]
+        self.schema = pa.unify_schemas(schemas, promote_options="permissive")
+        self.names = self.schema.names
+        self.stamps = {fragment.path: _stamp(fragment.path) for fragment in fragments}
+        self.groups = [group for fragment in fragments for group in fragment.split_by_row_group()]
+        self.starts = np.cumsum([0, *(group.row_groups[0].num_rows for group in self.groups)])
+        self.n_rows = int(self.starts[-1])
+        self.n_bytes = sum(group.row_groups[0].total_byte_size for group in self.groups)
+
+    def split(self) -> Iterator["ParquetSource"]:
+        """Yield a source for each row group that has rows."""
+        for group, count in zip(self.groups, np.diff(self.starts).tolist(), strict=True):
+            if count:
+                part = copy(self)
+                part.groups, part.stamps = [group], {group.path: self.stamps[group.path]}
+                part.starts, part.n_rows = np.array([0, count]), count
+                yield part
+
+    def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
+        if rows is None:
+            return pa.concat_tables(self.stream(columns, None, _SCAN_ROWS))
+        wanted, order = np.unique(rows, return_inverse=True)
+        return take(pa.concat_tables(self.stream(columns, wanted, _SCAN_ROWS)), order)
+
+    def stream(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator[pa.Table]:
+        if self.n_rows == 0 or (rows is not None and len(rows) == 0):
+            yield self.schema.empty_table().select(columns)
+        elif rows is None:
+            for group in range(len(self.groups)):
+                yield from self._scan(group, columns, size)
+        elif (np.diff(rows) > 0).all():
+            for group, inside in enumerate(np.split(rows, np.searchsorted(rows, self.starts[1:-1]))):
+                yield from self._pick(group, columns, inside - self.starts[group], size)
+        else:
+            yield from super().stream(columns, rows, size)
+
+    def _pick(self, group: int, columns: list[str], rows: np.ndarray, size: int) -> Iterator[pa.Table]:
+        """Read a row group up to the last of the ascending `rows`, and keep just those."""
+        parts = self._scan(group, columns, size)
+        while len(rows):
+            part = next(parts)
+            count = np.searchsorted(rows, len(part))
+            if count:
+                yield take(part, rows[:count])
+            rows = rows[count:] - len(part)
+
+    def _scan(self, group: int, columns: list[str], size: int) -> Iterator[pa.Table]:
+        fragment = self.groups[group]
+        name = Path(fragment.path).name
+        try:
+            if _stamp(fragment.path) != self.stamps[fragment.path]:
+                raise FewlabelError(f"{name} changed while it was in use. Run the command again.")
+            for batch in fragment.to_batches(
+                schema=self.schema, columns=columns, batch_size=size, batch_readahead=0, use_threads=False
+            ):
+                yield pa.Table.from_batches([batch])
+        except (OSError, pa.ArrowException) as error:
+            raise FewlabelError(f"Cannot read {name}: {' '.join(str(error).split())}") from error

@@ -1,0 +1,154 @@
+"""Open any of the formats that users bring."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files import limits
+from fewlabel.files.cells import is_text
+from fewlabel.files.decoding import Text, read_text
+from fewlabel.files.delimited import read_delimited
+from fewlabel.files.options import AUTOMATIC, ReadOptions
+from fewlabel.files.records import read_json, read_workbook
+from fewlabel.files.sources import ArraySource, MemorySource, Source
+from fewlabel.files.table import Table
+
+__all__ = ["IMAGE_SUFFIXES", "ReadOptions", "read_table"]
+
+IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_PARQUET_SUFFIXES = (".parquet", ".pq")
+
+
+def read_table(path: str | Path, options: ReadOptions = AUTOMATIC, columns: Sequence[str] | None = None) -> Table:
+    """Read a file or a folder as a table.
+
+    Parameters
+    ----------
+    path : str or Path
+        A CSV, TSV, xlsx, Parquet, JSON Lines, text or .npy file, or a folder of images or of Parquet files. Large
+        Parquet data stays on disk, and only the columns and rows that are used are read.
+    options : ReadOptions
+        Settles what the file leaves open.
+    columns : sequence of str, optional
+        The only columns to keep.
+
+    Raises
+    ------
+    FewlabelError
+        If the file cannot be read, is ambiguous, has no rows or is over a limit.
+    """
+    path = Path(path)
+    try:
+        table = _read_folder(path, options) if path.is_dir() else _read_file(path, options)
+    except FileNotFoundError:
+        raise FewlabelError(f"There is no file or folder {path}.") from None
+    except (OSError, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise FewlabelError(f"Cannot read {path.name}: {reason}") from error
+    if not len(table) or not table.columns:
+        raise FewlabelError(f"{path.name} has no rows of data.")
+    limits.check_shape(path, len(table), len(table.columns))
+    if isinstance(table.source, MemorySource):
+        _check_cell_lengths(path, table.source.cells)
+    return table if columns is None else table.select(columns)
+
+
+def _read_file(path: Path, options: ReadOptions) -> Table:
+    suffix = path.suffix.lower()
+    if not path.stat().st_size:
+        raise FewlabelError(f"{path.name} is empty.")
+    if suffix in _PARQUET_SUFFIXES:
+        return _read_parquet(path, [path], options)
+    limits.check_size(path)
+    with path.open("rb") as file:
+        zipped = file.read(4) == b"PK\x03\x04"
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return read_workbook(path, options)
+    if suffix == ".npy":
+        return _of(path, ArraySource(_read_array(path)), options)
+    if zipped or suffix not in (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"):
+        raise FewlabelError(
+            f"Cannot read {path.name}{', which is a zip archive or a renamed workbook' * zipped}. "
+            "Give a .csv, .tsv, .xlsx, .parquet, .jsonl, .txt or .npy file, or a folder of images or Parquet files."
+        )
+    text = read_text(path, options.encoding)
+    if "json" in suffix:
+        return read_json(path, text, options)
+    return _read_lines(path, text, options) if suffix == ".txt" else read_delimited(path, text, options)
+
+
+def _of(path: Path, source: Source, options: ReadOptions) -> Table:
+    return Table(path, source, source.names, options)
+
+
+def _read_parquet(path: Path, files: list[Path], options: ReadOptions) -> Table:
+    from fewlabel.files.parquet import open_parquet  # Arrow's data sets are slow to import.
+
+    return _of(path, open_parquet(path, files), options)
+
+
+def _read_lines(path: Path, text: Text, options: ReadOptions) -> Table:
+    """Read a row from each line, unless the file is a table with tabs, as spreadsheets save under .txt."""
+    lines = [line for line in re.split(r"\r\n|\r|\n", text.utf8.decode()) if line.strip()]
+    tabs = {line.rstrip(" ").count("\t") for line in lines[:5]}
+    if options.delimiter or (len(lines) > 1 and len(tabs) == 1 and tabs != {0} and "\t" in lines[0].strip()):
+        return read_delimited(path, text, options)
+    cells = pa.table({"text": pa.array(lines[options.header_row or 0 :], pa.string())})
+    return Table(path, MemorySource(cells), ["text"], options, text.notes, from_spreadsheet=text.from_windows)
+
+
+def _read_array(path: Path) -> np.ndarray:
+    try:
+        with path.open("rb") as file:
+            array = np.lib.format.read_array(file, allow_pickle=False)
+    except ValueError:
+        raise FewlabelError(f"{path.name} is cut off, or is not an array of numbers saved by numpy.save.") from None
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8 or array.ndim == 0:
+        raise FewlabelError(f"{path.name} must hold rows of real numbers, not {array.dtype} of shape {array.shape}.")
+    flat = array.reshape(len(array), int(np.prod(array.shape[1:])))
+    return flat.astype(flat.dtype.newbyteorder("="), copy=False)
+
+
+def _read_folder(path: Path, options: ReadOptions) -> Table:
+    files = sorted(filter(_is_data_file, (file.relative_to(path) for file in path.rglob("*"))), key=_natural_order)
+    images = [file.as_posix() for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    parts = [path / file for file in files if file.suffix.lower() in _PARQUET_SUFFIXES]
+    if len(parts) > len(images):
+        return _read_parquet(path, [part for part in parts if part.is_file()], options)
+    if not images:
+        raise FewlabelError(f"The folder {path} holds neither images nor Parquet files.")
+    try:
+        return _of(path, MemorySource(pa.table({"image": images})), options)
+    except UnicodeEncodeError as error:
+        raise FewlabelError(f"The file name {error.object!a} is not valid Unicode. Rename the file.") from None
+
+
+def _is_data_file(file: Path) -> bool:
+    return not any(
+        part.startswith(".") or part.endswith(".fewlabel") or part in ("__MACOSX", "_temporary") for part in file.parts
+    )
+
+
+def _natural_order(file: Path) -> tuple[list[str | int], Path]:
+    """Put part.10 after part.9."""
+    pieces = re.split(r"(\d+)", file.as_posix())
+    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], file
+
+
+def _check_cell_lengths(path: Path, cells: pa.Table) -> None:
+    for name, column in zip(cells.column_names, cells.columns, strict=True):
+        if is_text(column.type) and column.type != pa.string_view() and column.nbytes > limits.MAX_CELL_LENGTH:
+            if (pc.max(pc.binary_length(column)).as_py() or 0) <= limits.MAX_CELL_LENGTH:
+                continue
+            lengths = pc.utf8_length(column)
+            longest = pc.max(lengths)
+            if longest.as_py() > limits.MAX_CELL_LENGTH:
+                raise FewlabelError(
+                    f"Row {pc.index(lengths, longest)} of {path.name} has {longest.as_py():,} characters in column "
+                    f"{name!r}; the limit is {limits.MAX_CELL_LENGTH:,}."
+                )

@@ -1,0 +1,64 @@
+"""Where a table's cells are kept."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabel.files.cells import decoded
+
+
+class Source(ABC):
+    """Cells that can be fetched by column and row."""
+
+    names: list[str]
+    n_rows: int
+
+    @abstractmethod
+    def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
+        """Return the given rows in the given order, or all rows."""
+
+    def stream(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator[pa.Table]:
+        """Return what `read` does, in one or more parts of at most `size` rows."""
+        rows = np.arange(self.n_rows) if rows is None else rows
+        for start in range(0, max(len(rows), 1), size):
+            yield self.read(columns, rows[start : start + size])
+
+
+def take(cells: pa.Table, rows: np.ndarray) -> pa.Table:
+    """Pick rows, without a copy where they are consecutive."""
+    if len(rows) == 0 or (np.diff(rows) == 1).all():
+        return cells.slice(rows[0] if len(rows) else 0, len(rows))
+    columns = [decoded(column) if column.type == pa.string_view() else column for column in cells.columns]
+    return pa.table([column.take(rows) for column in columns], cells.column_names, metadata=cells.schema.metadata)
+
+
+class MemorySource(Source):
+    """An Arrow table."""
+
+    def __init__(self, cells: pa.Table) -> None:
+        self.cells = cells
+        self.names = cells.column_names
+        self.n_rows = cells.num_rows
+
+    def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
+        cells = self.cells.select(columns)
+        return cells if rows is None else take(cells, rows)
+
+
+class ArraySource(Source):
+    """A matrix of ready features, with columns named x0, x1 and so on."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+        self.names = [f"x{position}" for position in range(array.shape[1])]
+        self.n_rows = len(array)
+
+    def matrix(self, columns: list[str], rows: np.ndarray | None) -> np.ndarray:
+        """Return what `read` does, as an array."""
+        part = self.array if rows is None else self.array[rows]
+        return part if columns == self.names else part[:, [int(name[1:]) for name in columns]]
+
+    def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
+        return pa.table(list(np.ascontiguousarray(self.matrix(columns, rows).T)), columns)

@@ -1,0 +1,205 @@
+"""One writer for each output format. Each takes a table batch by batch."""
+
+import json
+import math
+import re
+from abc import ABC, abstractmethod
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files import limits
+from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number
+from fewlabel.files.table import Table
+
+
+class Writer(ABC):
+    """Writes batches that have the columns of `first` to an open file, which is to become `path`."""
+
+    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+        self.file = file
+
+    @abstractmethod
+    def write(self, batch: Table) -> None:
+        """Add rows."""
+
+    def close(self) -> None:
+        """Write whatever comes after the last row."""
+        self.file.flush()
+
+
+def _header(table: Table) -> list[str]:
+    return [table.header.get(name, name) for name in table.columns]
+
+
+class CsvWriter(Writer):
+    """UTF-8, with the delimiter of the file that was read. Arrow's own writer would quote every cell of text."""
+
+    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+        super().__init__(file, path, first)
+        kept = first.delimiter if first.delimiter and first.path.suffix.lower() == ".csv" else ","
+        self.delimiter = "\t" if path.suffix.lower() == ".tsv" else kept
+        # A spreadsheet may split at a mark other than ours, and would find a formula right after it.
+        self.needs_quotes = rf'["\r\n\x{ord(self.delimiter):02x}]|[,;\t] *[=+\-@]|^ |^\x{{feff}}'
+        if first.from_spreadsheet:
+            file.write(b"\xef\xbb\xbf")  # Without it, Excel misreads every accent.
+        names = self._cells(pa.chunked_array([_header(first)], pa.string()))
+        file.write((self.delimiter.join(name or "" for name in names.to_pylist()) + "\n").encode())
+
+    def write(self, batch: Table) -> None:
+        columns = [self._cells(column) for column in batch.cells().columns]
+        lines = pc.binary_join_element_wise(*columns, self.delimiter, null_handling="replace")
+        lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # An empty line would be no row.
+        self.file.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
+
+    def _cells(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        text = as_text(column)
+        if self.delimiter in ",;\t|" and (is_number(column.type) or as_floats(text) is not None):
+            return text
+        text = guard_formulas(text)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(text, self.needs_quotes), quoted, text)
+
+
+class JsonLinesWriter(Writer):
+    """An object a line. What JSON has no type for, such as a date, becomes text."""
+
+    def write(self, batch: Table) -> None:
+        encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+        for row in zip(*(_python_values(batch, name) for name in batch.columns), strict=True):
+            record = {name: cell for name, cell in zip(batch.columns, row, strict=True) if cell is not ABSENT}
+            self.file.write(f"{encode(record)}\n".encode())
+
+
+def _python_values(batch: Table, name: str) -> list[Any]:
+    """Return a column's cells with None for NaN, which neither JSON nor a workbook has."""
+    return [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in batch.originals(name)]
+
+
+class ParquetWriter(Writer):
+    """A row group for each batch, so that a few rows can later be read without the rest."""
+
+    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+        import pyarrow.parquet as pq
+
+        super().__init__(file, path, first)
+        self.schema = first.cells().schema
+        # A dictionary of floats soon overflows, after costing more than the rest of the writing.
+        repeating = [field.name for field in self.schema if not pa.types.is_floating(field.type)]
+        self.writer = pq.ParquetWriter(file, self.schema, use_dictionary=repeating)
+
+    def write(self, batch: Table) -> None:
+        cells = batch.cells()
+        self.writer.write_table(cells if cells.schema.equals(self.schema) else cells.cast(self.schema))
+
+    def close(self) -> None:
+        self.writer.close()
+
+
+class _AllDigits(float):
+    """XlsxWriter formats a number to 16 digits, where a float can need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(float(self)).upper().removesuffix(".0")
+
+
+class XlsxWriter(Writer):
+    """One sheet, in which text is always stored as text and so cannot run."""
+
+    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+        import xlsxwriter
+
+        super().__init__(file, path, first)
+        self.path = path
+        check_fits(path, len(first), len(first.columns))
+        self.book = xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True})
+        self.sheet = self.book.add_worksheet()
+        spellings = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
+        self.formats = {kind: self.book.add_format({"num_format": spelling}) for kind, spelling in spellings.items()}
+        # Formatted as text, a cell does not turn into a formula or a number when someone edits it either.
+        self.formats[str] = self.book.add_format({"num_format": "@"})
+        self.sheet.freeze_panes(1, 0)
+        bold = self.book.add_format({"bold": True})
+        for position, (name, cell) in enumerate(zip(first.columns, _header(first), strict=True)):
+            longest = max(len(text or "") for text in [name, *first.take(range(min(len(first), 100))).text(name)])
+            self.sheet.set_column(position, position, np.clip(longest + 2, 12, 80))
+            self.sheet.write_string(0, position, cell, bold)
+        self.n_rows = 0
+
+    def write(self, batch: Table) -> None:
+        check_fits(self.path, self.n_rows + len(batch), len(batch.columns))
+        for row in zip(*(_python_values(batch, name) for name in batch.columns), strict=True):
+            self.n_rows += 1
+            for position, cell in enumerate(row):
+                if cell is not None and cell is not ABSENT:
+                    self._write_cell(position, _untyped(cell) if batch.delimiter else cell, batch.columns[position])
+
+    def _write_cell(self, position: int, cell: Any, name: str) -> None:
+        if isinstance(cell, bool):
+            self.sheet.write_boolean(self.n_rows, position, cell)
+        elif _is_excel_number(cell):
+            self.sheet.write_number(self.n_rows, position, _AllDigits(cell))
+        elif _is_excel_time(cell):
+            self.sheet.write_datetime(self.n_rows, position, cell, self.formats[type(cell)])
+        else:
+            text = cell_text(cell) or ""
+            if len(text) > limits.XLSX_CELL_LENGTH:
+                raise FewlabelError(
+                    f"Row {self.n_rows - 1} has {len(text):,} characters in column {name!r}, and a workbook's cell "
+                    f"holds {limits.XLSX_CELL_LENGTH:,}. Write .csv or .parquet instead."
+                )
+            if text.startswith("<r>") and text.endswith("</r>"):
+                # XlsxWriter takes such a string for its own markup, and would copy it into the sheet as XML.
+                self.sheet.write_rich_string(self.n_rows, position, text[0], text[1], text[2:], self.formats[str])
+            else:
+                self.sheet.write_string(self.n_rows, position, text, self.formats[str])
+
+    def close(self) -> None:
+        self.book.close()
+
+
+def check_fits(path: Path, rows: int, columns: int) -> None:
+    """Refuse a table that is too large for the format of `path`."""
+    if path.suffix.lower() == ".xlsx" and (rows > limits.XLSX_ROWS or columns > limits.XLSX_COLUMNS):
+        raise FewlabelError(
+            f"A workbook holds {limits.XLSX_ROWS:,} rows and {limits.XLSX_COLUMNS:,} columns, and this table has "
+            f"{rows:,} and {columns:,}. Write .csv or .parquet instead."
+        )
+
+
+def _untyped(cell: Any) -> Any:
+    """Make a number of a CSV cell that a spreadsheet would show just as it is written: -5, but not 007 or 1.50."""
+    if isinstance(cell, str) and len(cell) <= 11 and re.fullmatch(r"0|-?([1-9]\d*|(0|[1-9]\d*)\.\d*[1-9])", cell, re.A):
+        return float(cell)
+    return cell
+
+
+def _is_excel_number(cell: Any) -> bool:
+    if isinstance(cell, Decimal):
+        return Decimal(repr(float(cell))) == cell
+    return math.isfinite(cell) if isinstance(cell, float) else isinstance(cell, int) and abs(cell) < 10**15
+
+
+def _is_excel_time(cell: Any) -> bool:
+    """Excel has no time zones, nothing finer than milliseconds, and a wrong calendar before March 1900."""
+    if type(cell) is timedelta:
+        return cell > timedelta(0) and cell.microseconds % 1000 == 0
+    if type(cell) not in (datetime, date, time) or getattr(cell, "tzinfo", None):
+        return False
+    return getattr(cell, "microsecond", 0) % 1000 == 0 and getattr(cell, "year", 2000) > 1900
+
+
+WRITERS: dict[str, type[Writer]] = {
+    ".csv": CsvWriter,
+    ".tsv": CsvWriter,
+    ".xlsx": XlsxWriter,
+    ".parquet": ParquetWriter,
+    ".jsonl": JsonLinesWriter,
+    ".ndjson": JsonLinesWriter,
+}
