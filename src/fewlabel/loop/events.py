@@ -7,7 +7,7 @@ values or NumPy arrays.
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
+from fewlabel.audit.freeze import AuditStarted as AuditStarted
 
 
 @dataclass(frozen=True)
@@ -70,24 +70,9 @@ class Planned:
     known: int
     error: float  #: The estimated share of wrong guesses among the unanswered rows.
     learn: int  #: Answers to learn from before the next audit.
-    audit: int  #: Answers that this audit is likely to take; 0 where none is worth it.
+    audit: int  #: Answers that this audit is likely to take; 0 where none is in sight.
     certified: int  #: Rows likely to be certified in the end.
     reachable_error: float | None  #: An error level within reach, where the job's own leaves many rows uncertified.
-
-
-@dataclass(frozen=True, eq=False)
-class AuditStarted:
-    """All that an audit freezes before its first question."""
-
-    max_error: float
-    share: float  #: Its part of 1 - confidence_level.
-    length: int  #: The most rows that a tier reads.
-    classes: list[Any]  #: The names behind `codes`.
-    codes: np.ndarray  #: (n,) The frozen labels.
-    tiers: np.ndarray  #: (n,) The lowest tier that holds each row; the number of tiers for a row in none.
-    allowed: np.ndarray  #: (tiers,) The errors that each tier may hold.
-    boundaries: np.ndarray  #: (tiers, length + 1) The most errors with which a tier passes after each read, or -1.
-    order: np.ndarray  #: The random order, less the rows that no tier can reach.
 
 
 Event = Started | Configured | Answered | Retracted | ClassAdded | ClassRenamed | Planned | AuditStarted

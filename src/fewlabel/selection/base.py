@@ -35,7 +35,7 @@ class Evidence:
 class Fit(ABC):
     """A method's belief about the pool. It never changes once made, so threads may share it."""
 
-    #: (n,) The likeliest class of each row. Any value where there are no classes.
+    #: (n,) The likeliest class of each row. Any value where there are no classes; -1 for no guess.
     guess: np.ndarray
     #: (n,) The chance that the guess is right. It ranks rows for the audit; the loop corrects its level.
     confidence: np.ndarray
@@ -66,6 +66,8 @@ class Fit(ABC):
 
 class Method(ABC):
     """A model of one pool, and a way to pick training rows."""
+
+    learns = True  #: Whether answers can change its guesses.
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool

@@ -1,0 +1,134 @@
+"""Forecast what further answers would certify, and choose between learning, auditing and stopping.
+
+Nothing here bears on whether a certificate is true: a poor forecast only wastes answers.
+"""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from fewlabel.audit.boundary import allowed_errors
+from fewlabel.audit.calibration import expit, logit
+
+BINS = 80  # Tiers grow by one bin, 1.25% of the unanswered rows.
+FIRST_TIER = 0.4  # A larger first tier saves no answers, and certifies nothing if it fails.
+LONGEST = 5000
+SCENARIOS = np.array([NormalDist().inv_cdf((i + 0.5) / 7) for i in range(7)])
+LEVELS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The unanswered rows as the model sees them now."""
+
+    n_rows: int
+    risk: np.ndarray  #: (BINS,) The chance of a wrong label in each bin of equal count, in the audit's ranking.
+    spread: float  #: The standard deviation of the log odds of all these chances together.
+    certified: int = 0  #: Rows certified already. They rank first, and learning no longer changes them.
+    known: int = 0  #: Answers so far.
+    pace: float = 0.0  #: The odds of an error fall as answers to the power of -pace.
+    skipping: float = 0.0  #: The share of random rows that get skipped.
+    ranked: bool = True  #: False where all rows look alike, so that only the whole pool is a tier.
+
+
+@dataclass(frozen=True)
+class Option:
+    """Learn from some answers, then audit."""
+
+    learn: int
+    length: int
+    answers: int  #: What the audit is likely to take: fewer than `length` if every tier passes.
+    certified: float  #: The rows expected to be certified in the end.
+    sizes: np.ndarray  #: The audit's tiers.
+
+
+def binned(risk: np.ndarray) -> np.ndarray:
+    """Return the means of BINS consecutive parts of equal size."""
+    total = np.interp(np.linspace(0, len(risk), BINS + 1), np.arange(len(risk) + 1), np.r_[0, risk.cumsum()])
+    return np.diff(total) * BINS / len(risk)
+
+
+def pace(known: np.ndarray, errors: np.ndarray) -> float:
+    """Estimate the exponent of the learning curve from its recent points, leaning on a typical value at first."""
+    recent = known >= max(known[-1] / 4, 20)
+    x, y = np.log(known[recent]), logit(errors[recent])
+    typical, weight = 0.5, 0.5
+    if len(x) < 2:
+        return typical
+    x = x - x.mean()
+    return float(np.clip((weight * typical - x @ y) / (weight + x @ x), 0.02, 1.0))
+
+
+def options(outlook: Outlook, max_error: float, share: float, most: int, *, learning: bool) -> list[Option]:
+    """Return audits of many lengths, after many amounts of `learning`, that take at most `most` answers in all."""
+    most = min(most, outlook.n_rows - 1)
+    lessons = _grid(max(5, outlook.known // 10), min(most, 40 * max(outlook.known, 10))) if learning else []
+    return [
+        option
+        for learn in [0, *lessons]
+        for option in _audits(outlook, learn, np.array(_grid(5, min(most - learn, LONGEST))), max_error, share)
+    ]
+
+
+def possible(n_rows: int, max_error: float, share: float, most: int) -> list[Option]:
+    """Return the audits that faultless labels would pass."""
+    return options(Outlook(n_rows, np.zeros(BINS), 0.0), max_error, share, most, learning=False)
+
+
+def reachable_error(outlook: Outlook, max_error: float, share: float) -> float | None:
+    """Return the lowest round level above `max_error` at which a short audit would certify most rows."""
+    outlook = replace(outlook, certified=0)
+    for level in (level for level in LEVELS if level > max_error):
+        audits = options(outlook, level, share, 400, learning=False)
+        if any(audit.certified >= 0.8 * (outlook.n_rows - audit.answers) for audit in audits):
+            return level
+    return None
+
+
+def _grid(low: int, high: int) -> list[int]:
+    if high < low:
+        return []
+    return np.unique(np.geomspace(low, high, int(np.log(high / low) / np.log(1.12)) + 2).round().astype(int)).tolist()
+
+
+def _audits(outlook: Outlook, learn: int, lengths: np.ndarray, max_error: float, share: float) -> list[Option]:
+    """Forecast an audit of each length. Arrays run over (lengths, scenarios, tiers).
+
+    Twice the square root of an error count is close to normal with unit variance, which gives each tier's chance of
+    passing. Tiers share most of their rows, so a run of them passes about as often as its weakest.
+    """
+    n_rows = outlook.n_rows - learn
+    sizes = np.arange(1, BINS + 1) * n_rows // BINS
+    fresh = sizes > outlook.certified
+    progress = np.log1p(learn / max(outlook.known, 10)) * fresh
+    log_odds = logit(outlook.risk) + SCENARIOS[:, None] * np.hypot(outlook.spread, 0.15 * progress)
+    risk = expit(log_odds - outlook.pace * progress)
+    rate = outlook.skipping + (1 - outlook.skipping) * risk.cumsum(axis=1) / np.arange(1, BINS + 1)
+    usable = fresh & (np.diff(sizes, prepend=0) > 0) & (outlook.ranked | (sizes == n_rows))
+    if not len(lengths) or not usable.any():
+        return []
+    sizes, rate = sizes[usable], rate[:, usable]
+
+    reads = lengths[:, None, None]
+    too_many = allowed_errors(sizes, max_error, reads) + 1
+    unread = np.maximum(1 - reads / sizes, 1e-3)
+    margin = 2 * (np.sqrt(too_many / sizes) - np.sqrt(rate))
+    bar = NormalDist().inv_cdf(1 - min(0.6 * share, 0.4))  # Looking after every answer costs part of the share.
+    chance = expit(1.7 * (margin * np.sqrt(reads / unread) - bar))
+    chance *= (unread**too_many <= 0.9 * share) & (reads < sizes)
+    shortest = np.log(share / 2) / np.log1p(-max_error)
+    to_pass_all = np.clip((bar + 0.3) ** 2 / np.maximum(margin[..., -1], 1e-3) ** 2, shortest, None)
+    answers = np.minimum(to_pass_all, lengths[:, None]).mean(axis=1)
+
+    found = []
+    for length, taken, passing in zip(lengths.tolist(), answers, chance, strict=True):
+        mean = passing.mean(axis=0)
+        if mean.max() < 0.05:
+            continue
+        likely = np.flatnonzero(mean >= mean.max() - 0.01)
+        first = max(likely[0], min(likely[-1], np.searchsorted(sizes, FIRST_TIER * n_rows)))
+        gains = np.diff(np.maximum(sizes[first:] - taken, outlook.certified), prepend=outlook.certified)
+        certified = outlook.certified + np.minimum.accumulate(passing[:, first:], axis=1).mean(axis=0) @ gains
+        found.append(Option(learn, length, int(np.ceil(taken)), float(certified), sizes[first:]))
+    return found

@@ -1,0 +1,143 @@
+"""An audit under way: its evidence, its verdict and its next questions."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewlabel.audit.boundary import allowed_errors
+from fewlabel.audit.freeze import AuditStarted
+
+HOPELESS = 2.0  # Standard deviations between a tier's likely final error count and its boundary.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The largest tier whose bound holds for the rows still in it."""
+
+    tier: int
+    n_rows: int
+    evidence: np.ndarray  #: The rows that it has read.
+    erred: np.ndarray  #: Whether each counts as an error.
+
+
+class Audit:
+    """The answers that a frozen audit has seen.
+
+    Each tier reads its own rows in the frozen order, up to the first that has no answer. Tiers pass from the
+    smallest up, so every false verdict has to pass the first tier that holds too many errors.
+    """
+
+    def __init__(self, frozen: AuditStarted) -> None:
+        self.frozen = frozen
+        self.open = True
+        n_tiers = len(frozen.allowed)
+        self._sizes = np.bincount(frozen.tiers, minlength=n_tiers)[:n_tiers].cumsum()
+        self._place = {row: place for place, row in enumerate(frozen.order.tolist())}
+        tier_in_order = frozen.tiers[frozen.order]
+        self._places = [np.flatnonzero(tier_in_order <= tier)[: frozen.length] for tier in range(n_tiers)]
+        self._read = np.zeros(len(frozen.order), dtype=bool)
+        self._erred = np.zeros(len(frozen.order), dtype=bool)
+        self._left: dict[int, bool] = {}  # Rows answered or skipped since the freeze: is it a confirmed error?
+
+    def holds(self, row: int) -> bool:
+        """Say whether the row was in any tier at the freeze."""
+        return row < len(self.frozen.tiers) and self.frozen.tiers[row] < len(self._sizes)
+
+    def record(self, row: int, agrees: bool | None) -> None:
+        """Take in an answer to a row that it holds; None is a skip.
+
+        A correction can add an error to the test but never removes one, since whoever corrects may have seen a guess
+        or a verdict. A closed audit reads no further rows: their guesses are no longer hidden.
+        """
+        self._left[row] = agrees is False
+        place = self._place.get(row)
+        if place is not None and (self.open or self._read[place]):
+            self._read[place] = True
+            self._erred[place] |= not agrees
+        self.__dict__.pop("_passed", None)
+
+    def forget(self, row: int) -> None:
+        """Take back a row's answer. An error stays in the test."""
+        self._left.pop(row, None)
+        if self.open and row in self._place:
+            self._read[self._place[row]] = False
+        self.__dict__.pop("_passed", None)
+
+    def copy(self) -> "Audit":
+        twin = copy.copy(self)
+        twin._read, twin._erred, twin._left = self._read.copy(), self._erred.copy(), dict(self._left)
+        return twin
+
+    def random_rows(self) -> np.ndarray:
+        """Return the rows that it has read."""
+        return self.frozen.order[self._read]
+
+    def verdict(self, withheld: np.ndarray | None = None) -> Verdict | None:
+        """Return the largest passed tier with B − confirmed errors ≤ e · (rows still in it), less any `withheld`."""
+        if not self._passed:
+            return None
+        gone = dict.fromkeys([] if withheld is None else filter(self.holds, withheld.tolist()), False) | self._left
+        tiers = self.frozen.tiers[np.fromiter(gone, np.int64, len(gone))]
+        confirmed = np.fromiter(gone.values(), bool, len(gone))
+        left = np.bincount(tiers, minlength=len(self._sizes)).cumsum()
+        found = np.bincount(tiers[confirmed], minlength=len(self._sizes)).cumsum()
+        bounded = self.frozen.allowed - found <= allowed_errors(self._sizes, self.frozen.max_error, left)
+        # More confirmed errors than the bound allows prove the bound false.
+        tiers = np.flatnonzero((bounded & (found <= self.frozen.allowed) & (left < self._sizes))[: self._passed])
+        if not len(tiers):
+            return None
+        tier = int(tiers[-1])
+        prefix = self._prefix(tier)
+        return Verdict(tier, int(self._sizes[tier] - left[tier]), self.frozen.order[prefix], self._erred[prefix])
+
+    @property
+    def running(self) -> bool:
+        """Whether it has more to ask: the lowest tier not yet passed still has a real chance."""
+        if not self.open or self._passed == len(self._sizes):
+            return False
+        reads, errors, last = self._standing()
+        ahead = len(self._places[self._passed]) - reads
+        rate = (errors + 1) / (reads + 2 / self.frozen.max_error)
+        spread = np.sqrt(ahead * rate * (1 + ahead / (reads + 1)))
+        return bool(ahead > 0 and errors <= last and errors + ahead * rate - HOPELESS * spread <= last)
+
+    def fewest_answers(self) -> int:
+        """Return how many more answers, all agreeing, the next tier of a running audit needs."""
+        reads, errors, _ = self._standing()
+        needed = reads + 1 + int(np.argmax(self.frozen.boundaries[self._passed, reads + 1 :] >= errors))
+        return max(1, int(np.sum(~self._read[self._places[self._passed][:needed]])))
+
+    def questions(self, count: int) -> np.ndarray:
+        """Return the next rows of a running audit: those that it would ask one at a time if all answers agreed."""
+        read = self._read.copy()
+        asked: list[int] = []
+        for tier in range(self._passed, len(self._sizes)):
+            places = self._places[tier]
+            passes = self._passes(tier, places)
+            needed = places[: np.argmax(passes) + 1] if passes.any() else places
+            asked += needed[~read[needed]].tolist()
+            read[needed] = True
+            if len(asked) >= count or not passes.any():
+                break
+        return self.frozen.order[asked[:count]]
+
+    @cached_property
+    def _passed(self) -> int:
+        """The number of tiers passed."""
+        tiers = range(len(self._sizes))
+        return next((tier for tier in tiers if not self._passes(tier, self._prefix(tier)).any()), len(tiers))
+
+    def _prefix(self, tier: int) -> np.ndarray:
+        places = self._places[tier]
+        return places[np.logical_and.accumulate(self._read[places])]
+
+    def _passes(self, tier: int, places: np.ndarray) -> np.ndarray:
+        return self._erred[places].cumsum() <= self.frozen.boundaries[tier, 1 : len(places) + 1]
+
+    def _standing(self) -> tuple[int, int, int]:
+        """Return the next tier's reads and errors so far, and the most errors with which it can still pass."""
+        prefix = self._prefix(self._passed)
+        ahead = self.frozen.boundaries[self._passed, len(prefix) + 1 :]
+        return len(prefix), int(self._erred[prefix].sum()), int(ahead.max(initial=-1))

@@ -1,0 +1,85 @@
+"""Every row's label, and where it comes from."""
+
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewlabel.audit.certificate import Certificate
+from fewlabel.loop.belief import Belief
+from fewlabel.loop.classes import label_array
+from fewlabel.loop.state import State
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SOURCES = np.array(["person", "certified", "guess", "none"], dtype=object)
+PERSON, CERTIFIED, GUESS, NONE = range(4)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The labels of a pool.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        The person's answer, else the best guess, else None.
+    source : ndarray of shape (n_rows,)
+        "person", "certified", "guess" or "none".
+    confidence : ndarray of shape (n_rows,)
+        The estimated chance that the label is right; 1 for a person's answer.
+    certificate : Certificate or None
+    columns : dict of ndarray
+        Further outputs of the method, such as the credibility and prediction set of "tcm".
+    """
+
+    labels: np.ndarray
+    source: np.ndarray
+    confidence: np.ndarray
+    certificate: Certificate | None
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    index: Any = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the columns label, source and confidence, then the method's own, with the index of a pandas input."""
+        import pandas as pd
+
+        columns = {"label": self.labels, "source": self.source, "confidence": self.confidence} | self.columns
+        return pd.DataFrame(columns, index=self.index)
+
+    def _counts(self) -> dict[str, int]:
+        return {source: count for source in SOURCES if (count := int(np.sum(self.source == source)))}
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count:,} {source}" for source, count in self._counts().items())
+        return f"<Result of {len(self.labels):,} rows: {counts}. {self.certificate or 'No certificate.'}>"
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<tr><th>{source}</th><td>{count:,}</td><td>{count / len(self.labels):.1%}</td></tr>"
+            for source, count in self._counts().items()
+        )
+        claim = escape(str(self.certificate or "No label is certified."))
+        head = "<tr><th>Source</th><th>Rows</th><th>Share</th></tr>"
+        return f"<p><strong>{claim}</strong></p><table><thead>{head}</thead><tbody>{rows}</tbody></table>"
+
+
+def assemble(state: State, belief: Belief, withhold: np.ndarray, index: Any) -> Result:
+    """Lay the person's answers over the certified labels, and those over the model's guesses."""
+    withheld = withhold[state.untouched()[withhold]] if state.running_audit else withhold[:0]
+    certified, frozen = state.certified_labels(withheld)
+    codes, confidence = belief.labels(certified, frozen)
+    codes[withheld] = -1
+    source = np.where(codes < 0, NONE, GUESS).astype(np.int8)
+    confidence[codes < 0] = 0
+    source[certified] = CERTIFIED
+    answered = belief.evidence.rows
+    codes[answered], source[answered], confidence[answered] = belief.evidence.codes, PERSON, 1
+
+    columns = {name: values.copy() for name, values in belief.fit.columns(belief.names).items()}
+    for values in columns.values():
+        values[withheld] = None if values.dtype == object else np.nan if values.dtype.kind == "f" else ""
+    labels = label_array(belief.names, codes)
+    return Result(labels, SOURCES[source], confidence, state.certificate(withheld), columns, index)

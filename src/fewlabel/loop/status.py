@@ -1,0 +1,128 @@
+"""Where a job stands, from its events alone."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from fewlabel.audit.certificate import Certificate, percent
+from fewlabel.loop.events import Event
+from fewlabel.loop.state import State
+
+
+@dataclass(frozen=True)
+class Status:
+    """A job's stage and counts.
+
+    Attributes
+    ----------
+    stage : {"learning", "auditing", "done"}
+    rows, answers, skipped, certified, guesses : int
+        Counts of rows. Skipped rows are among the guesses.
+    certificate : Certificate or None
+    max_error : float or None
+    budget : int or None
+    answers_needed : int or None
+        A forecast of the answers until the job is done; None where there is no basis for one.
+    waiting_for : int or None
+        The row that the audit needs next. Answers further along its order count once this one is in.
+    reachable_error : float or None
+        An error level at which most rows could be certified, where the job's own leaves many uncertified.
+    message : str
+        The same in plain words.
+    """
+
+    stage: Literal["learning", "auditing", "done"]
+    rows: int
+    answers: int
+    skipped: int
+    certified: int
+    guesses: int
+    certificate: Certificate | None
+    max_error: float | None
+    budget: int | None
+    answers_needed: int | None
+    waiting_for: int | None
+    reachable_error: float | None
+    message: str
+
+    @property
+    def done(self) -> bool:
+        return self.stage == "done"
+
+    def summary(self) -> dict[str, Any]:
+        """Return the main figures as JSON values."""
+        counts = {key: getattr(self, key) for key in ("rows", "answers", "certified", "guesses", "done")}
+        return counts | {"certificate": self.certificate and asdict(self.certificate)}
+
+
+def status_of(events: Iterable[Event]) -> Status:
+    return describe(State(events))
+
+
+def describe(state: State) -> Status:
+    audit, certificate = state.running_audit, state.certificate()
+    certified = certificate.n_rows if certificate else 0
+    last_plan = state.plans[-1] if state.plans else None
+    reachable = last_plan.reachable_error if last_plan else None
+    if reachable and (reachable <= (state.max_error or 1) or certified >= 0.8 * (state.n_rows - len(state.answers))):
+        reachable = None
+    needed = _answers_needed(state)
+    return Status(
+        stage="done" if state.done else "auditing" if audit else "learning",
+        rows=state.n_rows,
+        answers=len(state.answers),
+        skipped=len(state.skipped),
+        certified=certified,
+        guesses=state.n_rows - len(state.answers) - certified if len(state.classes) else 0,
+        certificate=certificate,
+        max_error=state.max_error,
+        budget=state.budget,
+        answers_needed=needed,
+        waiting_for=int(audit.questions(1)[0]) if audit else None,
+        reachable_error=reachable,
+        message=_ending(state, certified, reachable) if state.done else _under_way(state, needed),
+    )
+
+
+def _answers_needed(state: State) -> int | None:
+    if state.done:
+        return 0
+    audit, plan = state.running_audit, state.plan
+    if plan is None and not audit:
+        return None if state.budget is None else state.left
+    if plan and not plan.audit and state.budget is not None:
+        return state.left
+    planned = plan.learn + plan.audit - state.spent + state.spent_at_plan if plan else 0
+    if audit:  # One that outlasts its forecast tends to run on to its full length.
+        planned = max(planned, (audit.frozen.length - len(audit.random_rows())) // 2, audit.fewest_answers())
+    return max(1, min(state.left, planned))
+
+
+def _under_way(state: State, needed: int | None) -> str:
+    forecast = "" if needed is None else f" About {needed:,} more {'answer' if needed == 1 else 'answers'} to go."
+    if state.running_audit:
+        return "Auditing: the machine's labels are frozen, and random rows are checked against them." + forecast
+    if state.max_error is None:
+        return "Learning, with no audit: stop when the guesses are good enough." + forecast
+    return "Learning from the rows that teach most. Nothing more is certified until an audit." + forecast
+
+
+def _ending(state: State, certified: int, reachable: float | None) -> str:
+    unanswered = state.n_rows - len(state.answers) - len(state.skipped)
+    if not unanswered:
+        return "Done: every row has been asked about."
+    if certified == unanswered:
+        return "Done: every row that was not asked about is certified."
+    if state.max_error is None:
+        return "Done: the budget is spent."
+    level = percent(state.max_error)
+    if state.left:
+        text = f"Done: the other rows are too hard to tell apart at {level} error, so more answers would certify few."
+    elif certified:
+        text = "Done: the budget is spent. A larger one may certify more rows."
+    else:
+        plan = state.plans[-1] if state.plans else None
+        more = max(plan.learn + plan.audit if plan else 0, round(5 / state.max_error))
+        text = f"Done: the budget is spent, with too little evidence for a certificate. That takes about {more:,} "
+        text += "more answers, or more."
+    return text + (f" An error level of {percent(reachable)} is within reach for most rows." if reachable else "")

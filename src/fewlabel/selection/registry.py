@@ -1,0 +1,22 @@
+"""The methods by name. Each loads only when it is used."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.selection.base import Method, Pool
+
+METHODS = {"graph": "GraphMethod", "tcm": "TCMMethod", "bands": "BandsMethod"}
+
+
+def find_method(method: Any) -> Callable[[Pool], Method]:
+    """Return what builds the method with this name, or one around this scikit-learn classifier."""
+    if isinstance(method, str) and method in METHODS:
+        return getattr(import_module(f"fewlabel.selection.{method}"), METHODS[method])
+    if isinstance(method, type) or not all(hasattr(method, name) for name in ("fit", "predict", "get_params")):
+        raise FewlabelError(f"method must be {', '.join(METHODS)} or a scikit-learn classifier, not {method!r}.")
+    from fewlabel.selection.classifier import ClassifierMethod
+
+    return partial(ClassifierMethod, estimator=method)
