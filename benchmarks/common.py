@@ -1,7 +1,7 @@
 """What the benchmarks share: their options, the public data sets, a simulated person and Markdown tables."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,16 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     result.add_argument("--data", type=Path, required=True, metavar="FOLDER", help="the folder of data/ and pools/")
     return result
+
+
+def chosen_sections(
+    arguments: argparse.ArgumentParser, sections: Sequence[Callable[..., None]]
+) -> tuple[argparse.Namespace, list[Callable[..., None]]]:
+    """Parse the command line, and return the options and the sections that it names, by default all."""
+    by_name = {section.__name__: section for section in sections}
+    arguments.add_argument("--only", nargs="+", choices=by_name, default=list(by_name), help="the sections to run")
+    options = arguments.parse_args()
+    return options, [by_name[name] for name in options.only]
 
 
 def pool_names(data: Path) -> list[str]:
