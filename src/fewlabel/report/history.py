@@ -1,0 +1,39 @@
+"""A job's progress by answers, replayed from its events."""
+
+import numpy as np
+
+from fewlabel.loop.events import AuditStarted, Event
+from fewlabel.loop.state import State
+from fewlabel.report.charts import Curve
+
+POINTS = 300  # A verdict takes time in proportion to the answers, so a long job is not judged after each one.
+
+
+def replay(events: list[Event]) -> tuple[dict[str, Curve], list[tuple[int, int]]]:
+    """Return the curves of a job's progress by name, and the spans of answers that went to audits."""
+    state = State()
+    answers, certified, met = [], [], []
+    audits: list[tuple[int, int]] = []
+    auditing, stride = False, len(events) // POINTS + 1
+    for event in events:
+        state.apply(event)
+        if state.seen % stride and state.seen < len(events) and not isinstance(event, AuditStarted):
+            continue
+        count = len(state.answers) + len(state.skipped)
+        if auditing:
+            audits[-1] = audits[-1][0], count
+        if isinstance(event, AuditStarted):
+            audits.append((count, count))
+        auditing = state.running_audit is not None
+        answers.append(count)
+        certified.append(state.certified / max(state.n_rows, 1))
+        met.append(len(np.unique(state.classes.codes(set(state.answers.values())))))
+
+    curves: dict[str, Curve] = {}
+    if plans := [plan for plan in state.plans if plan.known]:
+        estimates = [plan.known for plan in plans], [1 - plan.error for plan in plans]
+        curves["Guesses right, as estimated then"] = estimates
+    if audits:
+        curves["Rows certified"] = answers, certified
+    curves["Classes met"] = answers, np.divide(met, max(*met, len(state.classes), 1))
+    return curves, audits

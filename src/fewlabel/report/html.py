@@ -1,0 +1,87 @@
+"""Gather what a job shows, and fill in the report's template."""
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fewlabel.audit.certificate import percent
+from fewlabel.errors import FewlabelError
+from fewlabel.labeler import Labeler
+from fewlabel.report.charts import Curve, line_chart
+from fewlabel.report.classes import class_lines
+from fewlabel.report.history import replay
+from fewlabel.report.pool_map import NAME_LETTERS, draw_map
+
+DOUBTS = 10
+LABELED_SOURCES = ("person", "certified", "guess")
+
+
+def write_report(
+    path: str | Path,
+    labeler: Labeler,
+    *,
+    title: str = "Labeling job",
+    describe_row: Callable[[int], str] | None = None,
+    withhold: Any = (),
+    curves: Mapping[str, Curve] | None = None,
+) -> None:
+    """Write a job's report: one HTML file that loads nothing from anywhere.
+
+    Parameters
+    ----------
+    path : str or Path
+    labeler : Labeler
+        The job, at any stage. While an audit runs, the report gives no unanswered row's guess away.
+    title : str
+    describe_row : callable, optional
+        Takes a row's position and returns its content as plain text, for the list of doubtful answers.
+    withhold : sequence of int
+        The open questions, as for `Labeler.result`.
+    curves : dict of name to (answers, accuracy), optional
+        Learning curves to draw, where the true labels are known.
+    """
+    result, status = labeler.result(withhold), labeler.status()
+    codes, labels = pd.factorize(result.labels)
+    classes = list(dict.fromkeys([*labels.tolist(), *labeler.classes]))
+    by_source = {source: result.source == source for source in LABELED_SOURCES}
+    lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate)
+    counts = {source: int(mask.sum()) for source, mask in by_source.items()} | {"none": int(np.sum(codes < 0))}
+    X, blind = labeler.features, status.stage == "auditing"
+
+    page = _template().render(
+        title=title,
+        today=date.today(),
+        status=status,
+        certificate=result.certificate,
+        counts=counts,
+        lines=lines,
+        progress=line_chart(*replay(labeler.events)) if status.answers else None,
+        learning=line_chart(curves) if curves else None,
+        has_model=X is not None,
+        blind=blind,
+        map=None if X is None else draw_map(X, codes, result.source, lines, blind),
+        name_letters=NAME_LETTERS,
+        doubts=labeler.doubtful(DOUBTS),
+        describe_row=describe_row,
+    )
+    try:
+        Path(path).write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise FewlabelError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _template() -> Any:
+    environment = Environment(
+        loader=PackageLoader("fewlabel.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": "{:,}".format, "percent": percent}
+    return environment.get_template("report.html")
