@@ -3,10 +3,16 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from fewlabel.errors import FewlabelError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
@@ -78,6 +84,21 @@ def settle(
             alike = by_key[_key(label)] = {label}
         [meant[text]] = alike
     return meant
+
+
+def settle_guesses(guesses: Sequence[str | None], classes: Sequence[str]) -> "pd.Series":
+    """Return a machine's labels as categories, each spelled as one of `classes` or as it first appears.
+
+    Nothing is refused: a label that fits no class is just a wrong guess.
+    """
+    import pandas as pd
+
+    codes, distinct = pd.factorize(np.array(guesses, dtype=object))
+    exact = set(classes)
+    spelling = {_key(name): name for name in reversed(classes)}
+    names = [text if text in exact else spelling.setdefault(_key(text), _tidy(text)) or None for text in distinct]
+    merged, categories = pd.factorize(np.array(names, dtype=object))
+    return pd.Series(pd.Categorical.from_codes(np.append(merged, -1)[codes], categories))
 
 
 def _unknown(label: str, classes: set[str]) -> str:

@@ -1,0 +1,113 @@
+"""What each column of the data is for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.table import Table
+from fewlabel.job.options import Options
+
+#: What follows the label column's name in the names of the columns that fewlabel writes.
+OUTPUTS = ("source", "confidence", "credibility", "prediction_set", "band")
+_SOURCES = {"person", "certified", "guess", "none"}
+_SAMPLE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of a table by role."""
+
+    label: str  #: The column of answers, which the table may lack.
+    source: str | None  #: The column of an earlier export that says who made each label.
+    hidden: dict[str, str]  #: The columns that hold answers or guesses, each with the reason. Nobody sees them.
+    shown: list[str]  #: The rows' own content.
+    features: list[str]  #: The shown columns, less the ignored ones.
+    identity: list[str]  #: The columns that tell the rows apart, and so must not change.
+
+
+def assign_roles(table: Table, options: Options, truth: str | None, identity: list[str] | None) -> Columns:
+    """Sort the columns of a table. `identity` is that of the job's first command, if this is a later one."""
+    label = table.find(options.label_column) or options.label_column
+    exported = _earlier_outputs(table)
+    hidden = {
+        column: "written by fewlabel"
+        for name in exported
+        for column in (name, *(f"{name}_{output}" for output in OUTPUTS))
+        if column in table.columns
+    }
+    if label in table.columns:
+        hidden[label] = "answers"
+    roles = {
+        "prior": options.prior_column,
+        "predictions": options.predictions,
+        "score": options.score,
+        "true labels": truth,
+    }
+    hidden |= {table.require(name): role for role, name in roles.items() if name}
+    for role in ("prior", "score"):
+        if roles[role] and table.find(roles[role] or "") == label and label not in exported:
+            raise FewlabelError(f"Column {label!r} cannot hold both answers and the {role}: name a --label-column.")
+    if truth is None and label not in exported:
+        _check_room(table, label, hidden)
+
+    audited = [table.require(name) for name in (options.predictions, options.score) if name]
+    if identity is None:
+        identity = [column for column in table.columns if column not in hidden] + audited
+    elif lost := [name for name in identity if table.find(name) is None]:
+        raise FewlabelError(
+            f"{table.path.name} has no column {lost[0]!r}, which it had when the job started. "
+            "Restore the column, or start another job with --job DIR."
+        )
+    identity = [table.require(name) for name in identity]
+    # A column added in mid-job may be anything, such as another model's guesses.
+    hidden |= dict.fromkeys(sorted(set(table.columns) - {*identity, *hidden}), "added after the job started")
+    shown = [column for column in identity if column not in hidden]
+    ignored = {table.require(name) for name in options.ignore}
+    ignored |= {table.require(name) for name, kind in options.kinds.items() if kind == "ignore"}
+    for name, kind in options.kinds.items():
+        if (column := table.require(name)) in hidden and kind != "ignore":
+            raise FewlabelError(f"Column {column!r} ({hidden[column]}) is never a feature, so it takes no --kind.")
+    source = f"{label}_source" if label in exported else None
+    return Columns(label, source, hidden, shown, [column for column in shown if column not in ignored], identity)
+
+
+def output_columns(
+    columns: list[str], label: str, labels: Any, details: Mapping[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the columns to set in an output file, and the order of all of its columns.
+
+    The label column keeps its place, and the `details` (source, confidence, ...) follow it under its name. They take
+    the place of those of an earlier export.
+    """
+    new = {label: labels}
+    for name, values in details.items():
+        fractions = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+        new[f"{label}_{name}"] = values.astype(np.float64).round(4) if fractions else values
+    ours = {f"{label}_{name}" for name in (*OUTPUTS, *details)}
+    order = [column for column in columns if column not in ours]
+    at = order.index(label) if label in order else len(order)
+    return new, [*order[:at], *new, *order[at + 1 :]]
+
+
+def _earlier_outputs(table: Table) -> list[str]:
+    """Return the label columns that fewlabel has filled in."""
+    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
+    return [
+        column.removesuffix("_source")
+        for column in table.columns
+        if column.endswith("_source") and _SOURCES & {(cell or "").strip().lower() for cell in sample.text(column)}
+    ]
+
+
+def _check_room(table: Table, label: str, hidden: dict[str, str]) -> None:
+    """Refuse a file in which an export would overwrite the user's own column, or guesses could pass for answers."""
+    for output in OUTPUTS:
+        if (column := f"{label}_{output}") in table.columns and hidden.get(column) != "score":
+            raise FewlabelError(
+                f"{table.path.name} has a column {column!r}, a name that fewlabel writes to, but no {label}_source "
+                "that says which labels are a person's. Restore that column, rename this one, or name another "
+                "--label-column."
+            )

@@ -1,0 +1,187 @@
+"""A job's data file: its rows in the job's order, and the answers in its label column."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.reading import read_table
+from fewlabel.files.sources import ArraySource, MemorySource
+from fewlabel.files.table import Table
+from fewlabel.job.columns import assign_roles
+from fewlabel.job.identity import locate, unclaimed
+from fewlabel.job.options import Options
+from fewlabel.job.place import files_of, stamp
+from fewlabel.job.store import Store
+
+_MARKERS = {"-1", "-1.0", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "unlabeled", "unlabelled"}
+
+
+class Data:
+    """A file matched to the rows that a store knows.
+
+    A job numbers its rows once, from 0, in the order in which it first met them.
+
+    Parameters
+    ----------
+    path : Path
+    options : Options
+    store : Store
+    n_rows : int
+        The rows that the store's log has taken in; 0 for a new job.
+    truth : str, optional
+        The column of true labels in a simulation.
+    """
+
+    def __init__(self, path: Path, options: Options, store: Store, n_rows: int, truth: str | None = None) -> None:
+        self.path, self._options, self._store = path, options, store
+        self._stamp = stamp(path) if path.exists() else None  # Taken first, so that a save while we read is noticed.
+        self.file: Table = read_table(path, options.reading)  #: In the file's order.
+        self._known = store.get("rows")
+        self.columns = assign_roles(self.file, options, truth, self._known.get("columns"))
+        self._embeddings = self._read_embeddings()
+        self._cells = self._label_cells()
+        on_disk = not isinstance(self.file.source, MemorySource | ArraySource)
+        self._facts: dict[str, Any]
+        #: The place in the file of each of the job's rows; -1 for one that is gone.
+        self.positions: np.ndarray
+        if "digest" in self._known or (not self._known and options.predictions and on_disk):
+            self._match_whole(n_rows)
+        else:
+            self._match_rows(n_rows)
+
+    @property
+    def embeddings(self) -> np.ndarray | None:
+        """The user's own vectors, in the job's order."""
+        if self._embeddings is None:
+            return None
+        return np.asarray(self._embeddings.take(self.positions).values(self._embeddings.columns))
+
+    def in_job_order(self) -> Table:
+        """Return the rows in the job's order, or refuse if some of them are no longer in the file."""
+        lost = np.flatnonzero(self.positions < 0)
+        if len(lost):
+            more = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
+            embedded = ", or no longer beside its embedding" if self._embeddings else ""
+            raise FewlabelError(
+                f"{self.path.name} has changed since the job started: row {lost[0]} (counting from 0){more} edited or "
+                f"removed{embedded}. Restore the file, or save the answers of the other rows with "
+                "`fewlabel export DATA --answers-only -o NEW.csv` and go on with that file."
+            )
+        return self.file.take(self.positions)
+
+    def in_file_order(self, values: np.ndarray) -> np.ndarray:
+        """Reorder values that follow the job's rows."""
+        ordered = np.empty_like(values)
+        ordered[self.positions] = values
+        return ordered
+
+    def answers(self) -> dict[int, str]:
+        """Return what people have typed in the label column, by the job's rows."""
+        if not self._cells:
+            return {}
+        present = np.flatnonzero(self.positions >= 0)
+        rows = np.empty(len(self.file), dtype=np.int64)
+        rows[self.positions[present]] = present
+        return dict(sorted(zip(rows[list(self._cells)].tolist(), self._cells.values(), strict=True)))
+
+    def check_markers(self) -> None:
+        """Refuse a label column with no empty cell, in which a word like NA may be a class or stand for no answer."""
+        if len(self._cells) == len(self.file):
+            for cell in sorted({cell.strip() for cell in self._cells.values()} - set(self._options.declared)):
+                if cell.lower() in _MARKERS:
+                    raise FewlabelError(
+                        f"Column {self.columns.label!r} has no empty cell, and holds {cell!r}. If that marks a row "
+                        f"without a label, give --unlabeled={cell}; if it is a class, list it in --classes."
+                    )
+
+    def save_rows(self) -> None:
+        """Keep what tells the rows apart. This comes before the log takes in new rows, and binds only then."""
+        self._store.set("rows", self._facts)
+
+    def save_stamp(self) -> None:
+        """Note that the job has taken in the file as it is."""
+        self._store.set("stamp", {"stamp": self._stamp})
+
+    def _read_embeddings(self) -> Table | None:
+        if self._options.embeddings is None:
+            return None
+        table = read_table(self.path.absolute().parent / self._options.embeddings)
+        if not isinstance(table.source, ArraySource) or len(table) != len(self.file):
+            raise FewlabelError(
+                f"--embeddings takes a .npy file with a row for each of the {len(self.file):,} rows of "
+                f"{self.path.name}; {table.path.name} is a {table.path.suffix} file with {len(table):,}."
+            )
+        return table
+
+    def _label_cells(self) -> dict[int, str]:
+        """Return the label cells that a person filled, by their place in the file."""
+        label, source, rows = self.columns.label, self.columns.source, np.arange(len(self.file))
+        role = self.columns.hidden.get(label)
+        if role is None or role == "true labels" or (role != "answers" and source is None):
+            return {}
+        if source is not None:
+            # A label in a row for which fewlabel wrote none was typed there since.
+            sources = np.array(self.file.text(source), dtype=object)
+            typed = ("person", "none", "") if role == "answers" else ("person",)
+            mask = np.zeros(len(rows), dtype=bool)
+            for cell in set(sources):
+                if (cell or "").strip().lower() in typed:
+                    mask |= sources == cell
+            rows = rows[mask]
+        blank = ("", self._options.unlabeled)
+        cells = zip(rows.tolist(), self.file.take(rows).text(label), strict=True)
+        return {row: cell for row, cell in cells if cell is not None and cell.strip() not in blank}
+
+    def _match_rows(self, n_rows: int) -> None:
+        found = self.file.row_hashes(self.columns.identity)
+        if self._embeddings is not None:  # So that sorting one file without the other is noticed.
+            found = found ^ self._embeddings.row_hashes(self._embeddings.columns)
+        known = self._known.get("hashes", found)[:n_rows]
+        seen = recall(self._store, "labels")
+        self.positions = locate(known, found, _marks(seen, n_rows), _marks(self._cells, len(found)))
+        self.positions = np.concatenate([self.positions, unclaimed(self.positions, len(found))])
+        self._facts = {"columns": self.columns.identity, "hashes": found[self.positions]}
+
+    def _match_whole(self, n_rows: int) -> None:
+        """Know a large audited data set by its bytes, since hashing its rows would load every column."""
+        digest = self._known.get("digest")
+        if self._stamp != self._store.get("stamp").get("stamp"):
+            digest = _digest(self.path)
+        if n_rows and digest != self._known["digest"]:
+            raise FewlabelError(
+                f"{self.path.name} has changed since its audit started, and a large Parquet data set must stay as it "
+                "is. Restore it, or start another job with --job DIR."
+            )
+        self.positions = np.arange(len(self.file))
+        self._facts = {"columns": self.columns.identity, "digest": digest}
+
+
+def recall(store: Store, name: str) -> dict[int, str]:
+    """Return the label cells that a file held when the job last took answers from it."""
+    fact = store.get(name)
+    return dict(zip(fact.get("rows", ()), fact.get("cells", ()), strict=True))
+
+
+def remember(store: Store, name: str, cells: Mapping[int, str]) -> None:
+    """Keep what `recall` returns."""
+    store.set(name, {"rows": list(cells), "cells": list(cells.values())})
+
+
+def _marks(cells: Mapping[int, str], n_rows: int) -> np.ndarray:
+    """Return a hash of each row's label cell; 0 for an empty one."""
+    marks = np.zeros(n_rows, dtype=np.int64)
+    marks[list(cells)] = [hash(cell) for cell in cells.values()]
+    return marks.view(np.uint64)
+
+
+def _digest(path: Path) -> str:
+    whole = hashlib.sha256()
+    for file in files_of(path):
+        if file.suffix.lower() in (".parquet", ".pq"):
+            with file.open("rb") as stream:
+                whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()

@@ -1,0 +1,311 @@
+"""A data file, its stored options and its labeler."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features.encoder import Encoder
+from fewlabel.files.reading import IMAGE_SUFFIXES
+from fewlabel.files.table import Table
+from fewlabel.files.writing import write_table
+from fewlabel.job.columns import output_columns
+from fewlabel.job.data import Data, recall, remember
+from fewlabel.job.options import Options
+from fewlabel.job.place import job_folder
+from fewlabel.job.spelling import settle, settle_guesses
+from fewlabel.job.store import JobExistsError, Store
+from fewlabel.labeler import Labeler
+from fewlabel.loop.events import Answered, ClassRenamed, Event
+from fewlabel.loop.result import Result
+from fewlabel.loop.state import State
+
+_SAMPLE_ROWS = 2_000
+
+
+@dataclass
+class Receipt:
+    """What came of the labels in a file."""
+
+    new: int = 0
+    corrected: int = 0
+    skipped: int = 0
+    known: int = 0  #: The job had these already.
+    outdated: list[int] = field(default_factory=list)  #: Rows whose later correction stands.
+    respelled: dict[str, str] = field(default_factory=dict)  #: Typed labels, each with the class it was taken for.
+    classes: list[str] = field(default_factory=list)  #: Classes that are new to the job.
+
+
+class Job:
+    """A labeling job on a file. Rows count from 0 in the order in which the job first met them.
+
+    `Job.open` starts or resumes one on disk. The constructor makes one in memory, or resumes that of `store`.
+
+    Parameters
+    ----------
+    path : Path
+        The data.
+    given : mapping
+        Fields of `Options`. Those left out take the stored value, or the default.
+    folder : Path, optional
+        Where `keep` puts the job, and where slow work is cached.
+    store : Store, optional
+    truth : str, optional
+        The column of true labels in a simulation.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        given: Mapping[str, Any],
+        *,
+        folder: Path | None = None,
+        store: Store | None = None,
+        truth: str | None = None,
+    ) -> None:
+        self.path, self._folder, self.store = path, folder, store or Store()
+        events = self.store.read(0)
+        state = State(events)
+        self.is_new = not events  #: Whether this object started the job.
+        self.options = resolve_options(path, given, self.store, state)
+        self.data = Data(path, self.options, self.store, state.n_rows, truth)
+        self.table: Table = self.data.in_job_order()  #: All columns, in the job's order of rows.
+        self.appended = 0 if self.is_new else len(self.table) - state.n_rows  #: Rows that have just joined.
+        self.label_column = self.data.columns.label
+        self.shown_columns = self.data.columns.shown
+        self._shown = self.table.select(self.shown_columns)
+
+        cells, seen = self.data.answers(), recall(self.store, "labels")
+        if self.is_new:
+            self.data.check_markers()
+        changed = {row: cell for row, cell in cells.items() if seen.get(row) != cell}
+        guesses = self._guesses()
+        classes = state.classes.names or self.options.declared
+        if self.is_new and not classes and self.options.predictions:
+            classes = guesses.cat.categories.tolist()
+        meant = self._settle(changed.values(), classes, events, f"Column {self.label_column!r} of {path.name}: ")
+        y = [meant.get(changed.get(row, "")) for row in range(len(self.table))] if changed else None
+        self.data.save_rows()
+        self.labeler = self._start(y, guesses)
+        #: What the label column has added since the last command.
+        self.receipt = self._take(changed, meant, state, events, path, told=False)
+        remember(self.store, "labels", cells)
+        self.store.set("options", asdict(self.options))
+        self.data.save_stamp()
+
+    @classmethod
+    def prepare(cls, data_path: str | Path, folder: str | Path | None = None, **options: Any) -> Self:
+        """Resume a job, or start one that stays in memory until `keep`, so that a failure leaves nothing behind."""
+        place = job_folder(Path(data_path), None if folder is None else Path(folder))
+        return cls(Path(data_path), options, folder=place, store=Store.find(place))
+
+    @classmethod
+    def open(cls, data_path: str | Path, folder: str | Path | None = None, **options: Any) -> Self:
+        """Start or resume the job of a file, by default in the folder ``<file>.fewlabel``."""
+        job = cls.prepare(data_path, folder, **options)
+        try:
+            job.keep()
+        except JobExistsError:
+            return cls.prepare(data_path, folder, **options)
+        return job
+
+    def keep(self) -> None:
+        """Put a new job on disk."""
+        self.store.keep(self.folder)
+
+    @property
+    def folder(self) -> Path:
+        """The job's folder."""
+        return job_folder(self.path, self._folder)
+
+    @property
+    def name(self) -> str:
+        """The name of the data."""
+        return self.path.name or self.path.resolve().name
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """What each shown column holds: "number", "category", "date", "text", "image", "id", ..."""
+        kinds: dict[Any, str] = dict(self.labeler.encoder.kinds_) if self.labeler.encoder else {}
+        if rest := [column for column in self.shown_columns if column not in kinds]:
+            from fewlabel.features.kinds import detect_kind
+
+            sample = self.table.take(np.arange(min(len(self.table), _SAMPLE_ROWS))).values(rest, keep_text=rest)
+            kinds |= {name: "number" if isinstance(sample, np.ndarray) else detect_kind(sample[name]) for name in rest}
+            kinds |= {name: kind for name, kind in self._given_kinds(self.table).items() if name in rest}
+        return {column: kinds[column] for column in self.shown_columns}
+
+    def record(self, row: int) -> dict[str, str]:
+        """Return a row's shown cells."""
+        return self._shown.record(row) if self.shown_columns else {}
+
+    def image_path(self, row: int, column: str) -> Path | None:
+        """Return the picture that a cell names, or None where it names none."""
+        if self.kinds.get(column) != "image":
+            return None
+        path = self.table.folder / self.record(row)[column].strip().replace("\\", "/")
+        return path if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file() else None
+
+    def inputs(self, table: Table) -> Any:
+        """Return rows of this or another file as the job's encoder takes them."""
+        strings = [name for name, kind in self._given_kinds(table).items() if kind in ("category", "text", "image")]
+        return table.values(self.data.columns.features, keep_text=strings)
+
+    def hand_out(self, rows: Iterable[int]) -> None:
+        """Note that a person has been asked about the rows."""
+        self.store.hand_out(rows)
+
+    def open_rows(self) -> list[int]:
+        """Return the rows that were handed out and are neither answered nor skipped."""
+        answers = self.labeler.answers
+        return [row for row in self.store.handed_out() if row not in answers]
+
+    def answer(self, rows: Sequence[int], labels: Sequence[str | None], by: str | None = None) -> list[str | None]:
+        """Record typed labels (None skips), all or none, and return the classes that they were taken for."""
+        typed = [label if label and label.strip() else None for label in labels]
+        meant = self._settle(filter(None, typed), self.labeler.classes, self.labeler.events)
+        classes = [meant.get(label or "") for label in typed]
+        self.labeler.tell(rows, classes, by=by)
+        return classes
+
+    def answer_file(self, path: Path, cells: Mapping[int, str], skips: Iterable[int] = ()) -> Receipt:
+        """Record the labels and skips read from a file, all or none. Reading it again, or an older one, is harmless."""
+        events = self.labeler.events
+        state, seen = State(events), recall(self.store, f"file {path.name}")
+        meant = self._settle(cells.values(), state.classes.names, events, f"{path.name}: ")
+        repeated = {row for row, cell in cells.items() if seen.get(row) == cell}
+        receipt = self._take(cells, meant, state, events, path, skips=skips, repeated=repeated)
+        remember(self.store, f"file {path.name}", cells)
+        return receipt
+
+    def result(self) -> Result:
+        """Return every row's label, with no guess for a row that an audit is asking someone about."""
+        return self.labeler.result(withhold=self.open_rows())
+
+    def export(self, path: str | Path) -> Result:
+        """Write the data in its own order, with the label column filled in."""
+        result, ordered = self.result(), self.data.in_file_order
+        details = {"source": result.source, "confidence": result.confidence} | result.columns
+        details = {name: ordered(values) for name, values in details.items()}
+        new, order = output_columns(self.data.file.columns, self.label_column, ordered(result.labels), details)
+        write_table(self.data.file, path, new, columns=order)
+        return result
+
+    def _given_kinds(self, table: Table) -> dict[str, str]:
+        return {table.require(name): kind for name, kind in self.options.kinds.items() if kind != "ignore"}
+
+    def _guesses(self) -> Any:
+        """Return the column of predictions or the prior, spelled as the classes are."""
+        column = self.options.predictions or self.options.prior_column
+        return None if column is None else settle_guesses(self.table.text(column), self.options.declared)
+
+    def _start(self, y: list[Any] | None, guesses: Any) -> Labeler:
+        options = self.options
+        common: dict[str, Any] = {
+            "y": y,
+            "classes": options.declared or None,
+            "max_error": options.max_error,
+            "confidence_level": options.confidence_level,
+            "budget": options.budget,
+            "random_state": options.seed,
+            "log": self.store,
+        }
+        if options.predictions:
+            return Labeler.from_predictions(guesses, self._score(), **common)
+        if not self.data.columns.features and options.embeddings is None:
+            raise FewlabelError(f"{self.name} has no column to learn from.")
+        cache = self._folder / "cache" if self._folder else None
+        encoder = Encoder(
+            kinds={name: kind for name, kind in self._given_kinds(self.table).items() if name not in options.ignore},
+            text_model=options.text_model,
+            image_model=options.image_model,
+            image_folder=self.table.folder,
+            cache_dir=cache,
+        )
+        X = self.inputs(self.table) if options.embeddings is None else self.data.embeddings
+        prior = options.descriptions or guesses
+        return Labeler(X, method=options.method, prior=prior, encoder=encoder, cache_dir=cache, **common)
+
+    def _score(self) -> np.ndarray | None:
+        if self.options.score is None:
+            return None
+        score = np.asarray(self.table.values([self.options.score]))[:, 0]
+        if score.dtype.kind not in "fiub":
+            raise FewlabelError(f"--score takes a column of numbers, and {self.options.score!r} holds something else.")
+        return score
+
+    def _settle(self, typed: Iterable[str], classes: list[str], events: list[Event], where: str = "") -> dict[str, str]:
+        renamed: dict[str, str] = {}
+        for event in events:
+            if isinstance(event, ClassRenamed):
+                renamed = {old: event.new if new == event.old else new for old, new in renamed.items()}
+                renamed[event.old] = event.new
+        try:
+            return settle(typed, classes, declared=bool(self.options.declared), renamed=renamed)
+        except FewlabelError as error:
+            raise FewlabelError(f"{where}{error}") from None
+
+    def _take(
+        self,
+        cells: Mapping[int, str],
+        meant: dict[str, str],
+        state: State,
+        events: list[Event],
+        path: Path,
+        *,
+        skips: Iterable[int] = (),
+        repeated: Iterable[int] = (),
+        told: bool = True,
+    ) -> Receipt:
+        """Tell the labeler what a file adds to `state`. Without `told`, it has the rows that are new to the log."""
+        receipt, saved, unchanged = Receipt(), path.stat().st_mtime, set(repeated)
+        history: dict[int, list[Answered]] = {}
+        for event in events:
+            if isinstance(event, Answered) and event.row in cells:
+                history.setdefault(event.row, []).append(event)
+        news: dict[int, str | None] = {row: None for row in skips if not state.touched(row)}
+        receipt.skipped = len(news)
+        for row, cell in cells.items():
+            label = meant[cell]
+            if row not in state.answers:
+                receipt.new += 1
+                if told or row in history:
+                    news[row] = label
+            elif state.classes.name(state.answers[row]) == label:
+                receipt.known += 1
+            elif row in unchanged or _superseded(label, history[row], saved, state):
+                receipt.outdated.append(row)
+            else:
+                receipt.corrected += 1
+                news[row] = label
+        if news:
+            self.labeler.tell(list(news), list(news.values()), by=path.name)
+        receipt.respelled = {cell: label for cell, label in meant.items() if cell != label}
+        receipt.classes = [label for label in dict.fromkeys(meant.values()) if label not in state.classes]
+        return receipt
+
+
+def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:
+    """Return the options of a new job, or the stored ones with what `given` may change."""
+    given = dict(given)
+    if given.get("embeddings") is not None:  # Relative, so that the two files can move together.
+        given["embeddings"] = os.path.relpath(given["embeddings"], path.absolute().parent)
+    if not state.seen:
+        return Options(**given)
+    folder = store.path and store.path.parent
+    if not (stored := store.get("options")):
+        raise FewlabelError(f"The job in {folder} was made by open_job, not from a file. Open it from Python.")
+    options = replace(Options(**stored), max_error=state.max_error, budget=state.budget)
+    return options.resumed(given, folder, state.classes.names)
+
+
+def _superseded(label: str, history: list[Answered], saved: float, state: State) -> bool:
+    """Say whether a row once had this label, and was corrected after the file that brings it again was saved."""
+    labeled = [event for event in history if event.label is not None]
+    earlier = {state.classes.name(state.classes.number(event.label)) for event in labeled}
+    return label in earlier and saved < (labeled[-1].at or 0)

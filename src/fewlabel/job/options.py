@@ -1,0 +1,83 @@
+"""What a job was started with, and which of it may change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.options import ReadOptions
+
+# The rows' hashes show whether a file was read as before, so a file saved another way may be read another way.
+_READING = [option.name for option in fields(ReadOptions)]
+_FREE = {*_READING, "max_error", "budget"}
+_FLAGS = {"kinds": "--kind", "descriptions": "--describe"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """A job's options, as JSON values. Each has a flag of the same name; `docs/command-line.md` explains them."""
+
+    label_column: str = "label"
+    classes: list[str] = field(default_factory=list)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    unlabeled: str | None = None
+    prior_column: str | None = None
+    predictions: str | None = None
+    score: str | None = None
+    method: str = "graph"
+    max_error: float | None = 0.05
+    confidence_level: float = 0.95
+    budget: int | None = None
+    seed: int = 0
+    ignore: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)
+    text_model: str | None = None
+    image_model: str | None = None
+    embeddings: str | None = None  #: A path from the folder that holds the data.
+    delimiter: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+
+    @property
+    def reading(self) -> ReadOptions:
+        """How to read the data."""
+        return ReadOptions(**{name: getattr(self, name) for name in _READING})
+
+    @property
+    def declared(self) -> list[str]:
+        """The classes that the user listed. Where there are any, another label is a mistake."""
+        return list(dict.fromkeys([*self.classes, *self.descriptions]))
+
+    def resumed(self, given: Mapping[str, Any], folder: Path | None, classes: list[str]) -> "Options":
+        """Return these stored options with a later command's, or refuse those that conflict.
+
+        `classes` are the job's classes by now, which a later command may list in place of the first ones.
+        """
+        for name, value in given.items():
+            stored = getattr(self, name)
+            if name not in _FREE and not _same(value, stored) and not (name == "classes" and _same(value, classes)):
+                flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+                had = f"with {flag} {_shown(stored)}" if stored or stored == 0 else f"without {flag}"
+                way = "Change classes with `fewlabel classes`" if name == "classes" else "Leave the flag out"
+                raise FewlabelError(
+                    f"The job in {folder} was started {had}, and cannot take {_shown(value)}. "
+                    f"{way}, or start another job with --job DIR."
+                )
+        budget = given.get("budget")
+        if budget is not None and self.budget is not None and budget < self.budget:
+            raise FewlabelError(f"The job's --budget is {self.budget}. It can be raised, but not lowered to {budget}.")
+        return replace(self, **{name: value for name, value in given.items() if name in _FREE})
+
+
+def _same(one: Any, other: Any) -> bool:
+    return set(one) == set(other) if isinstance(one, list) else one == other
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    return ",".join(value[:8]) + ",..." * (len(value) > 8) if isinstance(value, list) else str(value)

@@ -1,0 +1,37 @@
+"""Where a job is kept, and whether its data has changed. Nothing here reads the data, so `status` can be quick."""
+
+import os
+from pathlib import Path
+
+from fewlabel.errors import FewlabelError
+
+SUFFIX = ".fewlabel"
+
+
+def job_folder(data: Path, folder: Path | None = None) -> Path:
+    """Return `folder`, or by default ``x.csv.fewlabel`` for ``x.csv``."""
+    if folder is None:
+        named = data.resolve() if data.name in ("", "..") else data
+        if named.suffix == SUFFIX:
+            raise FewlabelError(f"{data} is a job's folder. Name the data instead: {named.with_suffix('')}.")
+        folder = named.parent / (named.name + SUFFIX)
+    if folder.exists() and not folder.is_dir():
+        raise FewlabelError(f"{folder} is a file, and a job needs a folder. Name another with --job.")
+    return folder
+
+
+def files_of(data: Path) -> list[Path]:
+    """Return the file itself, or all that lies in the folder."""
+    if not data.is_dir():
+        return [data]
+    found: list[Path] = []
+    for parent, folders, names in os.walk(data):
+        folders[:] = [name for name in folders if not name.endswith(SUFFIX)]
+        found += (Path(parent, name) for name in names)
+    return sorted(found)
+
+
+def stamp(data: Path) -> list[int]:
+    """Return figures that change when the file, or any file in the folder, is saved."""
+    facts = [file.lstat() if data.is_dir() else file.stat() for file in files_of(data)]
+    return [len(facts), sum(fact.st_size for fact in facts), sum(fact.st_mtime_ns + fact.st_ctime_ns for fact in facts)]
