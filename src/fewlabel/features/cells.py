@@ -56,7 +56,10 @@ def dates(column: pd.Series, form: str) -> pd.Series:
 def vector(cell: Any) -> np.ndarray | None:
     """Return a list of numbers, or its JSON text, as an array; None for any other cell."""
     try:
-        values = np.asarray(json.loads(cell) if isinstance(cell, str) else cell, dtype=np.float64)
+        values = np.asarray(json.loads(cell) if isinstance(cell, str) else cell)
+        if values.dtype.kind in "SU":
+            return None
+        values = values if values.dtype == np.float32 else values.astype(np.float64)
     except (TypeError, ValueError):
         return None
     return values if values.ndim == 1 and values.size else None
@@ -71,7 +74,7 @@ def vectors(column: pd.Series) -> np.ndarray | None:
                 raise FewlabelError(f"Row {row}, column {column.name!r} is not a list of numbers.")
             continue
         if matrix is None:
-            matrix = np.full((len(column), len(values)), np.nan)
+            matrix = np.full((len(column), len(values)), np.nan, dtype=values.dtype)
         if len(values) != matrix.shape[1]:
             raise FewlabelError(
                 f"Row {row}, column {column.name!r} has {len(values)} numbers, but earlier rows have {matrix.shape[1]}."

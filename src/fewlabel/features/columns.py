@@ -3,7 +3,6 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +20,16 @@ _ONE_HOT_LEVELS = 64
 class Part(ABC):
     """The fitted features of one column, or of columns that belong together."""
 
+    width = 1  #: The number of features. A model's is not known until it has run.
+    one_unit = False  #: Whether the features are the user's own numbers, not scaled one by one.
+
     @abstractmethod
     def transform(self, frame: pd.DataFrame) -> Encoded:
         """Return the features of the frame's rows, and which rows are empty."""
+
+    def transform_pool(self, frame: pd.DataFrame) -> Encoded:
+        """Transform the rows that were fitted on. Unlike new rows, they come again, so slow parts keep them on disk."""
+        return self.transform(frame)
 
 
 class Scale:
@@ -54,12 +60,12 @@ class Number(Part):
         self.name = column.name
         values = cells.numbers(column)
         self.scale = Scale(values)
-        self.has_gaps = bool(np.isnan(values).any())
+        self.width = 2 if np.isnan(values).any() else 1
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         values = cells.numbers(frame[self.name])
         empty = np.isnan(values)
-        return np.column_stack([self.scale(values), empty][: 1 + self.has_gaps]), empty
+        return np.column_stack([self.scale(values), empty][: self.width]), empty
 
 
 class Category(Part):
@@ -78,6 +84,7 @@ class Category(Part):
             digests = b"".join(hashlib.sha256(level.encode(errors="replace")).digest()[:8] for level in self.levels)
             codes = (np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, 64) - 0.5) / 4
         self.codes = np.vstack([codes, np.zeros(codes.shape[1])], dtype=np.float32)
+        self.width = codes.shape[1]
 
     @staticmethod
     def _keys(column: pd.Series) -> np.ndarray:
@@ -102,6 +109,7 @@ class Date(Part):
             for period in (1, 7, 365.2425)
             if known.size and np.ptp(known) >= 2 * period and np.ptp(known % period)
         ]
+        self.width = 1 + 2 * len(self.periods)
 
     def _days(self, column: pd.Series) -> np.ndarray:
         since = cells.dates(column, self.format) - pd.Timestamp(0, unit="s", tz="UTC")
@@ -117,8 +125,11 @@ class Date(Part):
 class NumberGroup(Part):
     """Number columns of one unit, taken as ready features."""
 
+    one_unit = True
+
     def __init__(self, frame: pd.DataFrame, names: list[Hashable]) -> None:
         self.names = names
+        self.width = len(names)
         self.ready = ReadyFeatures(self._matrix(frame), names)
 
     def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
@@ -131,13 +142,16 @@ class NumberGroup(Part):
 class Vector(Part):
     """A column whose cells are lists of numbers, taken as ready features."""
 
+    one_unit = True
+
     def __init__(self, column: pd.Series) -> None:
         self.name = column.name
-        matrix: Any = cells.vectors(column)
+        matrix = cells.vectors(column)
         if matrix is None:
             raise FewlabelError(f"Column {self.name!r} holds no lists of numbers.")
-        self.ready = ReadyFeatures(matrix, [self.name] * matrix.shape[1])
+        self.width = matrix.shape[1]
+        self.ready = ReadyFeatures(matrix, [self.name] * self.width)
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         matrix = cells.vectors(frame[self.name])
-        return self.ready.transform(np.full((len(frame), len(self.ready.names)), np.nan) if matrix is None else matrix)
+        return self.ready.transform(np.full((len(frame), self.width), np.nan) if matrix is None else matrix)

@@ -2,15 +2,62 @@
 
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fewlabel.features.arrays import ReadyFeatures
-from fewlabel.features.inputs import as_frame, as_matrix
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features.arrays import ReadyFeatures, is_sparse
+from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, as_matrix, read_embeddings, with_embeddings
 from fewlabel.features.limits import check_size
+
+if TYPE_CHECKING:
+    from fewlabel.features.table import TableFeatures
 
 
 class Encoder:
-    """Turn arrays, tables, text and images into features for a distance-based model."""
+    """Turn arrays, tables, text and images into features for a distance-based model.
+
+    Fitting is repeatable: the same rows give the same features, so an encoder is never saved.
+
+    Parameters
+    ----------
+    kinds : dict, optional
+        Column to "number", "category", "date", "text", "image", "vector" or "ignore". Other columns are detected.
+        An earlier encoder's ``kinds_`` may be given whole.
+    text_model : str, optional
+        "multilingual", "tfidf" (no download), a model's name on the Hugging Face Hub, or a folder that holds one.
+        The default is all-MiniLM-L6-v2, for English.
+    image_model : str, optional
+        A model's name on the Hub, or a folder. The default is dinov2-small.
+    embeddings : array or path of an .npy file, optional
+        Your own vector for each row of the table. They take the place of its text and image columns.
+    image_folder : path, optional
+        Where relative image paths start. The default is the working folder.
+    cache_dir : path, optional
+        Where to keep the pool's embeddings. Without it, nothing is written.
+
+    Attributes
+    ----------
+    kinds_ : dict
+        Each column's kind, with "id", "constant" or "empty" for one that was left out. Empty for an array.
+    columns_ : list
+        The columns that new rows must have. Empty for an array.
+    blank_ : ndarray of bool
+        The fitted rows that have nothing to make features from.
+    has_text_ : bool
+        Whether `similarity` has text to work on.
+    unreadable_ : dict
+        Each image file that was left out, and why.
+
+    Examples
+    --------
+    >>> encoder = Encoder()
+    >>> encoder.fit_transform({"id": [1, 2, 3], "size": [0.5, 0.7, 9.0], "color": ["red", "red", "blue"]}).shape
+    (3, 3)
+    >>> encoder.describe()
+    ['number: size', 'category: color', 'id (left out): id']
+    """
 
     def __init__(
         self,
@@ -30,27 +77,81 @@ class Encoder:
         self.cache_dir = cache_dir
 
     def fit_transform(self, X: Any) -> Any:
-        """Fit on the pool and return its features."""
-        self.has_text_ = False
+        """Fit on the pool, and return its finite float32 features: an array, or a CSR matrix if X is sparse."""
+        self._table: TableFeatures | None = None
         self.kinds_: dict[Hashable, str] = {}
-        self._fitted: Any
-        if (rows := as_matrix(X)) is not None:
-            check_size(rows.shape[0], 1)
-            self._fitted = ReadyFeatures(rows, range(rows.shape[1]))
+        self.columns_: list[Hashable] = []
+        self.unreadable_: dict[str, str] = {}
+        self.has_text_ = False
+        matrix = as_matrix(X)
+        if matrix is None or (not is_sparse(matrix) and (self.kinds or self.embeddings is not None)):
+            self._features, self.blank_ = self._fit_table(X if matrix is None else matrix)
         else:
-            from fewlabel.features.table import TableFeatures
+            check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
+            self._ready = ReadyFeatures(matrix, range(matrix.shape[1]))
+            self._features, self.blank_ = self._ready.transform(matrix)
+        return self._features
 
-            rows = as_frame(X)
-            check_size(*rows.shape)
-            self._fitted = TableFeatures(rows, self.kinds or {})
-            self.kinds_ = self._fitted.kinds
-        features, self.blank_ = self._fitted.transform(rows)
-        return features
+    def _fit_table(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        from fewlabel.features.images import Images
+        from fewlabel.features.table import TableFeatures
 
-    def transform(self, X: Any) -> Any:
-        """Return the features of new rows."""
-        return self._fitted.transform(as_frame(X) if self.kinds_ else as_matrix(X))[0]
+        frame, kinds = as_frame(X), dict(self.kinds or {})
+        if self.embeddings is not None:
+            frame = with_embeddings(frame, read_embeddings(self.embeddings, len(frame)))
+            kinds[EMBEDDINGS_COLUMN] = "vector"
+        check_size(*frame.shape)
+        self._table = TableFeatures(frame, kinds, self.text_model, self.image_model, self.image_folder, self.cache_dir)
+        encoded = self._table.fit_transform(frame)
+        self.kinds_ = {name: kind for name, kind in self._table.kinds.items() if name != EMBEDDINGS_COLUMN}
+        self.columns_ = self._table.used
+        self.has_text_ = self._table.text is not None
+        for part in self._table.parts:
+            self.unreadable_ |= part.unreadable if isinstance(part, Images) else {}
+        return encoded
+
+    def transform(self, X: Any, embeddings: Any = None) -> Any:
+        """Return the features of new rows. Each row's features depend on that row and the pool alone."""
+        return self.transform_with_blanks(X, embeddings)[0]
+
+    def transform_with_blanks(self, X: Any, embeddings: Any = None) -> tuple[Any, np.ndarray]:
+        """Return the features of new rows, and which of them have nothing to make features from.
+
+        Columns are found by name, or by position in an array. An encoder that was fitted with `embeddings` needs
+        those of the new rows too.
+        """
+        matrix = as_matrix(X)
+        if self._table is None and matrix is None:
+            frame = as_frame(X)
+            matrix = as_matrix(frame.to_numpy(na_value=np.nan))
+            if matrix is None:
+                raise FewlabelError("The model learned from an array of numbers, but the new rows hold other cells.")
+        if (len(X) if matrix is None else matrix.shape[0]) == 0:
+            return self._features[:0], self.blank_[:0]
+        if self._table is None:
+            return self._ready.transform(matrix)
+        frame = as_frame(X if matrix is None else matrix.toarray() if is_sparse(matrix) else matrix)
+        if not hasattr(X, "columns") and not set(frame.columns) <= set(self.kinds_):
+            for names in (list(self.kinds_), self.columns_):
+                if len(names) == frame.shape[1] and all(name == "text" or type(name) is int for name in frame):
+                    frame.columns = names
+                    break
+        if embeddings is not None:
+            frame = with_embeddings(frame, read_embeddings(embeddings, len(frame)))
+        return self._table.transform(frame)
+
+    def similarity(self, descriptions: list[str]) -> np.ndarray:
+        """Return the (rows, descriptions) cosines between each fitted row's text and each description."""
+        if self._table is None or self._table.text is None:
+            raise FewlabelError("Class descriptions need a column of text to compare with.")
+        if not descriptions:
+            return np.zeros((len(self.blank_), 0), dtype=np.float32)
+        vectors = self._table.text.embed_descriptions(descriptions)
+        # Text is the table's last part.
+        return self._features[:, -vectors.shape[1] :] @ vectors.T / self._table.weights[-1]
 
     def describe(self) -> list[str]:
         """Return lines that tell how each column was taken."""
-        return [f"{name}: {kind}" for name, kind in self.kinds_.items()]
+        if self._table is None:
+            return [f"{self._features.shape[1]:,} columns of ready features"]
+        return self._table.describe()

@@ -1,3 +1,106 @@
-"""Pictures to vectors."""
+"""Features of a column of image paths."""
 
-IMAGE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+import logging
+import warnings
+from collections.abc import Hashable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features import cells
+from fewlabel.features.cache import cache_folder, cached_vectors, digest
+from fewlabel.features.columns import Encoded, Part
+from fewlabel.features.limits import MAX_IMAGE_PIXELS
+from fewlabel.features.pictures import PictureModel, TooLargeError, load_picture
+from fewlabel.features.pretrained import in_threads, require_images_extra
+
+_LISTED = 20
+# What stands in place of a content hash for a file that cannot be used.
+_MISSING, _DAMAGED, _TOO_LARGE = (bytes([code] * 16) for code in range(3))
+_FAULTS = {_MISSING: "not found", _DAMAGED: "damaged", _TOO_LARGE: f"over {MAX_IMAGE_PIXELS:,} pixels"}
+
+
+def image_path(folder: Path | None, cell: str) -> Path:
+    """Return the file that a cell names, which may have been written on Windows."""
+    return Path(folder or "") / cell.replace("\\", "/")
+
+
+class Images(Part):
+    """A pretrained model's vector of each row's image. A row whose file cannot be used gets zeros, and is listed."""
+
+    def __init__(self, name: Hashable, model: str | None, image_folder: Path | None, cache_dir: Path | None) -> None:
+        self.name = name
+        self.model = PictureModel(model)
+        self.image_folder = Path(image_folder or "").absolute()
+        self.cache_dir = cache_dir
+        self.unreadable: dict[str, str] = {}
+        self.fitted = False
+
+    def transform_pool(self, frame: pd.DataFrame) -> Encoded:
+        (vectors, blank), self.unreadable = self._embed(frame, self.cache_dir)
+        self.width, self.fitted = vectors.shape[1], True
+        return vectors, blank
+
+    def transform(self, frame: pd.DataFrame) -> Encoded:
+        return self._embed(frame, None)[0]
+
+    def _embed(self, frame: pd.DataFrame, cache_dir: Path | None) -> tuple[Encoded, dict[str, str]]:
+        names = cells.strings(frame[self.name])
+        paths = [image_path(self.image_folder, name) for name in names]
+        # A file is read again only if it has changed, and embedded again only if its content is new.
+        stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, "image files")
+        hashes = [row.tobytes() for row in cached_vectors(paths, stamps, _content_hashes, folder, "Reading images")]
+        blank = np.array([content in _FAULTS for content in hashes])
+        faults = {name: _FAULTS[key] for name, key in zip(names, hashes, strict=True) if name and key in _FAULTS}
+        listing = ", ".join(f"{name!r} ({fault})" for name, fault in list(faults.items())[:_LISTED])
+        if blank.all() and not self.fitted:
+            raise FewlabelError(
+                f"No image in column {self.name!r} can be read from {self.image_folder}: {listing.partition('), ')[0]}"
+                f"{'), and so on' if len(faults) > 1 else ''}. Put the files there, or ignore the column."
+            )
+        if faults:
+            more = f", and {len(faults) - _LISTED:,} more" if len(faults) > _LISTED else ""
+            logging.getLogger("fewlabel").warning("Images left out: %s%s.", listing, more)
+        if blank.all():
+            return (np.zeros((len(frame), self.width), dtype=np.float32), blank), faults
+        rows = np.flatnonzero(~blank)
+        found = cached_vectors(
+            [paths[row] for row in rows],
+            [hashes[row] for row in rows],
+            self.model.embed,
+            cache_folder(cache_dir, f"image {self.model.identity}"),
+            "Embedding images",
+            chunk_size=32,
+        )
+        vectors = np.zeros((len(frame), found.shape[1]), dtype=np.float32)
+        vectors[rows] = found
+        return (vectors, blank), faults
+
+
+def _stamp(path: Path) -> bytes:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return _MISSING
+    return digest(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def _content_hashes(paths: list[Path]) -> np.ndarray:
+    present = [_stamp(path) != _MISSING and path.is_file() for path in paths]
+    if any(present):
+        require_images_extra("A column of images")
+    with warnings.catch_warnings(action="ignore"):  # Pillow warns of large files and odd metadata.
+        hashes = in_threads(lambda row: _content_hash(paths[row]) if present[row] else _MISSING, range(len(paths)))
+    return np.frombuffer(b"".join(hashes), dtype=np.uint8).reshape(-1, 16)
+
+
+def _content_hash(path: Path) -> bytes:
+    try:
+        load_picture(path)
+        return digest(path.read_bytes())
+    except TooLargeError:
+        return _TOO_LARGE
+    except Exception:  # Each of Pillow's decoders fails in its own way.
+        return _DAMAGED

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 #: The name of the one column in a list of strings.
 TEXT_COLUMN = "text"
+#: The list-valued column that holds embeddings given beside a table.
+EMBEDDINGS_COLUMN = "(embeddings)"
 
 
 def as_matrix(X: Any) -> Any:
@@ -58,3 +61,24 @@ def as_frame(X: Any) -> "pd.DataFrame":
     if X.columns.has_duplicates:
         raise FewlabelError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}. Rename one.")
     return X.reset_index(drop=True)
+
+
+def read_embeddings(source: Any, rows: int) -> np.ndarray:
+    """Return the user's own embeddings, from an array or an .npy file, after checking that each row has one."""
+    name = "The embeddings"
+    if isinstance(source, str | PathLike):
+        name = f"The embeddings in {Path(source).name}"
+        try:
+            source = np.load(source, mmap_mode="r")
+        except (OSError, ValueError, EOFError):
+            raise FewlabelError(f"{source} is missing, or is not an .npy file of numbers.") from None
+    if getattr(source, "ndim", 2) != 2 or not isinstance(matrix := as_matrix(source), np.ndarray):
+        raise FewlabelError(f"{name} must be a 2-D array of numbers.")
+    if len(matrix) != rows:
+        raise FewlabelError(f"{name} have {len(matrix):,} rows, but the table has {rows:,}.")
+    return matrix
+
+
+def with_embeddings(frame: "pd.DataFrame", embeddings: np.ndarray) -> "pd.DataFrame":
+    """Return the frame with a matrix's rows as a list-valued column."""
+    return frame.assign(**{EMBEDDINGS_COLUMN: list(embeddings)})

@@ -1,13 +1,17 @@
 """What a column holds, told from its cells and its name."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
 
+from fewlabel.errors import FewlabelError
 from fewlabel.features import cells
-from fewlabel.features.images import IMAGE_SUFFIXES
+from fewlabel.files.reading import IMAGE_SUFFIXES
+
+LEFT_OUT = ("id", "constant", "empty", "ignore")
+KINDS = ("number", "category", "date", "text", "image", "vector", *LEFT_OUT)
 
 _SAMPLE = 2_000
 _MOST = 0.9  #: The share of cells that must fit a kind. The others count as empty.
@@ -18,8 +22,43 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T]\d.*)?")
 _CODE = re.compile(r"(?=.*[\d@])[!-~]+|[A-Za-z]+[ #]+\d+")
 
 
+def column_kinds(frame: pd.DataFrame, given: Mapping[Hashable, str]) -> dict[Hashable, str]:
+    """Return each column's kind: the one given, if it can be, or else the one detected."""
+    for name, kind in given.items():
+        if name not in frame.columns:
+            raise FewlabelError(f"There is no column {name!r}. The columns are {list(frame.columns[:20])}.")
+        if kind not in KINDS:
+            raise FewlabelError(f"Column {name!r} cannot be of kind {kind!r}. The kinds are {', '.join(KINDS)}.")
+    kinds = {name: _checked(frame[name], given[name]) if name in given else detect_kind(frame[name]) for name in frame}
+    # A lone column is all there is to go by: one sorted measurement, a few short phrases, or codes.
+    kept = [name for name, kind in kinds.items() if kind not in ("ignore", "empty")]
+    if len(kept) == 1 and (name := kept[0]) not in given and not _named_as_id(name):
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            kinds[name] = "text" if kinds[name] in ("category", "id", "constant") else kinds[name]
+        elif kinds[name] == "id":
+            kinds[name] = "number"
+    return kinds
+
+
+def _checked(column: pd.Series, kind: str) -> str:
+    if kind == "number":
+        values = cells.numbers(column)
+        fits = not np.isnan(values).all()
+        if fits and np.nanmin(values) == np.nanmax(values):
+            return "constant"
+    elif kind == "date":
+        fits = cells.dates(column, cells.date_format(column)).count() > 0
+    else:
+        fits = kind in LEFT_OUT or any(cells.strings(column.dropna().head(1))) or any(cells.strings(column))
+    if fits:
+        return kind
+    if first := next(filter(None, cells.strings(column)), ""):
+        raise FewlabelError(f"Column {column.name!r} holds no {kind}s: its first cell is {first[:40]!r}.")
+    return "empty"
+
+
 def detect_kind(column: pd.Series) -> str:
-    """Return "number", "category", "date", "text", "image", "vector", "id", "constant" or "empty"."""
+    """Return the kind that a column's cells and name point to."""
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
         return _number_kind(column)
     filled = column.dropna()

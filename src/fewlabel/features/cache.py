@@ -1,0 +1,82 @@
+"""Vectors kept on disk under a hash of what they were made from."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+from uuid import uuid4
+
+import numpy as np
+
+from fewlabel.progress import progress
+
+Item = TypeVar("Item")
+
+
+def digest(content: str | bytes) -> bytes:
+    """Return a 16-byte hash."""
+    return hashlib.sha256(content.encode(errors="surrogatepass") if isinstance(content, str) else content).digest()[:16]
+
+
+def cache_folder(cache_dir: Path | None, maker: str) -> Path | None:
+    """Return where to keep the vectors of a maker, whose name must change whenever its vectors would."""
+    return cache_dir and Path(cache_dir) / "vectors" / digest(maker).hex()
+
+
+def cached_vectors(
+    items: Sequence[Item],
+    keys: Sequence[bytes],
+    compute: Callable[[list[Item]], np.ndarray],
+    folder: Path | None,
+    description: str,
+    chunk_size: int = 256,
+    cost: Callable[[Item], int] = lambda item: 0,
+) -> np.ndarray:
+    """Return a vector for each of one or more items, computing only those whose key is not in the folder.
+
+    Items with equal keys are computed once. Each chunk is saved as it is finished, so an interruption loses at most
+    one, and several processes may share the folder. Items of like `cost` go in one chunk.
+    """
+    unique, first, inverse = np.unique(np.array(keys, dtype="S16"), return_index=True, return_inverse=True)
+    missing = np.ones(len(unique), dtype=bool)
+    vectors = np.empty(0)
+
+    def place(positions: np.ndarray, values: np.ndarray) -> None:
+        nonlocal vectors
+        if not vectors.size:
+            vectors = np.empty((len(unique), values.shape[1]), dtype=values.dtype)
+        vectors[positions] = values
+        missing[positions] = False
+
+    for saved in _saved_chunks(folder):
+        positions = np.searchsorted(unique, saved["key"]).clip(max=len(unique) - 1)
+        if (wanted := unique[positions] == saved["key"]).any():
+            place(positions[wanted], saved["vector"][wanted])
+    if todo := sorted(np.flatnonzero(missing), key=lambda position: cost(items[first[position]])):
+        with progress(description, len(unique)) as advance:
+            advance(len(unique) - len(todo))
+            for start in range(0, len(todo), chunk_size):
+                positions = np.array(todo[start : start + chunk_size])
+                values = compute([items[row] for row in first[positions]])
+                if folder:
+                    _save_chunk(folder, unique[positions], values)
+                place(positions, values)
+                advance(len(positions))
+    return vectors[inverse]
+
+
+def _saved_chunks(folder: Path | None) -> Iterator[np.ndarray]:
+    for path in sorted(folder.glob("*.npy")) if folder else ():
+        with suppress(OSError, ValueError, EOFError):  # The rows of a damaged chunk are computed again.
+            yield np.load(path)
+
+
+def _save_chunk(folder: Path, keys: np.ndarray, values: np.ndarray) -> None:
+    chunk = np.empty(len(keys), dtype=[("key", keys.dtype), ("vector", values.dtype, values.shape[1:])])
+    chunk["key"], chunk["vector"] = keys, values
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f"{uuid4().hex}.part"
+    with draft.open("wb") as file:
+        np.save(file, chunk)
+    draft.replace(folder / f"{digest(keys.tobytes()).hex()}.npy")

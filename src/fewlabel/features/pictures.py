@@ -1,0 +1,86 @@
+"""Image files to vectors, by a pretrained model."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features import pretrained
+from fewlabel.features.limits import MAX_IMAGE_PIXELS
+
+DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
+
+_FORMATS = ("BMP", "GIF", "JPEG", "PNG", "TIFF", "WEBP")
+_SIDE = 512  #: No model needs more, and a JPEG decodes far faster at a fraction of its size.
+_SLENDER = 4  #: A longer strip is squeezed to this shape: a model would enlarge it vastly, then crop most of it.
+
+
+class TooLargeError(ValueError):
+    """An image has more pixels than the limit."""
+
+
+def load_picture(path: Path) -> Any:
+    """Return an image file as an upright RGB picture, with anything transparent on white."""
+    from PIL import Image, ImageOps
+
+    try:
+        opened = Image.open(path, formats=_FORMATS)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise TooLargeError from error
+    with opened:
+        if opened.width * opened.height > MAX_IMAGE_PIXELS:
+            raise TooLargeError
+        opened.draft("RGB", (_SIDE, _SIDE))
+        picture = ImageOps.exif_transpose(opened)
+    if picture.mode.startswith(("I", "F")):  # Converted as they are, 16-bit scans would clip to white.
+        values = np.nan_to_num(np.asarray(picture, dtype=np.float32))
+        picture = Image.fromarray((255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    shrink = max(1, min(picture.size) / _SIDE)
+    width, height = (round(min(side, _SLENDER * min(picture.size)) / shrink) for side in picture.size)
+    return picture.convert("RGB").resize((width, height))
+
+
+class PictureModel:
+    """An image model by name or folder. It loads on first use, once a process, so this object is cheap to send."""
+
+    def __init__(self, name: str | None) -> None:
+        self.name = str(name or DEFAULT_IMAGE_MODEL)
+        self.identity = pretrained.model_identity(self.name)
+
+    def embed(self, paths: list[Path]) -> np.ndarray:
+        """Return a unit vector for each readable image file."""
+        return _load(self.name, self.identity)(paths)
+
+
+@cache
+def _load(name: str, identity: str) -> Callable[[list[Path]], np.ndarray]:
+    pretrained.require_images_extra("A column of images")
+    folder, _ = pretrained.model_weights(name, pretrained.TORCH_WEIGHTS, "Give a folder that holds an image model.")
+    import torch
+    from transformers.models.auto.image_processing_auto import AutoImageProcessor
+
+    try:
+        model = pretrained.torch_model(folder)
+        processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # Transformers and safetensors share no base class for their errors.
+        raise FewlabelError(f"The image model {name!r} does not load ({pretrained.first_line(error)}).") from error
+    model = getattr(model, "vision_model", model)  # The image half of a model such as CLIP.
+
+    def prepare(path: Path) -> Any:
+        return processor(load_picture(path), return_tensors="pt")["pixel_values"]
+
+    def embed(paths: list[Path]) -> np.ndarray:
+        pixels = torch.cat(pretrained.in_threads(prepare, paths)).to(model.device)
+        pooled = []
+        for batch in pixels.split(4 if model.device.type == "cpu" else len(pixels)):
+            states = model(pixel_values=batch).last_hidden_state
+            # A transformer sums the picture up in its first token; a convolutional net gives a map to average.
+            pooled.append(states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3)))
+        return pretrained.unit_length(torch.cat(pooled).cpu().numpy())
+
+    return embed

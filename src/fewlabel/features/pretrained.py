@@ -1,0 +1,95 @@
+"""Finding and loading pretrained models, by name or from a folder."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+ONNX_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+TORCH_WEIGHTS = ("model.safetensors",)  #: Never .bin files: they are pickles, which run code as they load.
+
+
+def model_identity(name: str) -> str:
+    """Return a string that changes when the model does, found without the network."""
+    if not Path(name).is_dir():
+        return name
+    files = sorted(path for path in Path(name).rglob("*") if path.suffix in (".json", ".onnx", ".safetensors"))
+    return repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+
+
+def model_weights(name: str, choices: Sequence[str], advice: str) -> tuple[Path, Path]:
+    """Return a model's folder and the first of the weight files that it has, downloading only what is not here."""
+    if Path(name).is_dir():
+        folders: Iterable[Path] = [Path(name)]
+    else:
+        folders = _hub_folders(name, choices, advice)
+    for folder in folders:
+        for choice in choices:
+            if (folder / choice).is_file():
+                return folder, folder / choice
+    raise FewlabelError(f"The model {name!r} has no weights in {' or '.join(choices)}. {advice}")
+
+
+def _hub_folders(name: str, choices: Sequence[str], advice: str) -> Iterable[Path]:
+    from huggingface_hub import snapshot_download
+
+    with suppress(OSError, ValueError):
+        yield Path(snapshot_download(name, local_files_only=True, allow_patterns=["config.json"]))
+    try:
+        # The weights come last, so that a folder that has them is whole.
+        snapshot_download(name, allow_patterns=["*.json", "onnx/model.onnx_data"])
+        for choice in choices:
+            yield Path(snapshot_download(name, allow_patterns=[choice]))
+    except Exception as error:  # The hub's HTTP client has errors of its own, and has changed between versions.
+        raise FewlabelError(
+            f"The model {name!r} is not a folder and could not be downloaded ({first_line(error)}). {advice}"
+        ) from error
+
+
+def first_line(error: Exception) -> str:
+    """Return the start of another library's error, for a one-line message."""
+    return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+
+
+def require_images_extra(purpose: str) -> None:
+    """Refuse, before any slow work, if the packages of the images extra are not installed."""
+    if missing := [name for name in ("PIL", "torch", "transformers") if find_spec(name) is None]:
+        raise FewlabelError(
+            f"{purpose} needs the images extra ({', '.join(missing)} not found). "
+            'In fewlabel\'s folder, run: pip install ".[images]"'
+        )
+
+
+def torch_model(folder: Path) -> Any:
+    """Load a Transformers model, on a GPU where there is one."""
+    import torch
+    from transformers import AutoModel, logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    model = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+    return model.to(device, torch.float32).eval().requires_grad_(False)
+
+
+def in_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
+    """Map over items on every core that this process may use. Dask limits its workers by OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    with ThreadPoolExecutor(int(limit) if limit.isdigit() and int(limit) else cores) as pool:
+        return list(pool.map(function, items))
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    """Return float32 rows of length 1. A row of zeros stays so."""
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)

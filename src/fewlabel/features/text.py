@@ -1,0 +1,52 @@
+"""Features of free text."""
+
+import re
+from collections.abc import Hashable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.features import cells
+from fewlabel.features.cache import cache_folder, cached_vectors, digest
+from fewlabel.features.columns import Encoded, Part
+from fewlabel.features.limits import TEXT_CHARACTERS
+from fewlabel.features.sentences import SentenceModel
+from fewlabel.features.tfidf import TfidfModel
+
+
+class Text(Part):
+    """All of a table's text columns, read as one text a row. A row without text gets zeros."""
+
+    def __init__(self, frame: pd.DataFrame, names: list[Hashable], model: str | None, cache_dir: Path | None) -> None:
+        # Short columns, such as a title, go first: a model reads only the start of a long text.
+        self.names = sorted(names, key=lambda name: sum(map(len, cells.strings(frame[name].head(1_000)))))
+        texts = list(filter(None, self._texts(frame)))
+        self.letters = sum(map(len, texts)) / len(texts)
+        self.model = TfidfModel(texts) if model == "tfidf" else SentenceModel(model)
+        self.folder = cache_folder(cache_dir, f"text {self.model.identity}")
+
+    def _texts(self, frame: pd.DataFrame) -> list[str]:
+        rows = zip(*(cells.strings(frame[name]) for name in self.names), strict=True)
+        return ["\n".join(filter(None, row))[:TEXT_CHARACTERS] for row in rows]
+
+    def _embed(self, texts: list[str], folder: Path | None) -> Encoded:
+        def compute(chunk: list[str]) -> np.ndarray:
+            # Half of an emoji, as cut-off JSON may hold, is not text that a tokenizer takes.
+            return self.model.embed([text.encode(errors="replace").decode() for text in chunk])
+
+        vectors = cached_vectors(texts, list(map(digest, texts)), compute, folder, "Embedding text", cost=len)
+        blank = np.array([not text for text in texts])
+        vectors[blank] = 0
+        return vectors, blank
+
+    def transform_pool(self, frame: pd.DataFrame) -> Encoded:
+        return self._embed(self._texts(frame), self.folder)
+
+    def transform(self, frame: pd.DataFrame) -> Encoded:
+        return self._embed(self._texts(frame), None)
+
+    def embed_descriptions(self, descriptions: list[str]) -> np.ndarray:
+        """Return the vectors of class names or descriptions. ``top_up`` and ``TopUp`` are read as two words."""
+        spaced = [re.sub(r"_+|(?<=[a-z])(?=[A-Z][a-z])", " ", str(text)).strip() for text in descriptions]
+        return self._embed(spaced, self.folder)[0]
