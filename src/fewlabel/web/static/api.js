@@ -1,0 +1,48 @@
+// Requests to the server.
+
+/** This tab's name at the server. It is new on each load, since a duplicated tab would inherit a stored one. */
+const tab = crypto.getRandomValues(new Uint32Array(2)).join("-");
+
+/** The run of the server that this page shows. A later run on the same port may hold another job. */
+let run = null;
+
+export const person = {
+  get name() {
+    return localStorage.getItem("fewlabel-name");
+  },
+  set name(name) {
+    localStorage.setItem("fewlabel-name", name);
+  },
+};
+
+/** Send a request and return its response, or throw an error whose message is for the person. */
+export async function send(path, body = {}, options = {}) {
+  let response;
+  try {
+    response = await fetch(`api/${path}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json", ...(run && { "Fewlabel-Run": run }) },
+      body: JSON.stringify({ tab, by: person.name, ...body }),
+      ...options,
+    });
+  } catch {
+    throw new Error("fewlabel does not respond. If it has stopped, run the command again.");
+  }
+  if (response.status === 410) location.reload();
+  if (!response.ok) throw new Error(await response.text());
+  run = response.headers.get("Fewlabel-Run");
+  return response;
+}
+
+/** Like `send`, for a request whose reply is JSON. */
+export const call = async (...request) => (await send(...request)).json();
+
+/** Have the server make a file, and save it. Returns the file's name. */
+export async function download(format) {
+  const response = await send("export", { format });
+  const name = decodeURIComponent(response.headers.get("Fewlabel-File"));
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return name;
+}

@@ -1,0 +1,116 @@
+// The page's dialogs. Each does its request itself, stays open to show a refusal, and resolves to the reply.
+
+import { call, download, person } from "./api.js";
+import { $, el, notify, percent } from "./dom.js";
+import { alphabetical } from "./match.js";
+
+const hint = (text) => el("p", { class: "hint" }, text);
+const field = (label, control) => el("label", {}, label, control);
+const option = (value, text) => el("option", { value }, text);
+
+/** Show a form. Resolves to what `submit()` returns, or to undefined if the person cancels. */
+function dialog(title, content, verb, submit, { cancel = true } = {}) {
+  const refusal = el("p", { role: "alert" });
+  const confirm = el("button", { class: "primary" }, verb);
+  const buttons = [confirm, cancel && el("button", { type: "button", onclick: () => box.close() }, "Cancel")];
+  const form = el("form", {}, el("h2", {}, title), content, refusal, el("div", { class: "buttons" }, buttons));
+  const box = el("dialog", { class: "card", "aria-label": title }, form);
+  return new Promise((resolve) => {
+    let request;
+    // Browsers submit on Enter from a text field, but not from a list.
+    form.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.target.tagName !== "SELECT") return;
+      event.preventDefault();
+      form.requestSubmit();
+    });
+    form.addEventListener("submit", async (event) => {
+      event.preventDefault();
+      if (request) return;
+      confirm.textContent = "Working…";
+      try {
+        await (request = Promise.resolve(submit()));
+        box.close();
+      } catch (error) {
+        request = undefined;
+        refusal.textContent = error.message;
+        confirm.textContent = verb;
+      }
+    });
+    box.addEventListener("close", () => {
+      box.remove();
+      resolve(request?.catch((error) => notify(error.message)));
+    });
+    document.body.append(box);
+    box.showModal();
+    form.querySelector("input")?.select();
+  });
+}
+
+export const showKeys = () => dialog("Keys", $("keys").content.cloneNode(true), "Close", () => {}, { cancel: false });
+
+export function askName(state) {
+  const name = el("input", { value: person.name ?? state.user ?? "", required: "", maxlength: 80, pattern: ".*\\S.*" });
+  const content = [field("Your name", name), hint("The job's log keeps it with each of your answers.")];
+  return dialog("Who is answering?", content, "Save", () => void (person.name = name.value.trim()));
+}
+
+/** Resolves to the job's state, with the class's settled name as `added`. */
+export function addClass(state, typed) {
+  const name = el("input", { value: typed, required: "" });
+  const parts = state.classes.toSorted(alphabetical).map((other) => option(`of:${other}`, `Yes: it splits ${other}`));
+  const split = el("select", { required: "" }, option("", "Choose…"), option("no", "No: it is a new kind of row"), parts);
+  const content = [
+    field("Name", name),
+    state.audited && field("Would you have given its rows an existing class until now?", split),
+    state.audited && hint("Splitting a class voids the certificate and the audits so far, as they used its old meaning."),
+  ];
+  return dialog("Add a class", content, "Add", () =>
+    call("classes/add", { name: name.value, split_from: split.value.startsWith("of:") ? split.value.slice(3) : null }),
+  );
+}
+
+export async function renameClass(state, old) {
+  const name = el("input", { value: old, required: "" });
+  const content = [field("New name", name), hint("To merge two classes, give one the name of the other.")];
+  const reply = await dialog(`Rename “${old}”`, content, "Rename", () => call("classes/rename", { old, new: name.value }));
+  if (!reply?.merges_into) return reply;
+  const warning = el("p", {}, `Every “${old}” becomes “${reply.merges_into}”. This cannot be undone.`);
+  return dialog("Merge two classes?", warning, "Merge", () => call("classes/rename", { old, new: name.value, merge: true }));
+}
+
+export function certifyNow(state) {
+  const content = [
+    el("p", {}, `This freezes the machine's labels and asks you about random rows, to show that at most ${percent(state.max_error)} are wrong.`),
+    hint("fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows."),
+  ];
+  return dialog("Certify now?", content, "Start the audit", () => call("certify"));
+}
+
+export function changeLimits(state) {
+  const shown = state.max_error === null ? "" : parseFloat(percent(state.max_error));
+  const error = el("input", { type: "number", min: 0, max: 100, step: "any", value: shown, placeholder: "No audit" });
+  const budget = el("input", { type: "number", min: 1, value: state.budget ?? "", placeholder: "No budget" });
+  const reach = state.reachable_error === null ? "" : ` ${percent(state.reachable_error)} looks within reach.`;
+  const content = [
+    field("Most wrong labels among the certified rows, in percent", error),
+    hint(`A new level needs a new audit.${reach}`),
+    field("Most rows to ask about, in all", budget),
+  ];
+  // The field rounds, so an untouched one must not count as a new level.
+  const level = () => (error.value === "" ? null : error.valueAsNumber === shown ? state.max_error : error.value / 100);
+  return dialog("Limits", content, "Save", () =>
+    call("limits", { max_error: level(), budget: budget.value === "" ? null : budget.valueAsNumber }),
+  );
+}
+
+export function exportLabels(state) {
+  const formats = { csv: "CSV", xlsx: "Excel workbook", parquet: "Parquet", jsonl: "JSON Lines", html: "Report for a colleague (HTML)" };
+  const format = el("select", {}, Object.entries(formats).map((entry) => option(...entry)));
+  format.value = Object.keys(formats).find((suffix) => state.name.toLowerCase().endsWith(`.${suffix}`)) ?? "csv";
+  const content = [
+    field("Format", format),
+    hint("Every row, with its label, the label's source (person, certified or guess) and its confidence."),
+    state.stage === "auditing" && hint("An audit is running. Do not look up the guesses for rows that it asks you about."),
+  ];
+  return dialog("Export", content, "Download", async () => notify(`Downloaded ${await download(format.value)}`));
+}

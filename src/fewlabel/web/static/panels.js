@@ -1,0 +1,161 @@
+// The lists beside the row: history, search, review and classes.
+
+import { call } from "./api.js";
+import { $, classTag, count, el, percent } from "./dom.js";
+import { alphabetical, matches } from "./match.js";
+import { briefRow, examples } from "./rows.js";
+
+const PAGE = 20;
+const PROMPTS = { search: "Words, or a row number", classes: "Find a class" };
+
+const hint = (text) => el("p", { class: "hint" }, text);
+const link = (text, onclick) => el("button", { class: "link", onclick }, text);
+
+export class Panels {
+  #name = "history";
+  #state = null;
+  #length = PAGE;
+  #drawn = 0;
+  #timer;
+
+  /** `open(row)` shows a row to answer; `add(name)` and `rename(name)` change the classes. */
+  constructor(actions) {
+    this.actions = actions;
+    for (const tab of $("tabs").children) tab.addEventListener("click", () => this.show(tab.id.slice("tab-".length)));
+    $("tabs").addEventListener("keydown", (event) => this.#moveTab(event));
+    $("panel").addEventListener("keydown", (event) => this.#moveInList(event));
+    $("query").addEventListener("input", () => this.#drawSoon());
+    this.#markTab();
+  }
+
+  /** Follow the job. The list waits a moment, so that the next row comes first. */
+  update(state) {
+    const changed = state.version !== this.#state?.version;
+    this.#state = state;
+    if (changed) this.#drawSoon();
+  }
+
+  /** Switch to a list. With `enter`, the keyboard moves into it. */
+  async show(name, { enter = name in PROMPTS } = {}) {
+    if (name !== this.#name) {
+      this.#name = name;
+      this.#length = PAGE;
+      $("query").value = "";
+      $("listing").replaceChildren(hint("Loading…"));
+      this.#markTab();
+    }
+    if (enter && name in PROMPTS) $("query").select();
+    await this.#draw();
+    if (enter && !(name in PROMPTS)) (this.#stops()[0] ?? $("panel")).focus();
+  }
+
+  #markTab() {
+    for (const tab of $("tabs").children) {
+      const current = tab.id === `tab-${this.#name}`;
+      tab.ariaSelected = current;
+      tab.tabIndex = current ? 0 : -1;
+    }
+    $("panel").setAttribute("aria-labelledby", `tab-${this.#name}`);
+    $("query").hidden = !(this.#name in PROMPTS);
+    $("query").placeholder = $("query").ariaLabel = PROMPTS[this.#name] ?? "";
+  }
+
+  #moveTab(event) {
+    const tabs = [...$("tabs").children];
+    const step = { ArrowLeft: tabs.length - 1, ArrowRight: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const next = tabs[(tabs.indexOf(event.target) + step) % tabs.length];
+    next.focus();
+    this.show(next.id.slice("tab-".length), { enter: false });
+  }
+
+  #stops() {
+    return [...$("panel").querySelectorAll("input, button, summary")].filter((node) => node.checkVisibility());
+  }
+
+  async #moveInList(event) {
+    const fromQuery = event.key === "Enter" && event.target === $("query");
+    const step = fromQuery ? 1 : { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    if (fromQuery) await this.#draw();
+    const stops = this.#stops();
+    stops[stops.indexOf(event.target) + step]?.focus();
+  }
+
+  #drawSoon() {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#draw(), 100);
+  }
+
+  async #draw() {
+    clearTimeout(this.#timer);
+    const turn = ++this.#drawn;
+    const build = { history: this.#history, search: this.#search, review: this.#review, classes: this.#classes }[this.#name];
+    const nodes = await build.call(this, $("query").value.trim()).catch((error) => [hint(error.message)]);
+    if (turn !== this.#drawn) return;
+    // The keyboard stays on its row, wherever others' answers have moved it.
+    const focused = $("listing").contains(document.activeElement) && document.activeElement.textContent;
+    $("listing").replaceChildren(...nodes.filter(Boolean));
+    if (focused) (this.#stops().find((node) => node.textContent === focused) ?? $("panel")).focus();
+  }
+
+  #entry(row, ...remarks) {
+    const answer = row.answered && classTag(row.label, this.#state.classes);
+    const about = el("span", { class: "about" }, answer, remarks, el("span", {}, `row ${row.row}${row.by ? ` · ${row.by}` : ""}`));
+    return el("button", { class: "entry", onclick: () => this.actions.open(row.row) }, briefRow(row), about);
+  }
+
+  async #history() {
+    const { rows, more } = await call("history", { count: this.#length });
+    const showOlder = () => {
+      this.#length += 5 * PAGE;
+      this.#draw();
+    };
+    return [
+      !rows.length && hint("Your answers appear here. Pick one to correct it."),
+      ...rows.map((row) => this.#entry(row)),
+      more && link("Show older answers", showOlder),
+    ];
+  }
+
+  async #search(query) {
+    if (!query) return [hint("Find a row and label it yourself: the quickest way to teach a rare class.")];
+    const { rows, more } = await call("search", { query });
+    const found = `${more ? "The first " : ""}${count(rows.length, "row")}`;
+    return [hint(found), ...rows.map((row) => this.#entry(row))];
+  }
+
+  async #review() {
+    if (this.#state.stage === "auditing") return [hint("The review opens again after the audit, as it would show what the machine thinks.")];
+    const { doubtful, strange } = await call("review");
+    const doubt = (row) => this.#entry(row, "or", classTag(row.guess, this.#state.classes), `${percent(Math.round(row.chance * 100) / 100)}`);
+    return [
+      el("h3", {}, "Answers that the model doubts"),
+      ...(doubtful.length ? doubtful.map(doubt) : [hint("None so far.")]),
+      el("h3", {}, "Rows that resemble no class"),
+      ...(strange.length ? strange.map((row) => this.#entry(row)) : [hint("None so far.")]),
+    ];
+  }
+
+  async #classes(query) {
+    const { classes } = this.#state;
+    const counts = new Map(await call("classes"));
+    const entry = (name) => {
+      const body = el("div", {}, link("Rename or merge", () => this.actions.rename(name)));
+      const summary = el("summary", {}, classTag(name, classes), el("span", { class: "hint" }, count(counts.get(name) ?? 0, "answer")));
+      const details = el("details", { class: "class" }, summary, body);
+      const load = () =>
+        call("examples", { classes: [name], count: 6 }).then(
+          ([rows]) => body.prepend(examples(rows)),
+          (error) => body.prepend(hint(error.message)),
+        );
+      details.addEventListener("toggle", load, { once: true });
+      return details;
+    };
+    const names = query ? matches(classes, query) : classes.toSorted(alphabetical);
+    const add = link("Add a class", () => this.actions.add(query));
+    return query ? [...names.map(entry), add] : [add, ...names.map(entry)];
+  }
+}

@@ -1,0 +1,52 @@
+// A row, shown as what it is: pictures, text, a record, or a mix of them.
+
+import { count, el } from "./dom.js";
+
+const LONG_TEXT = 220;
+const SMALL_PICTURE = 128;
+const MANY_FIELDS = 24;
+
+const cellsOf = (row, kind) => row.cells.filter((cell) => cell.kind === kind);
+const orEmpty = (text) => (text.trim() ? text : el("span", { class: "empty" }, "empty"));
+
+async function picture(cell) {
+  let image = el("img", { src: cell.url, alt: `The picture in column ${cell.column}` });
+  try {
+    await image.decode();
+    image.classList.toggle("small", image.naturalHeight <= SMALL_PICTURE);
+  } catch {
+    image = el("p", { class: "empty" }, "This picture cannot be shown.");
+  }
+  return el("figure", {}, image, el("figcaption", { class: "hint" }, cell.text));
+}
+
+/** Return the nodes of a whole row, once its pictures are ready: no key may answer a picture that was not seen. */
+export async function fullRow(row) {
+  const [pictures, texts, fields] = ["image", "text", "field"].map((kind) => cellsOf(row, kind));
+  const long = texts.reduce((length, cell) => length + cell.text.length, 0) > LONG_TEXT;
+  const text = (cell) =>
+    el(
+      "div",
+      {},
+      texts.length > 1 && el("h3", {}, cell.column),
+      el("p", { class: long ? "text long" : "text", dir: "auto" }, orEmpty(cell.text)),
+    );
+  const field = (cell) => el("div", {}, el("dt", {}, cell.column), el("dd", { dir: "auto" }, orEmpty(cell.text)));
+  return [
+    pictures.length && el("div", { class: "pictures" }, await Promise.all(pictures.map(picture))),
+    ...texts.map(text),
+    fields.length && el("dl", { class: fields.length > MANY_FIELDS ? "record dense" : "record" }, fields.map(field)),
+    row.more && el("p", { class: "hint" }, `and ${count(row.more, "more column")}`),
+  ].filter(Boolean);
+}
+
+/** Return a row in short, for a list. */
+export function briefRow(row) {
+  const content = row.picture
+    ? el("img", { src: row.picture, alt: `Row ${row.row}`, loading: "lazy" })
+    : el("span", { class: "words", dir: "auto" }, orEmpty(row.text));
+  return el("span", { class: "brief" }, content);
+}
+
+/** Return some answered rows of a class. */
+export const examples = (rows) => el("span", { class: "examples" }, rows.length ? rows.map(briefRow) : "No answer yet");

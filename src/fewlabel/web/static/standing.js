@@ -1,0 +1,50 @@
+// Where the job stands: the header, the side card and the last screen.
+
+import { person } from "./api.js";
+import { $, count, el, number, percent, setText } from "./dom.js";
+
+const bold = (value) => el("b", {}, number(value));
+
+function drawCounts({ answers, needed, stage }) {
+  $("answers").replaceChildren(bold(answers), answers === 1 ? " answer" : " answers");
+  if (stage === "done") $("needed").replaceChildren();
+  else if (needed === null) $("needed").replaceChildren("no forecast yet");
+  else $("needed").replaceChildren("about ", bold(needed), " to go");
+  const share = stage === "done" ? 1 : needed === null ? 0 : answers / Math.max(answers + needed, 1);
+  $("progress").style.transform = `scaleX(${share})`;
+}
+
+function drawEnd(state) {
+  $("finished").querySelector("h2").textContent = state.certificate ? "Certified" : "Finished";
+  $("outcome").textContent = state.certificate ?? state.message;
+  const parts = [
+    ["by-person", state.answers, "answered"],
+    ["by-certificate", state.certified, "certified"],
+    ["by-guess", state.guesses, "guessed, not certified"],
+  ].filter(([, rows]) => rows > 0);
+  const bar = ([style, rows]) => {
+    const part = el("span", { class: style });
+    part.style.flexGrow = rows;
+    return part;
+  };
+  $("shares").replaceChildren(...parts.map(bar));
+  $("legend").replaceChildren(...parts.map(([style, rows, what]) => el("li", { class: style }, bold(rows), ` ${what}`)));
+}
+
+export function drawStanding(state) {
+  document.title = `${state.name} · fewlabel`;
+  document.body.dataset.stage = state.stage;
+  setText($("job"), state.name);
+  for (const step of $("stages").children) step.ariaCurrent = step.dataset.stage === state.stage ? "step" : null;
+  drawCounts(state);
+  setText($("message"), state.message);
+  setText($("certificate"), state.certificate ?? "");
+  $("certificate").hidden = !state.certificate;
+  $("certify").disabled = state.stage === "auditing" || state.max_error === null;
+  const error = state.max_error === null ? "No audit" : `${percent(state.max_error)} error`;
+  setText($("limits"), `${error}, ${state.budget === null ? "no budget" : `budget ${number(state.budget)}`}`);
+  setText($("person"), (person.name ?? state.user) ? `Answering as ${person.name ?? state.user}` : "Give your name");
+  const wait = state.others ? `Waiting for ${count(state.others, "row")} that others have open` : "Learning from your answers";
+  setText($("waiting").querySelector("h2"), wait);
+  if (state.stage === "done") drawEnd(state);
+}
