@@ -13,6 +13,7 @@ from fewlabel.files.sources import ArraySource, MemorySource
 from fewlabel.files.table import Table
 from fewlabel.job.columns import assign_roles
 from fewlabel.job.identity import locate, unclaimed
+from fewlabel.job.intake import recall
 from fewlabel.job.options import Options
 from fewlabel.job.place import files_of, stamp
 from fewlabel.job.store import Store
@@ -44,6 +45,8 @@ class Data:
         self.columns = assign_roles(self.file, options, truth, self._known.get("columns"))
         self._embeddings = self._read_embeddings()
         self._cells = self._label_cells()
+        if truth is not None and len(self._cells) == len(self.file):
+            self._cells = {}  # A full label column is another copy of the truth, and would leave nothing to simulate.
         on_disk = not isinstance(self.file.source, MemorySource | ArraySource)
         self._facts: dict[str, Any]
         #: The place in the file of each of the job's rows; -1 for one that is gone.
@@ -158,17 +161,6 @@ class Data:
             )
         self.positions = np.arange(len(self.file))
         self._facts = {"columns": self.columns.identity, "digest": digest}
-
-
-def recall(store: Store, name: str) -> dict[int, str]:
-    """Return the label cells that a file held when the job last took answers from it."""
-    fact = store.get(name)
-    return dict(zip(fact.get("rows", ()), fact.get("cells", ()), strict=True))
-
-
-def remember(store: Store, name: str, cells: Mapping[int, str]) -> None:
-    """Keep what `recall` returns."""
-    store.set(name, {"rows": list(cells), "cells": list(cells.values())})
 
 
 def _marks(cells: Mapping[int, str], n_rows: int) -> np.ndarray:

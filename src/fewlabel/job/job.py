@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,30 +15,17 @@ from fewlabel.files.reading import IMAGE_SUFFIXES
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
 from fewlabel.job.columns import output_columns
-from fewlabel.job.data import Data, recall, remember
+from fewlabel.job.data import Data
+from fewlabel.job.intake import Intake, former_names, recall, remember, review
 from fewlabel.job.options import Options
 from fewlabel.job.place import job_folder
 from fewlabel.job.spelling import settle, settle_guesses
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.labeler import Labeler
-from fewlabel.loop.events import Answered, ClassRenamed, Event
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
 
 _SAMPLE_ROWS = 2_000
-
-
-@dataclass
-class Receipt:
-    """What came of the labels in a file."""
-
-    new: int = 0
-    corrected: int = 0
-    skipped: int = 0
-    known: int = 0  #: The job had these already.
-    outdated: list[int] = field(default_factory=list)  #: Rows whose later correction stands.
-    respelled: dict[str, str] = field(default_factory=dict)  #: Typed labels, each with the class it was taken for.
-    classes: list[str] = field(default_factory=list)  #: Classes that are new to the job.
 
 
 class Job:
@@ -88,12 +75,14 @@ class Job:
         classes = state.classes.names or self.options.declared
         if self.is_new and not classes and self.options.predictions:
             classes = guesses.cat.categories.tolist()
-        meant = self._settle(changed.values(), classes, events, f"Column {self.label_column!r} of {path.name}: ")
-        y = [meant.get(changed.get(row, "")) for row in range(len(self.table))] if changed else None
+        #: What the label column has added since the last command.
+        self.intake = review(path, changed, events, classes=classes, declared=bool(self.options.declared))
+        y = [self.intake.new.get(row) for row in range(len(self.table))] if self.intake.new else None
         self.data.save_rows()
         self.labeler = self._start(y, guesses)
-        #: What the label column has added since the last command.
-        self.receipt = self._take(changed, meant, state, events, path, told=False)
+        if news := self.intake.news:  # `y` counts only for rows that the log has never seen.
+            answers = self.labeler.answers
+            self._tell({row: label for row, label in news.items() if answers.get(row) != label}, path)
         remember(self.store, "labels", cells)
         self.store.set("options", asdict(self.options))
         self.data.save_stamp()
@@ -168,20 +157,25 @@ class Job:
     def answer(self, rows: Sequence[int], labels: Sequence[str | None], by: str | None = None) -> list[str | None]:
         """Record typed labels (None skips), all or none, and return the classes that they were taken for."""
         typed = [label if label and label.strip() else None for label in labels]
-        meant = self._settle(filter(None, typed), self.labeler.classes, self.labeler.events)
+        declared, renamed = bool(self.options.declared), former_names(self.labeler.events)
+        meant = settle(filter(None, typed), self.labeler.classes, declared=declared, renamed=renamed)
         classes = [meant.get(label or "") for label in typed]
         self.labeler.tell(rows, classes, by=by)
         return classes
 
-    def answer_file(self, path: Path, cells: Mapping[int, str], skips: Iterable[int] = ()) -> Receipt:
-        """Record the labels and skips read from a file, all or none. Reading it again, or an older one, is harmless."""
-        events = self.labeler.events
-        state, seen = State(events), recall(self.store, f"file {path.name}")
-        meant = self._settle(cells.values(), state.classes.names, events, f"{path.name}: ")
-        repeated = {row for row, cell in cells.items() if seen.get(row) == cell}
-        receipt = self._take(cells, meant, state, events, path, skips=skips, repeated=repeated)
-        remember(self.store, f"file {path.name}", cells)
-        return receipt
+    def review_file(self, path: Path, cells: Mapping[int, str], skips: Iterable[int] = ()) -> Intake:
+        """Say what the labels and skips read from a file would add to the job."""
+        seen = recall(self.store, f"cells of {path.name}")
+        unchanged = {row for row, cell in cells.items() if seen.get(row) == cell}
+        events, classes, declared = self.labeler.events, self.labeler.classes, bool(self.options.declared)
+        return review(path, cells, events, classes=classes, declared=declared, skips=skips, unchanged=unchanged)
+
+    def answer_file(self, path: Path, cells: Mapping[int, str], skips: Iterable[int] = ()) -> Intake:
+        """Record the labels and skips read from a file, all or none."""
+        intake = self.review_file(path, cells, skips)
+        self._tell(intake.news, path)
+        remember(self.store, f"cells of {path.name}", cells)
+        return intake
 
     def result(self) -> Result:
         """Return every row's label, with no guess for a row that an audit is asking someone about."""
@@ -195,6 +189,10 @@ class Job:
         new, order = output_columns(self.data.file.columns, self.label_column, ordered(result.labels), details)
         write_table(self.data.file, path, new, columns=order)
         return result
+
+    def _tell(self, news: Mapping[int, str | None], path: Path) -> None:
+        if news:
+            self.labeler.tell(list(news), list(news.values()), by=path.name)
 
     def _given_kinds(self, table: Table) -> dict[str, str]:
         return {table.require(name): kind for name, kind in self.options.kinds.items() if kind != "ignore"}
@@ -239,56 +237,6 @@ class Job:
             raise FewlabelError(f"--score takes a column of numbers, and {self.options.score!r} holds something else.")
         return score
 
-    def _settle(self, typed: Iterable[str], classes: list[str], events: list[Event], where: str = "") -> dict[str, str]:
-        renamed: dict[str, str] = {}
-        for event in events:
-            if isinstance(event, ClassRenamed):
-                renamed = {old: event.new if new == event.old else new for old, new in renamed.items()}
-                renamed[event.old] = event.new
-        try:
-            return settle(typed, classes, declared=bool(self.options.declared), renamed=renamed)
-        except FewlabelError as error:
-            raise FewlabelError(f"{where}{error}") from None
-
-    def _take(
-        self,
-        cells: Mapping[int, str],
-        meant: dict[str, str],
-        state: State,
-        events: list[Event],
-        path: Path,
-        *,
-        skips: Iterable[int] = (),
-        repeated: Iterable[int] = (),
-        told: bool = True,
-    ) -> Receipt:
-        """Tell the labeler what a file adds to `state`. Without `told`, it has the rows that are new to the log."""
-        receipt, saved, unchanged = Receipt(), path.stat().st_mtime, set(repeated)
-        history: dict[int, list[Answered]] = {}
-        for event in events:
-            if isinstance(event, Answered) and event.row in cells:
-                history.setdefault(event.row, []).append(event)
-        news: dict[int, str | None] = {row: None for row in skips if not state.touched(row)}
-        receipt.skipped = len(news)
-        for row, cell in cells.items():
-            label = meant[cell]
-            if row not in state.answers:
-                receipt.new += 1
-                if told or row in history:
-                    news[row] = label
-            elif state.classes.name(state.answers[row]) == label:
-                receipt.known += 1
-            elif row in unchanged or _superseded(label, history[row], saved, state):
-                receipt.outdated.append(row)
-            else:
-                receipt.corrected += 1
-                news[row] = label
-        if news:
-            self.labeler.tell(list(news), list(news.values()), by=path.name)
-        receipt.respelled = {cell: label for cell, label in meant.items() if cell != label}
-        receipt.classes = [label for label in dict.fromkeys(meant.values()) if label not in state.classes]
-        return receipt
-
 
 def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:
     """Return the options of a new job, or the stored ones with what `given` may change."""
@@ -302,10 +250,3 @@ def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: S
         raise FewlabelError(f"The job in {folder} was made by open_job, not from a file. Open it from Python.")
     options = replace(Options(**stored), max_error=state.max_error, budget=state.budget)
     return options.resumed(given, folder, state.classes.names)
-
-
-def _superseded(label: str, history: list[Answered], saved: float, state: State) -> bool:
-    """Say whether a row once had this label, and was corrected after the file that brings it again was saved."""
-    labeled = [event for event in history if event.label is not None]
-    earlier = {state.classes.name(state.classes.number(event.label)) for event in labeled}
-    return label in earlier and saved < (labeled[-1].at or 0)

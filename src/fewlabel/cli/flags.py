@@ -1,0 +1,131 @@
+"""The flags that many commands share, declared once."""
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+Given = dict[str, Any]  #: The fields of `Options` that the user gave.
+DataPath = Annotated[Path, Argument(metavar="DATA", help="A table, a text file, a .npy file or a folder of images.")]
+JobFolder = Annotated[Path | None, Option("--job", metavar="DIR", help="The job's folder. [default: DATA.fewlabel]")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep slow work here, for the next run.")]
+
+_KINDS = ("number", "category", "date", "text", "image", "ignore")
+_METHODS = ("graph", "tcm", "bands")
+
+
+def _names(values: list[str]) -> list[str]:
+    """Split each value at its commas, as a line of CSV."""
+    cells = csv.reader([value.replace("\n", ",").replace("\r", "") for value in values], skipinitialspace=True)
+    return list(dict.fromkeys(cell.strip() for line in cells for cell in line if cell.strip()))
+
+
+def _kinds(values: list[str]) -> dict[str, str]:
+    kinds = {}
+    for name, _, kind in (value.rpartition("=") for value in values):
+        if not name or kind not in _KINDS:
+            raise ValueError(f"write COLUMN=KIND, where KIND is one of {', '.join(_KINDS)}")
+        kinds[name] = kind
+    return kinds
+
+
+def _descriptions(values: list[str]) -> dict[str, str]:
+    pairs = [(name.strip(), text.strip()) for name, _, text in (value.partition("=") for value in values)]
+    if not all(name and text for name, text in pairs):
+        raise ValueError("write CLASS=DESCRIPTION")
+    return dict(pairs)
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise ValueError(f"{text!r} is not a share between 0 and 1; write 0.05 or 5%, 0.95 or 95%")
+    return round(share, 12)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ValueError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def _method(text: str) -> str:
+    if text not in _METHODS:
+        raise ValueError(f"{text!r} is not one of {', '.join(_METHODS)}")
+    return text
+
+
+def _column(text: str) -> str:
+    if not text.strip():
+        raise ValueError("a column needs a name")
+    return text.strip()
+
+
+def _or_none(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    return lambda text: None if text.lower() == "none" else parse(text)
+
+
+#: Each flag's field of `Options`, the name of its value, what reads that, and its help.
+_FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
+    "--label-column": ("label_column", "COLUMN", _column, "Its filled cells are answers. [default: label]"),
+    "--classes": ("classes", "A,B,C", _names, "All the classes. Any other label is refused as a typo."),
+    "--describe": ("descriptions", "CLASS=TEXT", _descriptions, "A class in words, as a start for text. Repeatable."),
+    "--unlabeled": ("unlabeled", "MARK", str, "What stands for no answer in the label column, such as NA."),
+    "--prior-column": ("prior_column", "COLUMN", _column, "Another model's guesses, as a start. Never shown."),
+    "--method": ("method", "NAME", _method, "graph, tcm or bands. [default: graph]"),
+    "--max-error": ("max_error", "SHARE", _or_none(_share), "The error to certify, or none. [default: 0.05]"),
+    "--confidence-level": ("confidence_level", "SHARE", _share, "How sure the certificate is. [default: 0.95]"),
+    "--budget": ("budget", "N", _or_none(_count), "The most rows to ask about. [default: none]"),
+    "--seed": ("seed", "N", _count, "The same seed and answers give the same job. [default: 0]"),
+    "--ignore": ("ignore", "A,B,C", _names, "Columns to show but not learn from."),
+    "--kind": ("kinds", "COLUMN=KIND", _kinds, f"Take a column as {', '.join(_KINDS[:-1])}. Repeatable."),
+    "--text-model": ("text_model", "NAME", str, "multilingual, tfidf, a model's name or a folder."),
+    "--image-model": ("image_model", "NAME", str, "A model's name or a folder."),
+    "--embeddings": ("embeddings", "FILE", str, "A .npy file of your own vectors, in place of the columns."),
+    "--delimiter": ("delimiter", "MARK", str, "Between the cells of DATA: one character, or tab."),
+    "--encoding": ("encoding", "NAME", str, "Of DATA, such as utf-8 or cp1252."),
+    "--sheet": ("sheet", "NAME", str, "The sheet of a workbook."),
+    "--header-row": ("header_row", "N", _count, "The row of column names, from 1; 0 if there is none."),
+    "--decimal": ("decimal", "MARK", str, "What starts a fraction: . or ,"),
+    "--date-order": ("date_order", "ORDER", str, "dmy or mdy, for dates like 01/02/2024."),
+}
+_REPEATABLE = ("--classes", "--describe", "--ignore", "--kind")
+#: The flags that mean nothing without a model, and without an audit.
+MODEL_FLAGS = ("--describe", "--prior-column", "--method", "--text-model", "--image-model", "--embeddings")
+AUDIT_FLAGS = ("--max-error", "--confidence-level", "--budget")
+
+
+def with_job_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the job's flags to a command, which gets those that the user gave as its parameter `given`."""
+    flags = {flag: details for flag, details in _FLAGS.items() if flag not in left_out}
+
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_flags(**values: Any) -> None:
+            given = {}
+            for flag, (name, _, parse, _) in flags.items():
+                if (value := values.pop(name)) is not None:
+                    try:
+                        given[name] = parse(value)
+                    except ValueError as error:
+                        raise BadParameter(f"{error}.", param_hint=flag) from None
+            command(given=given, **values)
+
+        parameters = [own for own in inspect.signature(command).parameters.values() if own.name != "given"]
+        for flag, (name, metavar, _, text) in flags.items():
+            kind = list[str] | None if flag in _REPEATABLE else str | None
+            default = Option(None, flag, metavar=metavar, help=text)
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return with_flags
+
+    return add

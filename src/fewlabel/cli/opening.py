@@ -1,0 +1,69 @@
+"""What commands do before their own work: open the job, and check the file that they will write."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from fewlabel.cli.flags import Given
+from fewlabel.cli.words import counted, say, say_columns, say_intake
+from fewlabel.errors import FewlabelError
+
+if TYPE_CHECKING:
+    from fewlabel.job.job import Job
+
+T = TypeVar("T")
+
+
+def on_job(
+    data: Path, folder: Path | None, given: Given, work: Callable[["Job"], T], *, quiet: bool = False
+) -> tuple["Job", T]:
+    """Open the job and do `work`. A new job goes on disk only once that has succeeded."""
+    from fewlabel.job.job import Job
+    from fewlabel.job.store import JobExistsError
+
+    job = Job.prepare(data, folder, **given)
+    if not quiet:
+        introduce(job)
+    outcome = work(job)
+    try:
+        job.keep()
+    except JobExistsError:
+        return on_job(data, folder, given, work, quiet=True)
+    if job.is_new and not quiet:
+        say(f"Started a job in {job.folder}.")
+    return job, outcome
+
+
+def introduce(job: "Job") -> None:
+    """Tell how a new job took its data, or what a resumed one found changed in it."""
+    if job.is_new:
+        say_columns(job)
+    if job.appended:
+        say(f"{counted(job.appended, 'new row')} joined the job. No earlier certificate covers them.")
+    if job.intake.news or job.intake.outdated:
+        say_intake(job.intake, f"column {job.label_column!r}")
+
+
+def check_not_input(output: Path, *inputs: Path) -> None:
+    """Refuse to write over, or into, what the command reads."""
+    for path in inputs:
+        if path.exists() and output.exists() and output.samefile(path):
+            raise FewlabelError(f"{output} is the data itself, which fewlabel never changes. Name another file.")
+        if path.resolve() in output.resolve().parents and output.suffix.lower() == ".parquet":
+            raise FewlabelError(f"{output} would become part of the data in {path}. Name a file outside it.")
+
+
+def check_output(output: Path, *inputs: Path) -> None:
+    """Refuse a table that cannot be written, ahead of the slow work."""
+    from fewlabel.files.writing import check_destination
+
+    check_not_input(check_destination(output), *inputs)
+
+
+def check_report(output: Path, data: Path) -> None:
+    """Refuse a report that cannot be written, ahead of the slow work."""
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise FewlabelError(f"Cannot write {output.name}: end a report's name in .html.")
+    if not output.parent.is_dir():
+        raise FewlabelError(f"Cannot write {output.name}: there is no folder {output.parent}.")
+    check_not_input(output, data)

@@ -1,0 +1,104 @@
+"""What the commands print. All of it is plain text, so a user's text is never markup."""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fewlabel.job.intake import Intake
+    from fewlabel.job.job import Job
+    from fewlabel.loop.status import Status
+
+# Control characters, and the marks that break a line or turn the direction of writing.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_MOST_LISTED = 12
+
+
+def say(line: str = "") -> None:
+    """Print one line, with anything that a terminal would obey spelled out."""
+    print(_harmless(line), flush=True)
+
+
+def complain(message: str) -> None:
+    """Print an error as one line."""
+    print(f"Error: {_harmless(message)}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Iterable[object]) -> str:
+    """Return the first few items, and how many more there are."""
+    names = [str(item) for item in items]
+    rest = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
+    """Return a command on this job that can be pasted into a shell."""
+    return shlex.join(map(str, ["fewlabel", name, data, *rest, *(["--job", folder] if folder else [])]))
+
+
+def say_columns(job: "Job") -> None:
+    """Tell how the data was read, and how each column was taken."""
+    columns, encoder = job.data.columns, job.labeler.encoder
+    say(f"{job.name}: {counted(len(job.table), 'row')}.")
+    if job.options.embeddings:
+        say(f"  learning from {job.options.embeddings}, not from the columns")
+    elif encoder:
+        for line in encoder.describe():
+            say(f"  {line}")
+        if ignored := [name for name in columns.shown if name not in columns.features]:
+            say(f"  {listed(ignored)}: ignored")
+    for name, role in columns.hidden.items():
+        say(f"  {name}: {role}; not a feature, and never shown")
+    for note in job.table.notes:
+        say(f"  {note}")
+
+
+def say_intake(intake: "Intake", origin: str) -> None:
+    """Tell what a file's labels added to the job."""
+    counts = {"new answer": len(intake.new), "correction": len(intake.corrected), "skip": len(intake.skipped)}
+    news = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing new"
+    say(f"Took {news} from {origin}" + (f"; the job had {intake.known:,} already." if intake.known else "."))
+    if intake.outdated:
+        say(f"Kept the later corrections of these rows: {listed(intake.outdated)}.")
+    if intake.respelled:
+        say(f"Read {listed(f'{typed!r} as {name!r}' for typed, name in intake.respelled.items())}.")
+    if intake.classes:
+        say(f"New classes: {listed(map(repr, intake.classes))}.")
+
+
+def say_status(status: "Status") -> None:
+    """Tell where a job stands."""
+    counts = f"{status.answers:,} answered, " + (f"{status.skipped:,} skipped, " if status.skipped else "")
+    budget = "" if status.budget is None else f" The budget is {status.budget:,}."
+    say(f"{counted(status.rows, 'row')}: {counts}{status.certified:,} certified, {status.guesses:,} guessed.{budget}")
+    say(status.message)
+    if status.waiting_for is not None:
+        say(f"The audit is waiting for row {status.waiting_for}: later answers count once it is answered or skipped.")
+    if status.certificate:
+        say(str(status.certificate))
+
+
+def say_next(status: "Status", data: Path, folder: Path | None) -> None:
+    """Tell where a job stands, and the command that takes it on."""
+    say_status(status)
+    if not status.done:
+        say(f"Next: {command('label', data, folder)}")
+        say(f"  or: {command('ask', data, folder, '-o', 'todo.csv')}")
+        return
+    say(f"Next: {command('export', data, folder, '-o', 'labeled.csv')}")
+    if status.reachable_error:
+        say(f"  or: {command('ask', data, folder, '--max-error', f'{status.reachable_error:g}')}")
+    elif status.budget is not None and status.guesses:
+        say(f"  or: {command('ask', data, folder, '--budget', max(2 * status.budget, 100))}")
+
+
+def _harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

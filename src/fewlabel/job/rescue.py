@@ -1,0 +1,36 @@
+"""A person's answers alone, which can be saved even from a job whose rows were edited or removed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.writing import write_table
+from fewlabel.job.columns import output_columns
+from fewlabel.job.data import Data
+from fewlabel.job.intake import recall
+from fewlabel.job.job import resolve_options
+from fewlabel.job.store import Store
+from fewlabel.loop.state import State
+
+
+def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destination: Path) -> tuple[int, int]:
+    """Write the data as it is now, with answers and no machine labels. The job does not change.
+
+    Returns the number of answers written, and of those left out since their rows are no longer in the file.
+    """
+    if (store := Store.find(folder)) is None:
+        raise FewlabelError(f"There is no job in {folder}.")
+    state = State(store.read(0))
+    data = Data(path, resolve_options(path, given, store, state), store, state.n_rows)
+    seen = recall(store, "labels")
+    answers = {row: state.classes.name(number) for row, number in state.answers.items()}
+    answers |= {row: cell for row, cell in data.answers().items() if seen.get(row) != cell}
+    found = {data.positions[row]: label for row, label in answers.items() if data.positions[row] >= 0}
+    labels = np.full(len(data.file), None)
+    labels[list(found)] = list(found.values())
+    new, order = output_columns(data.file.columns, data.columns.label, labels, {})
+    write_table(data.file, destination, new, columns=order)
+    return len(found), len(answers) - len(found)

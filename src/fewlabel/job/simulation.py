@@ -1,0 +1,108 @@
+"""A whole job on a labeled file, with its known labels standing in for a person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.job.job import Job
+from fewlabel.job.spelling import settle
+from fewlabel.labeler import Labeler
+from fewlabel.progress import progress
+
+_CURVE_STEP = 1.25  # A curve has a point each time the answers have grown by this factor.
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A finished job, scored on the rows that have a true label."""
+
+    job: Job
+    accuracy: float  #: Over all rows, answered ones included.
+    certified_error: float | None  #: The share of wrong labels among the certified; None where there are none.
+    curves: dict[str, tuple[list[int], list[float]]] = field(default_factory=dict)  #: Accuracy by answers.
+
+    def summary(self) -> dict[str, Any]:
+        """Return the main figures as JSON values."""
+        scores = {"accuracy": self.accuracy, "certified_error": self.certified_error}
+        return self.job.labeler.status().summary() | scores
+
+
+def simulate(
+    path: Path,
+    truth: str,
+    options: Mapping[str, Any],
+    *,
+    batch_size: int = 10,
+    curves: bool = False,
+    cache: Path | None = None,
+) -> Simulation:
+    """Run a job to its end in memory.
+
+    Parameters
+    ----------
+    path : Path
+    truth : str
+        The column that answers the questions. A row with an empty cell there is skipped, and not scored.
+    options : mapping
+        Fields of `Options`.
+    batch_size : int
+        Answers between two fits.
+    curves : bool
+        Whether to record the learning curve, and that of the same model on rows picked at random.
+    cache : Path, optional
+        A folder for slow work.
+    """
+    if curves and cache is None:  # The second job reuses the work of the first.
+        with TemporaryDirectory() as folder:
+            return simulate(path, truth, options, batch_size=batch_size, curves=True, cache=Path(folder))
+    job = Job(path, options, folder=cache, truth=truth)
+    labeler, labels = job.labeler, _true_labels(job, truth)
+    asked, points = [0], [_accuracy(labeler, labels)] if curves else []
+    count = 0
+    with progress("Answering", job.options.budget) as advance:
+        while len(rows := labeler.ask(batch_size)):
+            labeler.tell(rows, labels[rows])
+            count += len(rows)
+            advance(len(rows))
+            if curves and (count >= _CURVE_STEP * asked[-1] or labeler.done):
+                asked.append(count)
+                points.append(_accuracy(labeler, labels))
+
+    result = labeler.result()
+    certified = (result.source == "certified") & labels.astype(bool)
+    error = float(np.mean(result.labels[certified] != labels[certified])) if certified.any() else None
+    simulation = Simulation(job, _accuracy(labeler, labels), error)
+    if curves:
+        rival = Job(path, options, folder=cache, truth=truth).labeler
+        simulation.curves["fewlabel"] = asked, points
+        simulation.curves["Random picking"] = asked, _random_curve(rival, labels, asked, job.options.seed)
+    return simulation
+
+
+def _true_labels(job: Job, truth: str) -> np.ndarray:
+    blank = ("", job.options.unlabeled)
+    cells = [None if (cell or "").strip() in blank else cell for cell in job.table.text(truth)]
+    meant = settle(filter(None, cells), job.labeler.classes, declared=bool(job.options.declared))
+    if not meant:
+        raise FewlabelError(f"Column {truth!r} of {job.name} is empty.")
+    return np.array([meant.get(cell or "") for cell in cells], dtype=object)
+
+
+def _accuracy(labeler: Labeler, labels: np.ndarray) -> float:
+    return float(np.mean((labeler.result().labels == labels)[labels.astype(bool)]))
+
+
+def _random_curve(labeler: Labeler, labels: np.ndarray, counts: list[int], seed: int) -> list[float]:
+    order = np.random.default_rng(seed).permutation(np.setdiff1d(np.arange(len(labels)), list(labeler.answers)))
+    points = []
+    with progress("Picking at random", len(counts)) as advance:
+        for rows in np.split(order, counts)[:-1]:
+            labeler.tell(rows, labels[rows])
+            points.append(_accuracy(labeler, labels))
+            advance(1)
+    return points

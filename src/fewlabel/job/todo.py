@@ -1,0 +1,147 @@
+"""To-do files: questions for a person with a spreadsheet, and the way back to the job's rows."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.identity import same_cell
+from fewlabel.files.options import AUTOMATIC, ReadOptions
+from fewlabel.files.reading import read_table
+from fewlabel.files.table import Table
+from fewlabel.files.writing import write_table
+from fewlabel.job.intake import remember
+from fewlabel.job.job import Job
+from fewlabel.job.place import stamp
+
+ROW, SKIP = "row", "skip"
+_NO_MARK = {"", "0", "0.0", "false", "n", "no"}
+_LARGEST = 50_000_000  # bytes; a larger file is no to-do file, and is not read to find out
+
+
+def write_todo(job: Job, rows: np.ndarray, path: Path) -> None:
+    """Write the columns ``row``, the data's shown ones, an empty label column and ``skip``."""
+    if job.label_column.lower() in (ROW, SKIP):
+        raise FewlabelError(f"A to-do file has a column {job.label_column!r} of its own. Name another --label-column.")
+    table, names = replace(job.table.take(rows), header={}), _names(job)
+    renamed = {name: table.text(column) for column, name in names.items() if name != column}
+    empty = [None] * len(rows)
+    job.hand_out(rows)  # First, so that no export can give these rows' guesses away.
+    cells = {ROW: rows, **renamed, job.label_column: empty, SKIP: empty}
+    write_table(table, path, cells, columns=[ROW, *names.values(), job.label_column, SKIP])
+    remember(job.store, f"cells of {path.name}", {})
+    job.store.set(f"stamp of {path.name}", {"stamp": stamp(path)})
+
+
+def read_todo(job: Job, path: Path, options: ReadOptions = AUTOMATIC) -> tuple[dict[int, str], list[int]]:
+    """Return the labels of a to-do file by row, and the skipped rows.
+
+    Raises
+    ------
+    FewlabelError
+        If the file is another job's, or its row numbers do not fit its cells.
+    """
+    return _answers(job, read_table(path, options))
+
+
+def check_no_answers_in(path: Path, job: Job | None, *, surely: bool) -> None:
+    """Refuse a path whose file holds answers that `job` lacks and, if `surely`, one that cannot be read to tell."""
+    if not path.is_file() or not 0 < path.stat().st_size < _LARGEST:
+        return
+    if job and job.store.get(f"stamp of {path.name}").get("stamp") == stamp(path):
+        return
+    way = "or name another file with -o"
+    try:
+        todo = read_table(path)
+    except FewlabelError as error:
+        if surely:
+            raise FewlabelError(f"{path} may hold answers, so it stays. Mend or delete it, {way}. {error}") from None
+        return
+    label, skip = todo.find(job.label_column) if job else None, todo.find(SKIP)
+    if skip and not label:
+        label = todo.columns[todo.columns.index(skip) - 1]
+    if not todo.find(ROW) or not label or f"{label}_source" in todo.columns:
+        return
+    if not any(cell and cell.strip() for column in filter(None, (label, skip)) for cell in todo.text(column)):
+        return
+    try:
+        if job and not job.review_file(path, *_answers(job, todo)).news:
+            return
+    except FewlabelError:
+        pass  # `answer` would refuse the file, so its answers are not in the job.
+    raise FewlabelError(
+        f"{path} holds answers that are not in this job. Save them with `fewlabel answer`, delete the file, {way}."
+    )
+
+
+def _names(job: Job) -> dict[str, str]:
+    """Return the name that each shown column has in a to-do file."""
+    return {name: f"{name} (data)" if name.lower() in (ROW, SKIP) else name for name in job.shown_columns}
+
+
+def _answers(job: Job, todo: Table) -> tuple[dict[int, str], list[int]]:
+    name = todo.path.name
+    if f"{job.label_column}_source" in todo.columns:
+        raise FewlabelError(f"{name} is an export, with a machine's labels. Give a file made by `fewlabel ask`.")
+    numbers, labels = todo.text(todo.require(ROW)), todo.text(todo.require(job.label_column))
+    marks = todo.text(skip) if (skip := todo.find(SKIP)) else [None] * len(todo)
+    answers: dict[int, str | None] = {}
+    lines, rows = [], []
+    for line, (number, label, mark) in enumerate(zip(numbers, labels, marks, strict=True)):
+        label, skipped = label if label and label.strip() else None, (mark or "").strip().lower() not in _NO_MARK
+        if label is None and not skipped:
+            continue
+        row = _row_number(number, len(job.table), name)
+        if label is not None and skipped:
+            raise FewlabelError(f"{name} has both the label {label!r} and a skip mark for row {row}. Clear one.")
+        if answers.setdefault(row, label) != label:
+            raise FewlabelError(f"{name} has two different answers for row {row}. Keep one.")
+        lines.append(line)
+        rows.append(row)
+    _check_belongs(job, todo.take(lines), rows)
+    cells = {row: label for row, label in answers.items() if label is not None}
+    return cells, [row for row in answers if row not in cells]
+
+
+def _row_number(cell: str | None, n_rows: int, name: str) -> int:
+    text = (cell or "").strip()
+    if re.fullmatch(r"[1-9]\d{0,2}([\s,.'’]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    whole = re.fullmatch(r"(\d{1,12})([.,]0*)?", text)
+    if not whole or int(whole[1]) >= n_rows:
+        raise FewlabelError(
+            f"{name} has an answer with {cell or ''!r} in column {ROW!r}, and the job's rows run from 0 to "
+            f"{n_rows - 1}. The file is another job's, or its row numbers were changed."
+        )
+    return int(whole[1])
+
+
+def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
+    """Refuse answered lines whose cells are not those of the job's `rows`. A file of only rows and labels has none."""
+    name = todo.path.name
+    shared = {column: found for column, wanted in _names(job).items() if (found := todo.find(wanted))}
+    foreign = set(todo.columns) - {todo.find(ROW), todo.find(SKIP), todo.find(job.label_column)}
+    if foreign and not shared:
+        raise FewlabelError(f"{name} is another job's: it has a column {min(foreign)!r}, and none of {job.name}.")
+    if not rows or not shared:
+        return
+    ours, theirs = job.table.take(rows).select(list(shared)), todo.select(list(shared.values()))
+    suspect = np.flatnonzero(ours.row_hashes(ours.columns) != theirs.row_hashes(theirs.columns))
+    ours, theirs = ours.take(suspect), theirs.take(suspect)
+    for column, found in shared.items() if len(suspect) else ():
+        for line, original, saved in zip(suspect, ours.text(column), theirs.text(found), strict=True):
+            if not same_cell(original or "", saved or ""):
+                raise FewlabelError(
+                    f"Row {rows[line]} has {(saved or '')[:40]!r} in column {found!r} of {name}, but "
+                    f"{(original or '')[:40]!r} in {job.name}. The file is another job's, or its row numbers were "
+                    "changed. If only that cell was edited, restore it or delete its column."
+                )
+    # Two jobs on one file have the same cells. A few rows added by hand are fine.
+    asked = set(job.store.handed_out())
+    if asked and todo.find(SKIP) and len(asked.intersection(rows)) < len(set(rows)) / 2:
+        raise FewlabelError(
+            f"{name} is another job's: this one did not ask about row {min(set(rows) - asked)}. "
+            f"To take its answers all the same, delete its column {SKIP!r}."
+        )
