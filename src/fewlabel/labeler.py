@@ -14,7 +14,7 @@ from fewlabel.loop.belief import Belief, Doubt, Predictor
 from fewlabel.loop.checks import check_count, check_rows
 from fewlabel.loop.classes import as_labels, numbered, without_marker
 from fewlabel.loop.deciding import Decision
-from fewlabel.loop.events import Configured, Log, MemoryLog
+from fewlabel.loop.events import Configured, Event, Log, MemoryLog
 from fewlabel.loop.journal import Journal
 from fewlabel.loop.prior import Prior
 from fewlabel.loop.result import Result, assemble
@@ -139,7 +139,7 @@ class Labeler(Journal):
     @property
     def done(self) -> bool:
         """Whether the budget is spent, or further answers would certify hardly more rows than themselves."""
-        return self._decided().done
+        return self._decided(()).done
 
     def ask(self, n: int = 1, exclude: Any = ()) -> np.ndarray:
         """Return the zero-based positions of up to `n` rows to ask about.
@@ -147,8 +147,9 @@ class Labeler(Journal):
         There are fewer at a stage's end, and none only when the job is done or all that is left is in `exclude`:
         the rows that someone else is answering.
         """
-        n, state = check_count(n, "n", 1), self._decided()
-        return questions(state, lambda: self._belief(state), n, check_rows(exclude, state.n_rows))
+        n, exclude = check_count(n, "n", 1), check_rows(exclude, self._n_rows)
+        state = self._decided(exclude)
+        return questions(state, lambda: self._belief(state), n, state.pending(exclude))
 
     def run(self, oracle: Callable[[np.ndarray], Any], batch_size: int = 10) -> Result:
         """Finish the job with a function that takes row positions and returns one answer for each."""
@@ -156,16 +157,18 @@ class Labeler(Journal):
             self.tell(rows, oracle(rows.copy()))
         return self.result()
 
-    def advance(self) -> None:
-        """Make any decision that is due: a new forecast, the start of an audit, the end. `ask` and `done` do so too."""
-        self._decided()
+    def advance(self, exclude: Any = ()) -> None:
+        """Make any decision that is due: a new forecast, the start of an audit, the end. `ask` and `done` do so too.
 
-    def certify_now(self) -> None:
-        """Stop learning and start an audit, unless one is running."""
-        with self._fitting:
-            while not (state := self._snapshot()).running_audit:
-                if self._decide(state, Decision.audit_now):
-                    return
+        An audit that starts now leaves out the rows in `exclude`, whose guesses someone may have seen.
+        """
+        self._decided(exclude)
+
+    def certify_now(self, exclude: Any = ()) -> None:
+        """Stop learning and start an audit, unless one is running. `exclude` is as in `advance`."""
+        while not (state := self._snapshot()).running_audit:
+            if self._decide(state, Decision.audit_now, exclude):
+                return
 
     def result(self, withhold: Any = ()) -> Result:
         """Return every row's label, at any time.
@@ -215,15 +218,16 @@ class Labeler(Journal):
         with self._current() as state:
             return state.copy()
 
-    def _decided(self) -> State:
+    def _decided(self, exclude: Any) -> State:
         """Return a state in which no decision is due."""
         while (state := self._snapshot()).needs_plan:
-            with self._fitting:
-                self._decide(state, Decision.next_events)
+            self._decide(state, Decision.next_events, exclude)
         return state
 
-    def _decide(self, state: State, choose: Callable[[Decision], list[Any]]) -> bool:
-        events = choose(Decision(state, self._belief(state), learns=self.features is not None))
+    def _decide(self, state: State, choose: Callable[[Decision], list[Event]], exclude: Any) -> bool:
+        """Log a decision, unless someone else has decided first."""
+        pending = state.pending(check_rows(exclude, state.n_rows))
+        events = choose(Decision(state, self._belief(state), pending, learns=self.features is not None))
         with self._lock:
             return self._log.append(events, seen=state.seen)
 
@@ -236,5 +240,5 @@ class Labeler(Journal):
                 if isinstance(self._method, GivenLabels):
                     self._method.codes = state.classes.codes(map(state.classes.number, self._method.names))
                 prior = self._prior.scores(state.classes) if self._prior else None
-                self._last = Belief(state, self._method, prior, self.encoder.blank_ if self.encoder else None)
+                self._last = Belief(state, self._method, prior, self.encoder.blank_ if self.encoder else False)
             return self._last

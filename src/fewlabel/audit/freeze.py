@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.audit.boundary import allowed_errors, boundaries
+from fewlabel.audit.boundary import allowed_errors, boundaries, reserve
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def freeze(
     within_reach = np.zeros(reach, dtype=bool)
     for tier in range(len(sizes)):
         within_reach[np.flatnonzero(tier_in_order[:reach] <= tier)[:length]] = True
-    allowed = allowed_errors(sizes, max_error, length)
+    allowed = allowed_errors(sizes, max_error, reserve(length, max_error, share))
     return AuditStarted(
         max_error=max_error,
         share=share,

@@ -8,11 +8,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fewlabel.audit.boundary import allowed_errors
+from fewlabel.audit.boundary import allowed_errors, reserve
 from fewlabel.audit.calibration import expit, logit
 
-BINS = 80  # Tiers grow by one bin, 1.25% of the unanswered rows.
-FIRST_TIER = 0.4  # A larger first tier saves no answers, and certifies nothing if it fails.
+BINS = 40  # Tiers grow by one bin, 2.5% of the unanswered rows. Finer steps certify no more.
+# The first tier as a part of the likely last. A smaller one wastes answers; a larger one may fail and leave nothing.
+FIRST_TIER = 0.6
 LONGEST = 5000
 SCENARIOS = np.array([NormalDist().inv_cdf((i + 0.5) / 7) for i in range(7)])
 LEVELS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
@@ -40,6 +41,7 @@ class Option:
     length: int
     answers: int  #: What the audit is likely to take: fewer than `length` if every tier passes.
     certified: float  #: The rows expected to be certified in the end.
+    chance: float  #: That its first tier passes.
     sizes: np.ndarray  #: The audit's tiers.
 
 
@@ -95,8 +97,7 @@ def _grid(low: int, high: int) -> list[int]:
 def _audits(outlook: Outlook, learn: int, lengths: np.ndarray, max_error: float, share: float) -> list[Option]:
     """Forecast an audit of each length. Arrays run over (lengths, scenarios, tiers).
 
-    Twice the square root of an error count is close to normal with unit variance, which gives each tier's chance of
-    passing. Tiers share most of their rows, so a run of them passes about as often as its weakest.
+    Tiers share most of their rows, so a run of them passes about as often as its weakest.
     """
     n_rows = outlook.n_rows - learn
     sizes = np.arange(1, BINS + 1) * n_rows // BINS
@@ -111,24 +112,35 @@ def _audits(outlook: Outlook, learn: int, lengths: np.ndarray, max_error: float,
     sizes, rate = sizes[usable], rate[:, usable]
 
     reads = lengths[:, None, None]
-    too_many = allowed_errors(sizes, max_error, reads) + 1
-    unread = np.maximum(1 - reads / sizes, 1e-3)
-    margin = 2 * (np.sqrt(too_many / sizes) - np.sqrt(rate))
-    bar = NormalDist().inv_cdf(1 - min(0.6 * share, 0.4))  # Looking after every answer costs part of the share.
-    chance = expit(1.7 * (margin * np.sqrt(reads / unread) - bar))
-    chance *= (unread**too_many <= 0.9 * share) & (reads < sizes)
-    shortest = np.log(share / 2) / np.log1p(-max_error)
-    to_pass_all = np.clip((bar + 0.3) ** 2 / np.maximum(margin[..., -1], 1e-3) ** 2, shortest, None)
-    answers = np.minimum(to_pass_all, lengths[:, None]).mean(axis=1)
+    null = (allowed_errors(sizes, max_error, reserve(reads, max_error, share)) + 1) / sizes
+    z = NormalDist().inv_cdf(min(0.7 * share, 0.4))  # Looking after every answer costs part of the share.
+    chance = _chance(reads, np.minimum(reads / sizes, 0.999), null, rate, z) * (reads < sizes)
+    # Twice the square root of a count has about unit variance, which tells when the last tier would pass.
+    margin = np.maximum(2 * (np.sqrt(null[..., -1]) - np.sqrt(rate[:, -1])), 1e-3)
+    to_pass_all = np.maximum(((z - 0.5) / margin) ** 2, np.log(share / 4) / np.log1p(-max_error))
+    answers = 1.1 * np.minimum(to_pass_all, lengths[:, None]).mean(axis=1)  # Lower tiers read a few rows more.
 
     found = []
     for length, taken, passing in zip(lengths.tolist(), answers, chance, strict=True):
         mean = passing.mean(axis=0)
         if mean.max() < 0.05:
             continue
-        likely = np.flatnonzero(mean >= mean.max() - 0.01)
-        first = max(likely[0], min(likely[-1], np.searchsorted(sizes, FIRST_TIER * n_rows)))
+        last = np.flatnonzero(mean >= mean.max() / 2)[-1]
+        first = max(np.argmax(mean >= 0.95 * mean.max()), np.searchsorted(sizes, FIRST_TIER * sizes[last]))
         gains = np.diff(np.maximum(sizes[first:] - taken, outlook.certified), prepend=outlook.certified)
         certified = outlook.certified + np.minimum.accumulate(passing[:, first:], axis=1).mean(axis=0) @ gains
-        found.append(Option(learn, length, int(np.ceil(taken)), float(certified), sizes[first:]))
+        found.append(Option(learn, length, int(np.ceil(taken)), float(certified), mean[first], sizes[first:]))
     return found
+
+
+def _chance(reads: np.ndarray, part: np.ndarray, null: np.ndarray, rate: np.ndarray, z: float) -> np.ndarray:
+    """Approximate the chance that a tier with error `rate`, of which a `part` is read, passes against rate `null`.
+
+    The most errors that pass come from the Cornish-Fisher expansion of the hypergeometric quantile, and the chance of
+    no more than that from the Wilson-Hilferty form of the Poisson distribution.
+    """
+    mean = reads * null
+    most = mean + z * np.sqrt(mean * (1 - null) * (1 - part)) + (z * z - 1) * (1 - 2 * null) * (1 - 2 * part) / 6 - 0.5
+    shape = np.maximum(np.where(most < 3, np.floor(most), most - 0.5), 0) + 1
+    score = 3 * np.sqrt(shape) * (1 - 1 / (9 * shape) - np.cbrt(reads * rate / shape)) / np.sqrt(1 - part)
+    return expit(1.7 * score) * (most >= 0)

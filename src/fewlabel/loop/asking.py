@@ -9,9 +9,8 @@ from fewlabel.loop.probes import EVERY, PICKS, probe_order
 from fewlabel.loop.state import State
 
 
-def questions(state: State, belief: Callable[[], Belief], count: int, exclude: np.ndarray) -> np.ndarray:
-    """Return up to `count` rows. Excluded rows without an answer are with someone else, so they use up budget."""
-    pending = np.array([row for row in np.unique(exclude).tolist() if not state.touched(row)], dtype=np.int64)
+def questions(state: State, belief: Callable[[], Belief], count: int, pending: np.ndarray) -> np.ndarray:
+    """Return up to `count` rows. The `pending` ones are with someone else, so they use up budget."""
     # Without a budget, a plan is only a forecast and need not cut a batch short.
     room = state.left if state.budget is None or state.running_audit else state.lessons_left
     count = min(count, room - len(pending))

@@ -36,15 +36,16 @@ class Predictor:
 
     def __call__(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return a label and its confidence for each row."""
-        chances = self.fit.predict(self.encoder.transform(X))
-        confidence = np.minimum(self.calibration(chances.max(axis=1)), self.ceiling)
+        features, blank = self.encoder.transform_with_blanks(X)
+        chances = self.fit.predict(features)
+        confidence = _capped(self.calibration(chances.max(axis=1)), self.ceiling, blank, len(self.names))
         return label_array(self.names, chances.argmax(axis=1)), confidence
 
 
 class Belief:
     """One fit of the method to one state."""
 
-    def __init__(self, state: State, method: Method, prior: np.ndarray | None, blank: np.ndarray | None) -> None:
+    def __init__(self, state: State, method: Method, prior: np.ndarray | None, blank: np.ndarray | bool) -> None:
         self.lesson, self.names, self._blank = state.lesson, state.classes.names, blank
         rows = np.fromiter(state.answers, np.int64, len(state.answers))
         drawn = random_rows(state)
@@ -79,10 +80,7 @@ class Belief:
         confidence = self.calibration(self.fit.confidence)
         if self._one_class and self.evidence.prior is None:  # The method's values only rank the rows.
             confidence = self.ceiling - (1 - self.ceiling) * (1 - confidence) / 4
-        confidence = np.minimum(confidence, self.ceiling)
-        if self._blank is not None:
-            confidence[self._blank] = np.minimum(confidence[self._blank], 1 / max(len(self.names), 2))
-        return confidence
+        return _capped(confidence, self.ceiling, self._blank, len(self.names))
 
     def labels(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return every row's guess (-1 for none) and its confidence, with `rows` held to the labels `codes`."""
@@ -105,3 +103,8 @@ class Belief:
         lead = (best - chances[np.arange(len(rows)), codes]) * (np.bincount(codes)[codes] > 1)
         worst = [i for i in np.argsort(-lead, kind="stable")[:count] if lead[i] > 0]
         return [Doubt(int(rows[i]), self.names[codes[i]], self.names[guess[i]], float(best[i])) for i in worst]
+
+
+def _capped(confidence: np.ndarray, ceiling: float, blank: np.ndarray | bool, n_classes: int) -> np.ndarray:
+    """A row with nothing in it is never confident."""
+    return np.minimum(confidence, np.where(blank, 1 / max(n_classes, 2), ceiling))

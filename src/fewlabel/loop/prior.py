@@ -43,7 +43,7 @@ class Prior:
         if self._descriptions is None or not len(classes):
             return None
         described = {classes.name(classes.number(name)): text for name, text in self._descriptions.items()}
-        texts = [described.get(name, str(name).replace("_", " ")) for name in classes.names]
+        texts = [described.get(name, str(name)) for name in classes.names]
         for text in texts:  # One at a time, so that a class's scores do not depend on when it was added.
             if text not in self._likeness:
                 self._likeness[text] = self._encoder.similarity([text])[:, 0]

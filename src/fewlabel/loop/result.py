@@ -68,7 +68,7 @@ class Result:
 
 def assemble(state: State, belief: Belief, withhold: np.ndarray, index: Any) -> Result:
     """Lay the person's answers over the certified labels, and those over the model's guesses."""
-    withheld = withhold[state.untouched()[withhold]] if state.running_audit else withhold[:0]
+    withheld = state.pending(withhold) if state.running_audit else withhold[:0]
     certified, frozen = state.certified_labels(withheld)
     codes, confidence = belief.labels(certified, frozen)
     codes[withheld] = -1

@@ -39,7 +39,7 @@ class State:
         self.given: set[int] = set()  #: Rows whose answers came with the data.
         self.plans: list[Planned] = []
         self.plan: Planned | None = None  #: The plan in force.
-        self.spent_at_plan = 0
+        self._spent_at_plan = 0
         self.shares: list[float] = []  #: Of every audit so far, void ones too.
         self.audits: dict[Audit, list[int]] = {}  #: Audits that still count, with the class numbers of their codes.
         for event in events:
@@ -77,7 +77,7 @@ class State:
             case Planned():
                 self._close_audit()
                 self.plans.append(event)
-                self.plan, self.spent_at_plan = event, self.spent
+                self.plan, self._spent_at_plan = event, self.spent
             case AuditStarted():
                 self._close_audit()
                 self.shares.append(event.share)
@@ -117,6 +117,10 @@ class State:
     def touched(self, row: int) -> bool:
         return row in self.answers or row in self.skipped
 
+    def pending(self, rows: np.ndarray) -> np.ndarray:
+        """Return those of the rows that are neither answered nor skipped, each once."""
+        return np.array([row for row in np.unique(rows).tolist() if not self.touched(row)], dtype=np.int64)
+
     def untouched(self) -> np.ndarray:
         """Return a mask of the rows neither answered nor skipped."""
         mask = np.ones(self.n_rows, dtype=bool)
@@ -135,9 +139,14 @@ class State:
         return rows if self.budget is None else max(0, min(rows, self.budget - self.spent))
 
     @property
+    def since_plan(self) -> int:
+        """The rows asked about since the plan was made."""
+        return self.spent - self._spent_at_plan
+
+    @property
     def lessons_left(self) -> int:
         """How many more rows the plan means to learn from."""
-        return self.left if self.plan is None else min(self.left, self.plan.learn - self.spent + self.spent_at_plan)
+        return self.left if self.plan is None else max(0, min(self.left, self.plan.learn - self.since_plan))
 
     @property
     def open_audit(self) -> Audit | None:
@@ -156,7 +165,7 @@ class State:
         if plan is None or self.open_audit or len(self.answers) >= REPLAN * plan.known + 5:
             return True
         if plan.learn or plan.audit:
-            return self.lessons_left <= 0
+            return not self.lessons_left
         return self.certified < plan.certified / REPLAN  # Later answers have worn the certificate down.
 
     @property

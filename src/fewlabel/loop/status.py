@@ -92,7 +92,7 @@ def _answers_needed(state: State) -> int | None:
         return None if state.budget is None else state.left
     if plan and not plan.audit and state.budget is not None:
         return state.left
-    planned = plan.learn + plan.audit - state.spent + state.spent_at_plan if plan else 0
+    planned = plan.learn + plan.audit - state.since_plan if plan else 0
     if audit:  # One that outlasts its forecast tends to run on to its full length.
         planned = max(planned, (audit.frozen.length - len(audit.random_rows())) // 2, audit.fewest_answers())
     return max(1, min(state.left, planned))
@@ -115,9 +115,9 @@ def _ending(state: State, certified: int, reachable: float | None) -> str:
         return "Done: every row that was not asked about is certified."
     if state.max_error is None:
         return "Done: the budget is spent."
-    level = percent(state.max_error)
     if state.left:
-        text = f"Done: the other rows are too hard to tell apart at {level} error, so more answers would certify few."
+        cause = f"too many labels are uncertain for {percent(state.max_error)} error, so " if reachable else ""
+        text = f"Done: {cause}further answers would certify hardly more rows than themselves."
     elif certified:
         text = "Done: the budget is spent. A larger one may certify more rows."
     else:

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from fewlabel.audit import plan
+from fewlabel.audit.calibration import calibrate, expit, logit
+from fewlabel.audit.freeze import freeze
+from fewlabel.audit.reading import Audit
+
+
+def run_audit(option, risk, rng):
+    n = len(risk)
+    wrong = rng.random(n) < risk
+    settings = {"max_error": 0.05, "share": 0.045, "length": option.length, "rng": rng}
+    audit = Audit(freeze(["a"], np.zeros(n), np.arange(n), option.sizes, **settings))
+    while audit.running:
+        for row in audit.questions(10).tolist():
+            audit.record(row, not wrong[row])
+    verdict = audit.verdict()
+    return verdict.n_rows if verdict else 0
+
+
+@pytest.mark.parametrize("middle", [-5.5, -3.5])
+def test_the_forecast_is_near_what_audits_certify(middle):
+    rng = np.random.default_rng(0)
+    risk = expit(np.sort(rng.normal(middle, 2, 4000)))
+    option = plan.options(plan.Outlook(4000, plan.binned(risk), 0.0), 0.05, 0.045, 300, learning=False)[-1]
+    assert np.mean([run_audit(option, risk, rng) for _ in range(30)]) == pytest.approx(option.certified, rel=0.12)
+
+
+def test_no_audit_is_possible_with_few_answers_or_rows():
+    assert plan.possible(10_000, 0.05, 0.045, 100)
+    assert not plan.possible(10_000, 0.05, 0.045, 50)
+    assert not plan.possible(20, 0.05, 0.045, 100)
+
+
+def test_the_pace_follows_the_learning_curve():
+    known = np.geomspace(20, 1000, 40)
+    assert plan.pace(known, expit(2 - 0.8 * np.log(known))) == pytest.approx(0.8, abs=0.1)
+    assert plan.pace(known, np.full(40, 0.15)) < 0.15
+
+
+def test_calibration_corrects_overconfidence_and_keeps_the_ranking():
+    rng = np.random.default_rng(0)
+    chance = expit(np.sort(rng.normal(2, 1.5, 3000)))
+    stated = expit(1.4 * logit(chance) + 0.5)
+    corrected = calibrate(stated, rng.random(3000) < chance)(stated)
+    assert np.abs(corrected - chance).mean() < 0.015 < np.abs(stated - chance).mean()
+    assert np.all(np.diff(corrected) >= 0)
+
+
+def test_calibration_without_evidence_changes_nothing():
+    stated = np.array([0.2, 0.9])
+    assert calibrate(np.empty(0), np.empty(0))(stated) == pytest.approx(stated)
