@@ -12,6 +12,7 @@ _CHUNK_VALUES = 1 << 20
 _SAFE_SPREADS = (1e-3, 1e4)
 #: An offset this many spreads from zero costs half of float32's digits in a squared distance.
 _FAR = 50
+_INFINITE = "is infinite. Give it a number, or leave it empty."
 
 
 def is_sparse(X: Any) -> bool:
@@ -19,15 +20,18 @@ def is_sparse(X: Any) -> bool:
     return hasattr(X, "tocsr")
 
 
+class CellError(FewlabelError):
+    """A cell that cannot be used. Its arguments are the row, the column's name and the trouble."""
+
+    def __str__(self) -> str:
+        return "Row {} (counting from 0), column {!r} {}".format(*self.args)
+
+
 def refuse_infinity(values: np.ndarray, names: Sequence[Hashable], first_row: int = 0) -> None:
     """Raise an error that names the first infinite cell of a 2-D array, if there is one."""
     if (infinite := np.isinf(values)).any():
         row, column = np.argwhere(infinite)[0]
-        raise _infinity(first_row + row, names[column])
-
-
-def _infinity(row: int, column: Hashable) -> FewlabelError:
-    return FewlabelError(f"Row {row}, column {column!r} is infinite or too large. Give it a number or leave it empty.")
+        raise CellError(first_row + row, names[column], _INFINITE)
 
 
 class ReadyFeatures:
@@ -90,7 +94,7 @@ class ReadyFeatures:
         X.sum_duplicates()
         if (infinite := np.flatnonzero(np.isinf(X.data))).size:
             row = int(np.searchsorted(X.indptr, infinite[0], side="right")) - 1
-            raise _infinity(row, self.names[X.indices[infinite[0]]])
+            raise CellError(row, self.names[X.indices[infinite[0]]], _INFINITE)
         return X
 
     def _sparse_moments(self, X: Any) -> tuple[np.ndarray, float]:
@@ -115,7 +119,7 @@ class ReadyFeatures:
         values -= mean
         values[~known] = 0
         largest = max(values.max(), -values.min())
-        if largest == 0:
+        if largest <= 1e-14 * np.abs(mean).min():  # All rows are alike, but for the rounding of their mean.
             return mean, 0.0
         values /= largest  # Squares of 1e200 or 1e-200 do not fit in float64.
         return mean, float(largest * np.sqrt(np.mean(np.einsum("ij,ij->j", values, values) / count)))

@@ -1,14 +1,14 @@
 """Vectors kept on disk under a hash of what they were made from."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
 
 import numpy as np
 
+from fewlabel.features.spreading import spread_map
 from fewlabel.progress import progress
 
 Item = TypeVar("Item")
@@ -32,11 +32,13 @@ def cached_vectors(
     description: str,
     chunk_size: int = 256,
     cost: Callable[[Item], int] = lambda item: 0,
+    spread: bool = True,
 ) -> np.ndarray:
     """Return a vector for each of one or more items, computing only those whose key is not in the folder.
 
     Items with equal keys are computed once. Each chunk is saved as it is finished, so an interruption loses at most
-    one, and several processes may share the folder. Items of like `cost` go in one chunk.
+    one, and several processes may share the folder. Items of like `cost` go in one chunk. With `spread`, an active
+    Dask client's workers compute the chunks.
     """
     unique, first, inverse = np.unique(np.array(keys, dtype="S16"), return_index=True, return_inverse=True)
     missing = np.ones(len(unique), dtype=bool)
@@ -49,16 +51,19 @@ def cached_vectors(
         vectors[positions] = values
         missing[positions] = False
 
-    for saved in _saved_chunks(folder):
+    for path in sorted(folder.glob("*.npy")) if folder else ():
+        if (saved := read_array(path)) is None:
+            continue
         positions = np.searchsorted(unique, saved["key"]).clip(max=len(unique) - 1)
         if (wanted := unique[positions] == saved["key"]).any():
             place(positions[wanted], saved["vector"][wanted])
     if todo := sorted(np.flatnonzero(missing), key=lambda position: cost(items[first[position]])):
         with progress(description, len(unique)) as advance:
             advance(len(unique) - len(todo))
-            for start in range(0, len(todo), chunk_size):
-                positions = np.array(todo[start : start + chunk_size])
-                values = compute([items[row] for row in first[positions]])
+            chunks = [np.array(todo[start : start + chunk_size]) for start in range(0, len(todo), chunk_size)]
+            work = ([items[row] for row in first[positions]] for positions in chunks)
+            computed = (spread_map if spread and len(chunks) > 1 else map)(compute, work)
+            for positions, values in zip(chunks, computed, strict=True):
                 if folder:
                     _save_chunk(folder, unique[positions], values)
                 place(positions, values)
@@ -66,17 +71,24 @@ def cached_vectors(
     return vectors[inverse]
 
 
-def _saved_chunks(folder: Path | None) -> Iterator[np.ndarray]:
-    for path in sorted(folder.glob("*.npy")) if folder else ():
-        with suppress(OSError, ValueError, EOFError):  # The rows of a damaged chunk are computed again.
-            yield np.load(path)
+def read_array(path: Path) -> np.ndarray | None:
+    """Return a cached array, or None if it is missing or damaged and so must be computed again."""
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError):
+        return None
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    """Cache an array, whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{uuid4().hex}.part")
+    with draft.open("wb") as file:
+        np.save(file, array)
+    draft.replace(path)
 
 
 def _save_chunk(folder: Path, keys: np.ndarray, values: np.ndarray) -> None:
     chunk = np.empty(len(keys), dtype=[("key", keys.dtype), ("vector", values.dtype, values.shape[1:])])
     chunk["key"], chunk["vector"] = keys, values
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f"{uuid4().hex}.part"
-    with draft.open("wb") as file:
-        np.save(file, chunk)
-    draft.replace(folder / f"{digest(keys.tobytes()).hex()}.npy")
+    write_array(folder / f"{digest(keys.tobytes()).hex()}.npy", chunk)

@@ -8,17 +8,29 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from fewlabel.errors import FewlabelError
-from fewlabel.features.arrays import refuse_infinity
+from fewlabel.features.arrays import CellError, refuse_infinity
 
 
 def numbers(column: pd.Series) -> np.ndarray:
     """Return float64 values, with NaN for a cell that holds no number."""
-    if not pd.api.types.is_numeric_dtype(column):
+    if pd.api.types.is_timedelta64_dtype(column):
+        column = column.dt.total_seconds()
+    elif not pd.api.types.is_numeric_dtype(column):
         column = pd.to_numeric(column.astype(object), errors="coerce")
     values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    refuse_infinity(values[:, None], [column.name], column.index[0] if len(column) else 0)
+    refuse_infinity(values[:, None], [column.name])
     return values
+
+
+def require_numbers(column: pd.Series) -> None:
+    """Refuse a column that should hold numbers but mostly holds other things than marks for a missing value."""
+    if pd.api.types.is_numeric_dtype(column):
+        return
+    texts = np.array(strings(column), dtype=object)
+    unread = np.flatnonzero(np.isnan(numbers(column)) & (texts != ""))
+    distinct = set(texts[unread])
+    if len(unread) > (texts != "").sum() / 2 and (len(distinct) > 2 or any(map(str.isdigit, "".join(distinct)))):
+        raise CellError(unread[0], column.name, f"is {texts[unread[0]][:40]!r}, but the model learned from numbers.")
 
 
 def strings(column: pd.Series) -> list[str]:
@@ -68,16 +80,14 @@ def vector(cell: Any) -> np.ndarray | None:
 def vectors(column: pd.Series) -> np.ndarray | None:
     """Return a list-valued column as a matrix with NaN in its empty rows, or None if every row is empty."""
     matrix = None
-    for position, (row, cell) in enumerate(column.items()):
+    for row, cell in enumerate(column):
         if (values := vector(cell)) is None:
             if isinstance(cell, str) and cell.strip() not in ("", "[]"):
-                raise FewlabelError(f"Row {row}, column {column.name!r} is not a list of numbers.")
+                raise CellError(row, column.name, "is not a list of numbers.")
             continue
         if matrix is None:
             matrix = np.full((len(column), len(values)), np.nan, dtype=values.dtype)
         if len(values) != matrix.shape[1]:
-            raise FewlabelError(
-                f"Row {row}, column {column.name!r} has {len(values)} numbers, but earlier rows have {matrix.shape[1]}."
-            )
-        matrix[position] = values
+            raise CellError(row, column.name, f"has {len(values)} numbers, but earlier rows have {matrix.shape[1]}.")
+        matrix[row] = values
     return matrix

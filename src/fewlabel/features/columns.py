@@ -1,8 +1,9 @@
 """Features of numbers, categories and dates. Each column gets a variance of about 1, so each counts alike."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,8 @@ class Category(Part):
 
     @staticmethod
     def _keys(column: pd.Series) -> np.ndarray:
-        return np.array([text.casefold() for text in cells.strings(column)], dtype=object)
+        codes, levels = pd.factorize(np.array(cells.strings(column), dtype=object))
+        return np.array([re.sub(r"^(-?\d+)\.0+$", r"\1", level.casefold()) for level in levels], dtype=object)[codes]
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         keys = self._keys(frame[self.name])
@@ -123,17 +125,21 @@ class Date(Part):
 
 
 class NumberGroup(Part):
-    """Number columns of one unit, taken as ready features."""
+    """Number columns of one unit, taken as ready features. The `constants` among them only hold a place, as 0."""
 
     one_unit = True
 
-    def __init__(self, frame: pd.DataFrame, names: list[Hashable]) -> None:
+    def __init__(self, frame: pd.DataFrame, names: list[Hashable], constants: Iterable[Hashable] = ()) -> None:
         self.names = names
         self.width = len(names)
+        self.constants = set(constants)
         self.ready = ReadyFeatures(self._matrix(frame), names)
 
     def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.array([cells.numbers(frame[name]) for name in self.names]).T
+        matrix = np.empty((len(frame), self.width), order="F")
+        for column, name in zip(matrix.T, self.names, strict=True):
+            column[:] = np.nan if name in self.constants else cells.numbers(frame[name])
+        return matrix
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         return self.ready.transform(self._matrix(frame))

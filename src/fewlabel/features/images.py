@@ -51,14 +51,16 @@ class Images(Part):
         paths = [image_path(self.image_folder, name) for name in names]
         # A file is read again only if it has changed, and embedded again only if its content is new.
         stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, "image files")
-        hashes = [row.tobytes() for row in cached_vectors(paths, stamps, _content_hashes, folder, "Reading images")]
+        found = cached_vectors(paths, stamps, _content_hashes, folder, "Reading images", spread=False)
+        hashes = [row.tobytes() for row in found]
         blank = np.array([content in _FAULTS for content in hashes])
         faults = {name: _FAULTS[key] for name, key in zip(names, hashes, strict=True) if name and key in _FAULTS}
         listing = ", ".join(f"{name!r} ({fault})" for name, fault in list(faults.items())[:_LISTED])
         if blank.all() and not self.fitted:
+            name, fault = next(iter(faults.items()))
             raise FewlabelError(
-                f"No image in column {self.name!r} can be read from {self.image_folder}: {listing.partition('), ')[0]}"
-                f"{'), and so on' if len(faults) > 1 else ''}. Put the files there, or ignore the column."
+                f"No image in column {self.name!r} can be read from {self.image_folder}; the first, {name!r}, is "
+                f"{fault}. Put the files there, or ignore the column."
             )
         if faults:
             more = f", and {len(faults) - _LISTED:,} more" if len(faults) > _LISTED else ""

@@ -13,7 +13,7 @@ from fewlabel.features.limits import MAX_IMAGE_PIXELS
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 
-_FORMATS = ("BMP", "GIF", "JPEG", "PNG", "TIFF", "WEBP")
+_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 _SIDE = 512  #: No model needs more, and a JPEG decodes far faster at a fraction of its size.
 _SLENDER = 4  #: A longer strip is squeezed to this shape: a model would enlarge it vastly, then crop most of it.
 

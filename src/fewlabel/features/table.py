@@ -46,8 +46,11 @@ class TableFeatures:
         numbers = {name: cells.numbers(frame[name]) for name in self._used_as("number")}
         groups = unit_groups(numbers)
         if numbers and len(numbers) == len(self.used) and (groups == [self.used] or ranges_alike([*numbers.values()])):
-            self.used = self._as_in_array(frame)
-            self.parts = [NumberGroup(frame, self.used)]
+            # Constant columns keep their places, so that a model that draws columns sees the plain array too.
+            constants = [name for name in frame.select_dtypes("number") if self.kinds[name] == "constant"]
+            self.parts = [
+                NumberGroup(frame, [name for name in frame if name in numbers or name in constants], constants)
+            ]
             return
         grouped = {name for group in groups for name in group}
         self.parts += [NumberGroup(frame, group) for group in groups]
@@ -65,14 +68,6 @@ class TableFeatures:
     def _used_as(self, *kinds: str) -> list[Hashable]:
         return [name for name in self.used if self.kinds[name] in kinds]
 
-    def _as_in_array(self, frame: pd.DataFrame) -> list[Hashable]:
-        """Return the number columns and the constant ones among them, so that the matrix is the plain array's."""
-        return [
-            name
-            for name, kind in self.kinds.items()
-            if kind == "number" or (kind == "constant" and pd.api.types.is_numeric_dtype(frame[name]))
-        ]
-
     def fit_transform(self, frame: pd.DataFrame) -> Encoded:
         """Settle the parts' weights on the pool, and return its features and which rows are empty."""
         check_size(len(frame), sum(part.width for part in self.parts))
@@ -84,6 +79,8 @@ class TableFeatures:
         """Return the features of new rows, and which of them are empty."""
         if missing := [name for name in self.used if name not in frame.columns]:
             raise FewlabelError(f"The new rows lack the column {missing[0]!r}, which the model learned from.")
+        for name in self._used_as("number"):
+            cells.require_numbers(frame[name])
         return self._join([part.transform(frame) for part in self.parts])
 
     def _weigh(self, encoded: list[Encoded]) -> list[float]:

@@ -31,11 +31,11 @@ class Text(Part):
         return ["\n".join(filter(None, row))[:TEXT_CHARACTERS] for row in rows]
 
     def _embed(self, texts: list[str], folder: Path | None) -> Encoded:
-        def compute(chunk: list[str]) -> np.ndarray:
-            # Half of an emoji, as cut-off JSON may hold, is not text that a tokenizer takes.
-            return self.model.embed([text.encode(errors="replace").decode() for text in chunk])
-
-        vectors = cached_vectors(texts, list(map(digest, texts)), compute, folder, "Embedding text", cost=len)
+        # Half of an emoji, as cut-off JSON may hold, is not text that a tokenizer takes.
+        texts = [text.encode(errors="replace").decode() for text in texts]
+        keys = list(map(digest, texts))
+        spread = isinstance(self.model, SentenceModel)  # TF-IDF's time goes into fitting, which is done once, here.
+        vectors = cached_vectors(texts, keys, self.model.embed, folder, "Embedding text", cost=len, spread=spread)
         blank = np.array([not text for text in texts])
         vectors[blank] = 0
         return vectors, blank

@@ -1,0 +1,174 @@
+"""A job's model on rows that came later, a piece at a time, here or on Dask workers."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features import cells
+from fewlabel.features.arrays import CellError
+from fewlabel.features.cache import digest, read_array, write_array
+from fewlabel.features.images import image_path
+from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
+from fewlabel.features.spreading import connected, spread_map
+from fewlabel.files.cells import is_text
+from fewlabel.files.parquet import ParquetSource
+from fewlabel.files.reading import read_table
+from fewlabel.files.sources import ArraySource
+from fewlabel.files.table import Table
+from fewlabel.files.writers import check_fits
+from fewlabel.files.writing import check_destination, with_columns, write_batches
+from fewlabel.job.columns import Columns, assign_roles, output_columns
+from fewlabel.job.job import Job
+from fewlabel.job.options import Options
+from fewlabel.job.place import stamp
+from fewlabel.loop.belief import Predictor
+from fewlabel.progress import progress
+
+#: Rows in a piece: a few seconds' work each, so that workers share evenly and an interruption costs little.
+_NUMBER_ROWS, _TEXT_ROWS, _IMAGE_ROWS = 32_768, 512, 32
+_PIECE_VALUES = 2_000_000
+_GUESS = np.dtype([("code", np.int32), ("confidence", np.float32)])
+
+
+def predict_file(job: Job, source: str | Path, destination: str | Path, scheduler: str | None = None) -> int:
+    """Write the rows of `source` to `destination` with the job's guess for each, and return how many there are.
+
+    Parquet data is never held whole. A run that is interrupted goes on where it stopped, if neither the job nor
+    the source has changed. A row that a person has labeled keeps that label.
+
+    Parameters
+    ----------
+    job : Job
+    source : str or Path
+        A file or folder with the columns that the job learns from.
+    destination : str or Path
+    scheduler : str, optional
+        The address of a Dask scheduler whose workers embed and predict. An active Dask client serves as well.
+    """
+    source, destination = Path(source), check_destination(destination)
+    table = read_table(source, job.options.reading)
+    check_fits(destination, len(table), len(table.columns))
+    roles = assign_roles(table, Options(label_column=job.label_column), None, None)
+    predictor = job.labeler.predictor()
+    pieces = _pieces(job, table)
+    # The log only grows, so its length tells the model.
+    key = (len(job.labeler.events), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
+    cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
+    with connected(scheduler):
+        write_batches(_labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache)), destination)
+    shutil.rmtree(cache, ignore_errors=True)
+    return len(table)
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Rows as the encoder takes them."""
+
+    first_row: int
+    inputs: Any
+    image_folder: Path | None
+
+
+def _embeddings_stamp(source: Path) -> list[int] | None:
+    return stamp(beside) if (beside := source.resolve().with_suffix(".npy")).exists() else None
+
+
+def _pieces(job: Job, table: Table) -> Iterator[_Piece]:
+    """Cut the columns that the job learns from into pieces, always at the same rows."""
+    encoder = job.labeler.encoder
+    assert encoder is not None
+    kinds = {str(name): encoder.kinds_[name] for name in encoder.columns_ if name != EMBEDDINGS_COLUMN}
+    embeddings = None
+    if job.options.embeddings is not None:
+        if not (beside := table.path.resolve().with_suffix(".npy")).exists():
+            raise FewlabelError(f"The job uses your own embeddings. Save those of the new rows as {beside}.")
+        embeddings = read_embeddings(beside, len(table))
+    names = list(kinds) if encoder.columns_ else job.data.columns.features
+    # An array's columns have no names, so one of another width is for the encoder to refuse.
+    inputs = table if isinstance(table.source, ArraySource) else table.select(names or table.columns[:1])
+    strings = [table.require(name) for name, kind in kinds.items() if kind in ("category", "text", "image")]
+    images = [name for name, kind in kinds.items() if kind == "image"]
+    size = _IMAGE_ROWS if images else _TEXT_ROWS if encoder.has_text_ else _NUMBER_ROWS
+    size = max(1, min(size, _PIECE_VALUES // job.labeler.features.shape[1]))
+    folder, first_row = table.folder.absolute(), 0
+    # Decimal marks and the order of day and month show only in a whole column, so a file in memory is not cut first.
+    for batch in inputs.batches() if isinstance(table.source, ParquetSource) else [inputs]:
+        values = batch.values(batch.columns, keep_text=strings)
+        if isinstance(values, pd.DataFrame):
+            values = values.set_axis(names, axis=1) if names else values[[]]
+            for name in images:
+                values[name] = [cell and str(image_path(folder, cell)) for cell in cells.strings(values[name])]
+        for start in range(0, len(batch), size):
+            rows = values[start : start + size]
+            if embeddings is not None:
+                rows = with_embeddings(as_frame(rows), np.array(embeddings[first_row : first_row + len(rows)]))
+            yield _Piece(first_row, rows, folder if images else None)
+            first_row += len(rows)
+
+
+def _guess(predictor: Predictor, piece: _Piece) -> np.ndarray:
+    """Return each row's class, as a position among the predictor's names, and its confidence."""
+    if piece.image_folder and not piece.image_folder.is_dir():
+        raise FewlabelError(f"A Dask worker cannot see the images: it needs the folder {piece.image_folder}.")
+    try:
+        labels, confidence = predictor(piece.inputs)
+    except CellError as error:
+        raise CellError(piece.first_row + error.args[0], *error.args[1:]) from None
+    guesses = np.empty(len(labels), dtype=_GUESS)
+    guesses["code"], guesses["confidence"] = pd.Index(predictor.names).get_indexer(labels), confidence
+    return guesses
+
+
+def _guesses(predictor: Predictor, pieces: Iterator[_Piece], cache: Path) -> Iterator[np.ndarray]:
+    """Yield the guesses for each piece: first those that an interrupted run has left, then new ones."""
+    done = 0
+    while (saved := read_array(cache / f"{done}.npy")) is not None:
+        yield saved
+        done += 1
+    for number, guesses in enumerate(spread_map(partial(_guess, predictor), islice(pieces, done, None)), done):
+        write_array(cache / f"{number}.npy", guesses)
+        yield guesses
+
+
+def _labeled(
+    table: Table, roles: Columns, job: Job, names: list[str], guesses: Iterator[np.ndarray]
+) -> Iterator[Table]:
+    """Yield the table in batches with the output columns set. The guesses come in pieces of another size."""
+    classes = np.array(names, dtype=object)
+    # A column of numbers stays one only if every class fits it; were each batch to decide, their types could differ.
+    sample = with_columns(table.take([0] * len(names)), {roles.label: classes}, [roles.label])
+    retyped = is_text(sample.cells().schema[0].type)
+    kept = [column for column in table.columns if not (retyped and column == roles.label)]
+    ready = np.empty(0, dtype=_GUESS)
+    with progress("Predicting", len(table)) as advance:
+        for batch in table.batches():
+            while len(ready) < len(batch):
+                ready = np.concatenate([ready, piece := next(guesses)])
+                advance(len(piece))
+            current, ready = np.split(ready, [len(batch)])
+            labels, confidence = classes[current["code"]], current["confidence"].copy()
+            source = np.full(len(batch), "guess", dtype=object)
+            for row, cell in _answers(batch, roles, job.options.unlabeled).items():
+                labels[row], source[row], confidence[row] = cell, "person", 1
+            details = {"source": source, "confidence": confidence}
+            yield with_columns(batch.select(kept), *output_columns(table.columns, roles.label, labels, details))
+
+
+def _answers(batch: Table, roles: Columns, unlabeled: str | None) -> dict[int, str]:
+    if roles.label not in batch.columns:
+        return {}
+    sources = batch.text(roles.source) if roles.source else [None] * len(batch)
+    rows = enumerate(zip(batch.text(roles.label), sources, strict=True))
+    return {
+        row: cell
+        for row, (cell, source) in rows
+        if cell and cell.strip() not in ("", unlabeled) and (source or "").strip().lower() in ("person", "none", "")
+    }
