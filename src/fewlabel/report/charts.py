@@ -8,16 +8,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import cycle
 from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from fewlabel.report.classes import COLORS
-
 GRAY = "#8a919e"
-DASHES = ("solid", "dashed", "dotted")  # Named alike in Matplotlib and CSS, so lines differ by more than color.
+#: Colors, and dashes so that lines differ by more than color. Matplotlib and CSS name them alike.
+LINES = (("#2ba56f", "solid"), ("#3b82d6", "dashed"), ("#e8812b", "dotted"), ("#9569d8", "solid"))
 
 Curve = tuple[Any, Any]  #: Numbers of answers, and a share at each.
 
@@ -60,7 +60,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
 
 def line_chart(curves: Mapping[str, Curve], shaded: Sequence[tuple[int, int]] = ()) -> Chart:
     """Draw shares against answers, with a band behind each `shaded` span of answers."""
-    legend = [(name, COLORS[i % len(COLORS)], DASHES[i % len(DASHES)]) for i, name in enumerate(curves)]
+    legend = [(name, *line) for name, line in zip(curves, cycle(LINES))]
     with chart_style():
         figure = Figure(figsize=(5, 3), layout="constrained")
         axes = figure.add_subplot(xlabel="Answers")
@@ -72,7 +72,7 @@ def line_chart(curves: Mapping[str, Curve], shaded: Sequence[tuple[int, int]] = 
         axes.set_ylim(max(axes.get_ylim()[0], -0.02), 1.02)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         svg = rendered(figure, "svg").decode()
     return Chart(svg[svg.index("<svg") :], legend, bool(shaded))

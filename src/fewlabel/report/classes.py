@@ -64,11 +64,11 @@ def class_lines(
         ClassLine(
             code=int(code),
             name=str(classes[code]),
-            color=COLORS[place % len(COLORS)],
+            color=COLORS[code % len(COLORS)],
             rows={source: int(count[code]) for source, count in counts.items()},
             audited=int(audited[code]),
             errors=int(errors[code]),
             called_out=bool(called_out[code]),
         )
-        for place, code in enumerate(order)
+        for code in order
     ]

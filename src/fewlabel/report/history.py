@@ -30,10 +30,10 @@ def replay(events: list[Event]) -> tuple[dict[str, Curve], list[tuple[int, int]]
         met.append(len(np.unique(state.classes.codes(set(state.answers.values())))))
 
     curves: dict[str, Curve] = {}
+    if state.max_error is not None:
+        curves["Rows certified"] = answers, certified
     if plans := [plan for plan in state.plans if plan.known]:
         estimates = [plan.known for plan in plans], [1 - plan.error for plan in plans]
-        curves["Guesses right, as estimated then"] = estimates
-    if audits:
-        curves["Rows certified"] = answers, certified
+        curves["Guesses right (estimate)"] = estimates
     curves["Classes met"] = answers, np.divide(met, max(*met, len(state.classes), 1))
     return curves, audits

@@ -15,9 +15,9 @@ from fewlabel.labeler import Labeler
 from fewlabel.report.charts import Curve, line_chart
 from fewlabel.report.classes import class_lines
 from fewlabel.report.history import replay
-from fewlabel.report.pool_map import NAME_LETTERS, draw_map
+from fewlabel.report.pool_map import draw_map
 
-DOUBTS = 10
+DOUBTS = 8
 LABELED_SOURCES = ("person", "certified", "guess")
 
 
@@ -46,8 +46,8 @@ def write_report(
         Learning curves to draw, where the true labels are known.
     """
     result, status = labeler.result(withhold), labeler.status()
-    codes, labels = pd.factorize(result.labels)
-    classes = list(dict.fromkeys([*labels.tolist(), *labeler.classes]))
+    classes = labeler.classes
+    codes = pd.Index(classes, dtype=object, tupleize_cols=False).get_indexer(result.labels.astype(object))
     by_source = {source: result.source == source for source in LABELED_SOURCES}
     lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate)
     counts = {source: int(mask.sum()) for source, mask in by_source.items()} | {"none": int(np.sum(codes < 0))}
@@ -65,7 +65,6 @@ def write_report(
         has_model=X is not None,
         blind=blind,
         map=None if X is None else draw_map(X, codes, result.source, lines, blind),
-        name_letters=NAME_LETTERS,
         doubts=labeler.doubtful(DOUBTS),
         describe_row=describe_row,
     )

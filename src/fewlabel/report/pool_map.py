@@ -1,11 +1,12 @@
 """The map of the pool: a sample of its rows, laid out so that similar rows lie together."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import TruncatedSVD
@@ -15,25 +16,43 @@ from fewlabel.report.charts import GRAY, chart_style, rendered
 from fewlabel.report.classes import ClassLine
 
 MOST_ROWS = 2000  # t-SNE takes a few seconds on this many, and more dots would only hide each other.
-MOST_ANSWERED = 400
+LEAST_ANSWERED = 200
 FEWEST_DISTINCT = 10
 COMPONENTS = 50
-ASPECT = 1.6
-NAME_LETTERS = 24  # A longer name is cut short on the map, and stands in full in the table.
+ASPECT = 1.8
+NAME_END = 12  # A long name keeps this many letters at each end. It stands in full in the table.
 WIDE, NARROW = 720, 300  # The least widths in pixels at which the style sheet shows all names, or any.
 
-#: How rows are drawn, by source and from back to front: a dot's area, and its opacity.
-DOTS = {"none": (9, 0.35), "guess": (11, 0.3), "certified": (11, 0.9), "person": (24, 1.0)}
+# A dark ring inside a light one, so that one of them shows on either background.
+RINGS = [withStroke(linewidth=2, foreground="white")]
+#: How rows are drawn, by source and from back to front.
+DOTS: dict[str, dict[str, Any]] = {
+    "none": {"s": 14, "alpha": 0.4, "linewidths": 0},
+    "guess": {"s": 16, "alpha": 0.33, "linewidths": 0},
+    "certified": {"s": 16, "alpha": 0.9, "linewidths": 0},
+    "person": {"s": 20, "linewidths": 0.7, "edgecolors": "#1b2230", "path_effects": RINGS},
+}
 
 
 @dataclass(frozen=True)
 class Tag:
     """A class's name on the map. The browser sets it, as it has fonts for every script."""
 
-    line: ClassLine
+    name: str
+    color: str
     x: float
     y: float
-    fits_narrow: bool
+    fits_narrow: bool = False
+
+    def hits(self, other: "Tag", map_width: int) -> bool:
+        """Say whether two names would overlap on a map this many pixels wide."""
+        (left, right), (other_left, other_right) = self._edges(map_width), other._edges(map_width)
+        return abs(self.y - other.y) < 22 * ASPECT / map_width and left < other_right and other_left < right
+
+    def _edges(self, map_width: int) -> tuple[float, float]:
+        # The style sheet slides a name by the share x of its own width, which keeps it inside the map.
+        width = (28 + 7 * len(self.name)) / map_width
+        return self.x * (1 - width), self.x * (1 - width) + width
 
 
 @dataclass(frozen=True)
@@ -60,9 +79,8 @@ def draw_map(X: Any, codes: np.ndarray, source: np.ndarray, lines: list[ClassLin
         figure = Figure(figsize=(9, 9 / ASPECT), dpi=170)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
         axes.set_axis_off()
-        for name, (area, opacity) in DOTS.items():
-            these, rim = source == name, 0.7 if name == "person" else 0
-            axes.scatter(*places[these].T, s=area, c=colors[these], alpha=opacity, edgecolors="#1b2230", linewidths=rim)
+        for name, look in DOTS.items():
+            axes.scatter(*places[source == name].T, c=colors[source == name], **look)
         png = rendered(figure, "png")
     return PoolMap(b64encode(png).decode(), len(rows), place_tags(places, codes, lines))
 
@@ -71,19 +89,19 @@ def sample_rows(answered: np.ndarray) -> np.ndarray:
     """Return the rows to draw. Answered rows get a share, since a plain sample of a large pool would miss them all."""
     rng = np.random.default_rng(0)
     known, others = np.flatnonzero(answered), np.flatnonzero(~answered)
-    n_known = min(len(known), max(MOST_ANSWERED, MOST_ROWS - len(others), MOST_ROWS * len(known) // len(answered)))
+    n_known = min(len(known), max(LEAST_ANSWERED, MOST_ROWS - len(others), MOST_ROWS * len(known) // len(answered)))
     n_others = min(len(others), MOST_ROWS - n_known)
     return np.sort(np.append(rng.choice(known, n_known, replace=False), rng.choice(others, n_others, replace=False)))
 
 
 def lay_out(X: Any) -> np.ndarray | None:
     """Return each row's place in the unit square, or None where too few rows differ."""
-    X = X.astype(float)
+    X = X[:, np.unique(X.nonzero()[1])].astype(float)  # A sample uses few of a vocabulary's columns.
     if min(X.shape) > COMPONENTS:
         with np.errstate(invalid="ignore", divide="ignore"):  # Identical rows have no variance to explain.
             X = TruncatedSVD(COMPONENTS, random_state=0).fit_transform(X)
     elif sparse.issparse(X):
-        X = X[:, np.unique(X.indices)].toarray()
+        X = X.toarray()
     distinct, copy_of = np.unique(X.astype(np.float32), axis=0, return_inverse=True)
     if len(distinct) < FEWEST_DISTINCT:
         return None
@@ -101,22 +119,11 @@ def place_tags(places: np.ndarray, codes: np.ndarray, lines: list[ClassLine]) ->
     tags: list[Tag] = []
     for line in lines:
         own = places[codes == line.code]
-        if len(own):
-            x, y = own[np.sqrt(cdist(own, own)).sum(axis=1).argmin()]
-            if _is_free(Tag(line, x, y, False), tags, WIDE):
-                fits = _is_free(Tag(line, x, y, True), [tag for tag in tags if tag.fits_narrow], NARROW)
-                tags.append(Tag(line, x, y, fits))
+        if not len(own):
+            continue
+        name = line.name if len(line.name) <= 2 * NAME_END + 1 else f"{line.name[:NAME_END]}…{line.name[-NAME_END:]}"
+        tag = Tag(name, line.color, *own[np.sqrt(cdist(own, own)).sum(axis=1).argmin()])
+        if not any(tag.hits(other, WIDE) for other in tags):
+            crowded = any(other.fits_narrow and tag.hits(other, NARROW) for other in tags)
+            tags.append(replace(tag, fits_narrow=not crowded))
     return tags
-
-
-def _is_free(tag: Tag, placed: list[Tag], map_width: int) -> bool:
-    def edges(tag: Tag) -> tuple[float, float]:
-        # The style sheet slides a name by the share x of its own width, which keeps it inside the map.
-        width = (28 + 7 * min(len(tag.line.name), NAME_LETTERS)) / map_width
-        return tag.x * (1 - width), tag.x * (1 - width) + width
-
-    left, right = edges(tag)
-    height = 22 * ASPECT / map_width
-    return not any(
-        abs(tag.y - other.y) < height and left < edges(other)[1] and edges(other)[0] < right for other in placed
-    )
