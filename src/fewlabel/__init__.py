@@ -16,18 +16,26 @@ if TYPE_CHECKING:
     from fewlabel.models.self_training import BandSelfTrainingClassifier as BandSelfTrainingClassifier
     from fewlabel.models.svr import SVRClassifier as SVRClassifier
     from fewlabel.models.tcm import TransductiveKNNClassifier as TransductiveKNNClassifier
+    from fewlabel.selection.hybrid import ActiveSelection as ActiveSelection
+    from fewlabel.selection.hybrid import HybridSelection as HybridSelection
+    from fewlabel.selection.hybrid import RandomSelection as RandomSelection
+    from fewlabel.selection.hybrid import Selected as Selected
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {
+    "ActiveSelection": "selection.hybrid",
     "BandSelfTrainingClassifier": "models.self_training",
     "Certificate": "audit.certificate",
     "Encoder": "features.encoder",
     "FewlabelError": "errors",
     "GraphKernelClassifier": "models.graph_classifier",
+    "HybridSelection": "selection.hybrid",
     "Labeler": "labeler",
     "PolynomialClassifier": "models.polynomial",
+    "RandomSelection": "selection.hybrid",
     "Result": "loop.result",
     "SVRClassifier": "models.svr",
+    "Selected": "selection.hybrid",
     "Status": "loop.status",
     "TransductiveKNNClassifier": "models.tcm",
     "open_job": "job.notebook",

@@ -28,7 +28,8 @@ class Reference:
         if self.rows is None:
             self._sparse = sparse.issparse(X)
             # A power of two changes no digit, and keeps the squares of huge or tiny units within range.
-            self._exponent = int(np.frexp(max(abs(float(X.max())), abs(float(X.min()))))[1])
+            exponent = np.frexp(max(abs(float(X.max())), abs(float(X.min()))))[1]
+            self._scale = 2.0 ** -max(int(exponent), -1000)
             self.rows = self._prepare(X)
         else:
             parts = [self.rows, self._prepare(X)]
@@ -43,14 +44,14 @@ class Reference:
         """Return a new (reference rows, rows of X) array of distances, in a unit of its own."""
         if self.metric == "precomputed":
             return np.array(X.T, dtype=np.float64, order="C")
-        X, squared = self._prepare(X), self.metric != "manhattan"
+        X, squared, root = self._prepare(X), self.metric != "manhattan", self.metric == "euclidean"
         if self._sparse:
             gaps = _sparse_gaps(*map(_parts, (self.rows, self._by_column, X)), self._sizes, self._size(X), squared)
+            if root:
+                np.sqrt(gaps, out=gaps)
         else:
-            gaps = dense_gaps(self.rows, X, squared)
-        if self.metric == "euclidean":
-            np.sqrt(gaps, out=gaps)
-        elif self.metric == "cosine":
+            gaps = dense_gaps(self.rows, X, squared, root)
+        if self.metric == "cosine":
             # Between rows of length 1, the squared distance is 2 (1 − cos). A row of zeros is at right angles to all.
             gaps[gaps < _PARALLEL] = 0
             gaps[self._blank] = 2
@@ -64,7 +65,7 @@ class Reference:
             values = X.data
         else:
             X = values = np.array(X.toarray() if sparse.issparse(X) else X, dtype=np.float64, order="C")
-        np.ldexp(values, -self._exponent, out=values)
+        values *= self._scale
         if self.metric == "cosine":
             lengths = np.sqrt(self._size(X))
             lengths[lengths == 0] = 1

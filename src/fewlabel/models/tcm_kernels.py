@@ -11,6 +11,17 @@ _kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @_kernel
+def _smaller(a: float, b: float) -> float:
+    # One instruction, where min and max spend several on NaN.
+    return a if a < b else b
+
+
+@_kernel
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@_kernel
 def _ratio(same: float, other: float) -> float:
     # 0/0 and ∞/∞ say nothing for or against the class.
     return 1.0 if same == other else same / other
@@ -32,20 +43,21 @@ def _scaled(total: float, count: float, k: int) -> float:
     return total * (k / count) if count else np.inf
 
 
-@_kernel
-def _offer(lists: np.ndarray, distances: np.ndarray, spare: np.ndarray) -> None:
-    """Put one distance a query into the (k, queries) lists."""
-    last = len(lists) - 1
-    nearer = 0
-    for j in range(len(distances)):
-        spare[j] = distances[j]
-        nearer += distances[j] < lists[last, j]
+@njit(cache=True, nogil=True, inline="always")
+def _offer(lists: np.ndarray, c: int, distances: np.ndarray, i: int) -> None:
+    """Put each query's distance to row i into its list for class c."""
+    _, k, width = lists.shape
+    nearer = False
+    for j in range(width):
+        nearer |= distances[i, j] < lists[c, k - 1, j]
     if nearer:
-        for place in range(len(lists)):
-            for j in range(len(distances)):
-                held, offered = lists[place, j], spare[j]
-                lists[place, j] = offered if offered < held else held
-                spare[j] = held if held > offered else offered
+        # Each place takes the median of its own value, the one before it and the offer.
+        for place in range(k - 1, 0, -1):
+            at, before = lists[c, place], lists[c, place - 1]
+            for j in range(width):
+                at[j] = _smaller(at[j], _larger(before[j], distances[i, j]))
+        for j in range(width):
+            lists[c, 0, j] = _smaller(lists[c, 0, j], distances[i, j])
 
 
 @_kernel
@@ -55,25 +67,23 @@ def neighbor_lists(distances: np.ndarray, codes: np.ndarray, n_classes: int, k: 
     Those outside are in no order.
     """
     width = distances.shape[1]
-    spare = np.empty(width)
     inside = np.full((n_classes, k, width), np.inf)
     for i in range(len(codes)):
-        _offer(inside[codes[i]], distances[i], spare)
+        _offer(inside, codes[i], distances, i)
 
     # Outside a class lie the classes before it and those after it. Of two ordered lists, the smaller of each pair
     # from opposite ends are the k smallest.
     outside = np.full((n_classes, k, width), np.inf)
     for backward in range(2):
-        passed = np.full((k, width), np.inf)
+        passed = np.full((1, k, width), np.inf)
         for step in range(n_classes):
             c = n_classes - 1 - step if backward else step
             for place in range(k):
                 end = k - 1 - place if backward else place
                 for j in range(width):
-                    held, offered = outside[c, place, j], passed[end, j]
-                    outside[c, place, j] = offered if offered < held else held
+                    outside[c, place, j] = _smaller(outside[c, place, j], passed[0, end, j])
             for place in range(k):
-                _offer(passed, inside[c, place], spare)
+                _offer(passed, 0, inside[c], place)
     return inside, outside
 
 

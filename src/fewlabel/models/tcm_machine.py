@@ -45,7 +45,7 @@ class Verdict:
 
     def closeness(self) -> np.ndarray:
         """Return the largest p-value less the second largest."""
-        return self.credibility() - self._second()
+        return np.maximum(self.credibility() - self._second(), 0)
 
     def sets(self, confidence_level: float) -> np.ndarray:
         """Return whether each p-value exceeds 1 − confidence_level."""
@@ -90,7 +90,7 @@ class ConfidenceMachine:
         # Every block writes to the older rows' lists, so blocks may run side by side only if there are none.
         self._each_block(len(codes), enter, parallel=not old)
         self.alpha, self._terms = kernels.summarize(self.lists)
-        self._ranked = np.sort(self.alpha)
+        self.ranked = np.sort(self.alpha)
         return self
 
     def judge(self, X: Any, read: Callable[[Verdict], np.ndarray]) -> np.ndarray:
@@ -123,7 +123,7 @@ class ConfidenceMachine:
     def _verdict(self, X: Any) -> Verdict:
         distances = self.reference.distances(X)
         alpha = self._strangeness(distances)
-        state = self.codes, self.alpha, self._ranked, self._terms
+        state = self.codes, self.alpha, self.ranked, self._terms
         count = kernels.count_stranger(distances, alpha * (1 - TIE), *state) + 1
         if self.seed is not None:
             # Nothing lies above infinity, and no comparison with NaN holds.

@@ -18,11 +18,13 @@ _ROWS = 4  #: Reference rows in one tile: as many sums as the registers hold.
 
 
 @intrinsic
-def _tile(typing_context: Any, rows: Any, first: Any, panel: Any, squared: Any, out: Any, column: Any) -> Any:
+def _tile(
+    typing_context: Any, rows: Any, first: Any, panel: Any, squared: Any, out: Any, column: Any, root: Any
+) -> Any:
     """Fill a tile of `out` with sums that stay in registers, which Numba's own vectorizer does not arrange.
 
     For r below _ROWS and j below LANES, with i = min(first + r, len(rows) − 1):
-    ``out[i, column + j] = sum(abs(panel[:, j] - rows[i]) ** (2 if squared else 1))``.
+    ``out[i, column + j] = sum(abs(panel[:, j] - rows[i]) ** (2 if squared else 1))``, or its square root.
     """
 
     def generate(context: Any, code: Any, signature: Any, values: Any) -> None:
@@ -55,25 +57,28 @@ def _tile(typing_context: Any, rows: Any, first: Any, panel: Any, squared: Any, 
                         code.store(
                             call("fmuladd", gap, gap, old) if square else code.fadd(old, call("fabs", gap)), total
                         )
+        with code.if_then(values[6]):
+            for _, total in sums:
+                code.store(call("sqrt", code.load(total)), total)
         for i, total in sums:
             code.store(code.load(total), code.bitcast(cell(out, i, column), vector.as_pointer()), align=8)
 
-    return types.void(rows, types.intp, panel, types.boolean, out, types.intp), generate
+    return types.void(rows, types.intp, panel, types.boolean, out, types.intp, types.boolean), generate
 
 
 @njit(cache=True, nogil=True)
-def _fill(rows: np.ndarray, panels: np.ndarray, squared: bool, out: np.ndarray) -> None:
+def _fill(rows: np.ndarray, panels: np.ndarray, squared: bool, root: bool, out: np.ndarray) -> None:
     for first in range(0, len(rows), _ROWS):
         for p in range(len(panels)):
-            _tile(rows, first, panels[p], squared, out, p * LANES)
+            _tile(rows, first, panels[p], squared, out, p * LANES, root)
 
 
-def dense_gaps(rows: np.ndarray, queries: np.ndarray, squared: bool) -> np.ndarray:
-    """Return the (len(rows), len(queries)) sums of squared or absolute differences."""
+def dense_gaps(rows: np.ndarray, queries: np.ndarray, squared: bool, root: bool) -> np.ndarray:
+    """Return the (len(rows), len(queries)) sums of squared or absolute differences, or their roots."""
     count, depth = queries.shape
     padded = np.zeros((count + -count % LANES, depth))
     padded[:count] = queries
     panels = np.ascontiguousarray(padded.reshape(-1, LANES, depth).transpose(0, 2, 1))
     out = np.empty((len(rows), len(padded)))
-    _fill(np.ascontiguousarray(rows, dtype=np.float64), panels, squared, out)
+    _fill(np.ascontiguousarray(rows, dtype=np.float64), panels, squared, root, out)
     return np.ascontiguousarray(out[:, :count])
