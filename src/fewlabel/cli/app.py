@@ -5,46 +5,48 @@ Each command imports what it needs when it runs, so that ``--help`` and ``status
 
 import io
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from fewlabel.cli import labeling, output, steering, trials
-from fewlabel.cli.words import complain, say
+from fewlabel.cli.words import complain
 from fewlabel.errors import FewlabelError
 
-# Plain help: Rich would take longer to import than `--help` may take in all.
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    trials.demo,
-    labeling.label,
-    labeling.ask,
-    labeling.answer,
-    steering.status,
-    steering.classes,
-    steering.certify,
-    output.export,
-    output.report,
-    output.predict,
-    output.fill,
-    trials.simulate,
-    steering.audit,
-):
-    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
 
 
-@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-def start(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
-) -> None:
-    """Label many rows with few answers, and certify how many of the labels can be wrong."""
-    if version:
-        from importlib import metadata
+@click.group(
+    cls=_Commands,
+    commands=[
+        trials.demo,
+        labeling.label,
+        labeling.ask,
+        labeling.answer,
+        steering.status,
+        steering.classes,
+        steering.certify,
+        output.export,
+        output.report,
+        output.predict,
+        output.fill,
+        trials.simulate,
+        steering.audit,
+    ],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name="fewlabel", message="%(prog)s %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Label many rows with few answers, and certify how many of the labels can be wrong.
 
-        say(f"fewlabel {metadata.version('fewlabel')}")
-        raise typer.Exit
+    DATA is a table (CSV, TSV, xlsx, Parquet, JSON Lines), a text file, a .npy file or a folder of images.
+    """
     if context.invoked_subcommand is None:
-        print(context.get_help())
+        click.echo(context.get_help())
 
 
 def run(arguments: list[str]) -> int:
@@ -53,8 +55,11 @@ def run(arguments: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = app(arguments, prog_name="fewlabel", standalone_mode=False) or 0
-    except typer.TyperException as error:
+        return app(arguments, prog_name="fewlabel", standalone_mode=False) or 0
+    except click.Abort:
+        click.echo("Stopped. No confirmed answer is lost.", err=True)
+        return 130
+    except click.ClickException as error:
         complain(error.format_message())
         return error.exit_code
     except FewlabelError as error:
@@ -63,8 +68,4 @@ def run(arguments: list[str]) -> int:
         complain(f"Cannot use {error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
         complain("Out of memory. Learn on a sample of the rows, then use `fewlabel predict` on all of them.")
-    else:
-        if status == 130:
-            print("Stopped. No confirmed answer is lost.", file=sys.stderr)
-        return status
     return 1

@@ -2,30 +2,36 @@
 
 import csv
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+import click
 
 Given = dict[str, Any]  #: The fields of `Options` that the user gave.
-DataPath = Annotated[Path, Argument(metavar="DATA", help="A table, a text file, a .npy file or a folder of images.")]
-JobFolder = Annotated[Path | None, Option("--job", metavar="DIR", help="The job's folder. [default: DATA.fewlabel]")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep slow work here, for the next run.")]
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)
+
+data_argument = click.argument("data", type=PATH)
+job_option = click.option(
+    "--job", "folder", type=PATH, metavar="DIR", help="The job's folder. [default: DATA.fewlabel]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+cache_option = click.option("--cache", type=PATH, metavar="DIR", help="Keep slow work here, for the next run.")
+port_option = click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The page's port.")
+no_browser_option = click.option("--no-browser", is_flag=True, help="Print the page's address, and open no browser.")
 
 _KINDS = ("number", "category", "date", "text", "image", "ignore")
 _METHODS = ("graph", "tcm", "bands")
 
 
-def _names(values: list[str]) -> list[str]:
+def _names(values: Iterable[str]) -> list[str]:
     """Split each value at its commas, as a line of CSV."""
     cells = csv.reader([value.replace("\n", ",").replace("\r", "") for value in values], skipinitialspace=True)
     return list(dict.fromkeys(cell.strip() for line in cells for cell in line if cell.strip()))
 
 
-def _kinds(values: list[str]) -> dict[str, str]:
+def _kinds(values: Iterable[str]) -> dict[str, str]:
     kinds = {}
     for name, _, kind in (value.rpartition("=") for value in values):
         if not name or kind not in _KINDS:
@@ -34,7 +40,7 @@ def _kinds(values: list[str]) -> dict[str, str]:
     return kinds
 
 
-def _descriptions(values: list[str]) -> dict[str, str]:
+def _descriptions(values: Iterable[str]) -> dict[str, str]:
     pairs = [(name.strip(), text.strip()) for name, _, text in (value.partition("=") for value in values)]
     if not all(name and text for name, text in pairs):
         raise ValueError("write CLASS=DESCRIPTION")
@@ -89,7 +95,7 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--kind": ("kinds", "COLUMN=KIND", _kinds, f"Take a column as {', '.join(_KINDS[:-1])}. Repeatable."),
     "--text-model": ("text_model", "NAME", str, "multilingual, tfidf, a model's name or a folder."),
     "--image-model": ("image_model", "NAME", str, "A model's name or a folder."),
-    "--embeddings": ("embeddings", "FILE", str, "A .npy file of your own vectors, in place of the columns."),
+    "--embeddings": ("embeddings", "FILE", str, "A .npy file of your own vectors, for the text or images."),
     "--delimiter": ("delimiter", "MARK", str, "Between the cells of DATA: one character, or tab."),
     "--encoding": ("encoding", "NAME", str, "Of DATA, such as utf-8 or cp1252."),
     "--sheet": ("sheet", "NAME", str, "The sheet of a workbook."),
@@ -103,29 +109,30 @@ MODEL_FLAGS = ("--describe", "--prior-column", "--method", "--text-model", "--im
 AUDIT_FLAGS = ("--max-error", "--confidence-level", "--budget")
 
 
-def with_job_flags(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def output_option(text: str, default: str | None = None) -> Callable[[Command], Command]:
+    """Return the option ``-o``, which is required where it has no default."""
+    how: dict[str, Any] = {"required": True} if default is None else {"default": default, "show_default": True}
+    return click.option("-o", "--output", type=PATH, metavar="FILE", help=text, **how)
+
+
+def job_flags(*left_out: str) -> Callable[[Command], Command]:
     """Add the job's flags to a command, which gets those that the user gave as its parameter `given`."""
     flags = {flag: details for flag, details in _FLAGS.items() if flag not in left_out}
 
-    def add(command: Callable[..., None]) -> Callable[..., None]:
+    def add(command: Command) -> Command:
         @functools.wraps(command)
         def with_flags(**values: Any) -> None:
             given = {}
             for flag, (name, _, parse, _) in flags.items():
-                if (value := values.pop(name)) is not None:
+                if (value := values.pop(name)) not in (None, ()):
                     try:
                         given[name] = parse(value)
                     except ValueError as error:
-                        raise BadParameter(f"{error}.", param_hint=flag) from None
+                        raise click.BadParameter(f"{error}.", param_hint=flag) from None
             command(given=given, **values)
 
-        parameters = [own for own in inspect.signature(command).parameters.values() if own.name != "given"]
-        for flag, (name, metavar, _, text) in flags.items():
-            kind = list[str] | None if flag in _REPEATABLE else str | None
-            default = Option(None, flag, metavar=metavar, help=text)
-            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind))
-        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        for flag, (name, metavar, _, text) in reversed(flags.items()):
+            click.option(flag, name, metavar=metavar, multiple=flag in _REPEATABLE, help=text)(with_flags)
         return with_flags
 
     return add

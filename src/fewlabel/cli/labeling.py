@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+import click
 
-from fewlabel.cli.flags import DataPath, Given, JobFolder, with_job_flags
+from fewlabel.cli import flags
+from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_output, on_job
 from fewlabel.cli.words import command, counted, say, say_intake, say_next
 from fewlabel.errors import FewlabelError
@@ -15,19 +16,23 @@ if TYPE_CHECKING:
     from fewlabel.job.intake import Intake
     from fewlabel.job.job import Job
 
-Port = Annotated[int | None, Option(min=0, max=65535, metavar="N", help="The page's port. [default: a free one]")]
-NoBrowser = Annotated[bool, Option("--no-browser", help="Print the page's address, and open no browser.")]
 
-
-@with_job_flags()
+@click.command()
+@flags.data_argument
+@flags.port_option
+@flags.no_browser_option
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Beyond loopback, the page needs a token.")
+@click.option("--label-studio", metavar="URL", help="Ask in this Label Studio instead.")
+@flags.job_option
+@flags.job_flags()
 def label(
-    data: DataPath,
+    data: Path,
+    port: int | None,
+    no_browser: bool,
+    host: str,
+    label_studio: str | None,
+    folder: Path | None,
     given: Given,
-    port: Port = None,
-    no_browser: NoBrowser = False,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Beyond loopback, the page needs a token.")] = "127.0.0.1",
-    label_studio: Annotated[str | None, Option(metavar="URL", help="Ask in this Label Studio instead.")] = None,
-    folder: JobFolder = None,
 ) -> None:
     """Start or resume a job in the browser."""
     job, _ = on_job(data, folder, given, lambda job: None)
@@ -42,15 +47,14 @@ def label(
     say_next(job.labeler.status(), data, folder)
 
 
-@with_job_flags()
-def ask(
-    data: DataPath,
-    given: Given,
-    count: Annotated[int, Option("-n", "--count", min=1, metavar="N", help="The most rows to ask about.")] = 20,
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The to-do file.")] = Path("todo.csv"),
-    others: Annotated[bool, Option("--others", help="Leave out the rows that someone is still answering.")] = False,
-    folder: JobFolder = None,
-) -> None:
+@click.command()
+@flags.data_argument
+@click.option("-n", "--count", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="How many.")
+@flags.output_option("A .csv or .xlsx file.", "todo.csv")
+@click.option("--others", is_flag=True, help="Leave out the rows that someone is still answering.")
+@flags.job_option
+@flags.job_flags()
+def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None, given: Given) -> None:
     """Write the next questions to a to-do file."""
     from fewlabel.job.todo import check_no_answers_in, write_todo
 
@@ -73,24 +77,24 @@ def ask(
         say_next(status, data, folder)
 
 
-@with_job_flags()
-def answer(
-    data: DataPath,
-    todo: Annotated[Path, Argument(metavar="TODO", help="A filled-in to-do file, or Label Studio's JSON export.")],
-    given: Given,
-    folder: JobFolder = None,
-    todo_delimiter: Annotated[str | None, Option(metavar="MARK", help="As --delimiter, for TODO.")] = None,
-    todo_encoding: Annotated[str | None, Option(metavar="NAME", help="As --encoding, for TODO.")] = None,
-    todo_sheet: Annotated[str | None, Option(metavar="NAME", help="As --sheet, for TODO.")] = None,
-    todo_header_row: Annotated[int | None, Option(min=1, metavar="N", help="As --header-row, for TODO.")] = None,
-) -> None:
+@click.command()
+@flags.data_argument
+@click.argument("todo", type=flags.PATH)
+@click.option("--todo-delimiter", metavar="MARK", help="As --delimiter, for TODO.")
+@click.option("--todo-encoding", metavar="NAME", help="As --encoding, for TODO.")
+@click.option("--todo-sheet", metavar="NAME", help="As --sheet, for TODO.")
+@click.option("--todo-header-row", type=click.IntRange(1), metavar="N", help="As --header-row, for TODO.")
+@flags.job_option
+@flags.job_flags()
+def answer(data: Path, todo: Path, folder: Path | None, given: Given, **reading: Any) -> None:
     """Take the answers in a to-do file."""
     from fewlabel.files.options import ReadOptions
     from fewlabel.job.todo import read_todo
 
     def take(job: "Job") -> "Intake":
         try:
-            cells, skips = read_todo(job, todo, ReadOptions(todo_delimiter, todo_encoding, todo_sheet, todo_header_row))
+            options = ReadOptions(**{name.removeprefix("todo_"): value for name, value in reading.items()})
+            cells, skips = read_todo(job, todo, options)
         except FewlabelError as error:  # The reader's advice names the flags that are for DATA.
             raise FewlabelError(re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", str(error))) from None
         return job.answer_file(todo, cells, skips)

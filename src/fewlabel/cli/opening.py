@@ -36,7 +36,7 @@ def on_job(
 
 def introduce(job: "Job") -> None:
     """Tell how a new job took its data, or what a resumed one found changed in it."""
-    if job.is_new:
+    if job.is_new or job.appended:
         say_columns(job)
     if job.appended:
         say(f"{counted(job.appended, 'new row')} joined the job. No earlier certificate covers them.")

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+import click
 
-from fewlabel.cli.flags import AUDIT_FLAGS, Cache, DataPath, Given, JobFolder, with_job_flags
+from fewlabel.cli import flags
+from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_output, check_report, introduce, on_job
 from fewlabel.cli.words import counted, say
 from fewlabel.errors import FewlabelError
@@ -15,18 +16,17 @@ if TYPE_CHECKING:
     from fewlabel.job.job import Job
     from fewlabel.loop.result import Result
 
-Output = Annotated[Path, Option("-o", "--output", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file.")]
+_table_option = flags.output_option("A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
 _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed", "none": "without a label"}
 
 
-@with_job_flags()
-def export(
-    data: DataPath,
-    given: Given,
-    output: Output,
-    answers_only: Annotated[bool, Option("--answers-only", help="No machine labels. Works on edited data.")] = False,
-    folder: JobFolder = None,
-) -> None:
+@click.command()
+@flags.data_argument
+@_table_option
+@click.option("--answers-only", is_flag=True, help="No machine labels. This works after DATA was edited, too.")
+@flags.job_option
+@flags.job_flags()
+def export(data: Path, output: Path, answers_only: bool, folder: Path | None, given: Given) -> None:
     """Write the data with a label on every row."""
     from fewlabel.job.place import job_folder
     from fewlabel.job.rescue import export_answers
@@ -47,29 +47,27 @@ def export(
         _say_written(on_job(data, folder, given, write)[1], output)
 
 
-@with_job_flags()
-def report(
-    data: DataPath,
-    given: Given,
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="An .html file.")] = Path("report.html"),
-    folder: JobFolder = None,
-) -> None:
+@click.command()
+@flags.data_argument
+@flags.output_option("An .html file.", "report.html")
+@flags.job_option
+@flags.job_flags()
+def report(data: Path, output: Path, folder: Path | None, given: Given) -> None:
     """Write a job's report, as one HTML file."""
     check_report(output, data)
     on_job(data, folder, given, lambda job: report_on(job, output, job.name))
     say(f"Wrote {output}.")
 
 
-@with_job_flags()
-def predict(
-    data: DataPath,
-    new: Annotated[Path, Argument(metavar="NEW", help="Rows with the same columns as DATA.")],
-    given: Given,
-    output: Output,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")] = None,
-    folder: JobFolder = None,
-) -> None:
-    """Label later rows with a job's model."""
+@click.command()
+@flags.data_argument
+@click.argument("new", type=flags.PATH)
+@_table_option
+@click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+@flags.job_option
+@flags.job_flags()
+def predict(data: Path, new: Path, output: Path, scheduler: str | None, folder: Path | None, given: Given) -> None:
+    """Label the rows of NEW with the model of DATA's job."""
     from fewlabel.job.predicting import predict_file
     from fewlabel.job.todo import check_no_answers_in
 
@@ -84,8 +82,12 @@ def predict(
     say("These labels are guesses, which no certificate covers. `fewlabel audit` can certify them.")
 
 
-@with_job_flags(*AUDIT_FLAGS)
-def fill(data: DataPath, given: Given, output: Output, cache: Cache = None) -> None:
+@click.command()
+@flags.data_argument
+@_table_option
+@flags.cache_option
+@flags.job_flags(*flags.AUDIT_FLAGS)
+def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
     """Complete a partly labeled file in one go; keeps no job."""
     from fewlabel.job.job import Job
     from fewlabel.job.todo import check_no_answers_in

@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from typer import Option
+import click
 
-from fewlabel.cli.flags import MODEL_FLAGS, AsJson, DataPath, Given, JobFolder, with_job_flags
+from fewlabel.cli import flags
+from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import on_job
 from fewlabel.cli.words import counted, listed, say, say_next
 from fewlabel.errors import FewlabelError
@@ -18,8 +20,12 @@ if TYPE_CHECKING:
 Pair = tuple[str, str] | None
 
 
-@with_job_flags()
-def status(data: DataPath, given: Given, as_json: AsJson = False, folder: JobFolder = None) -> None:
+@click.command()
+@flags.data_argument
+@flags.json_option
+@flags.job_option
+@flags.job_flags()
+def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None:
     """Say where a job stands, and what to do next."""
     from fewlabel.job.glance import glance
 
@@ -34,20 +40,21 @@ def status(data: DataPath, given: Given, as_json: AsJson = False, folder: JobFol
     say_next(found, data, folder)
 
 
-@with_job_flags()
+@click.command()
+@flags.data_argument
+@click.option("--add", multiple=True, metavar="NAME", help="Add a class. Repeatable.")
+@click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a class.")
+@click.option("--merge", nargs=2, metavar="OLD INTO", help="Merge two classes. This ends a running audit.")
+@click.option("--split", nargs=2, metavar="OLD NEW", help="Split NEW off OLD. This voids the certificate.")
+@flags.job_option
+@flags.job_flags()
 def classes(
-    data: DataPath,
-    given: Given,
-    add: Annotated[list[str] | None, Option(metavar="NAME", help="Add a class. Repeatable.")] = None,
-    rename: Annotated[Pair, Option(metavar="OLD NEW", help="Rename a class.")] = None,
-    merge: Annotated[Pair, Option(metavar="OLD INTO", help="Merge two. This ends a running audit.")] = None,
-    split: Annotated[Pair, Option(metavar="OLD NEW", help="Split NEW off OLD. This voids the certificate.")] = None,
-    folder: JobFolder = None,
+    data: Path, add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair, folder: Path | None, given: Given
 ) -> None:
     """List, add, rename, merge or split classes."""
 
     def change(job: "Job") -> None:
-        _change_classes(job.labeler, add or [], rename, merge, split)
+        _change_classes(job.labeler, add, rename, merge, split)
         _advance(job)
 
     if sum(map(bool, (add, rename, merge, split))) > 1:
@@ -65,21 +72,23 @@ def classes(
         say_next(job.labeler.status(), data, folder)
 
 
-@with_job_flags()
-def certify(data: DataPath, given: Given, folder: JobFolder = None) -> None:
+@click.command()
+@flags.data_argument
+@flags.job_option
+@flags.job_flags()
+def certify(data: Path, folder: Path | None, given: Given) -> None:
     """Stop learning, and start the audit now."""
     job, _ = on_job(data, folder, given, lambda job: job.labeler.certify_now())
     say_next(job.labeler.status(), data, folder)
 
 
-@with_job_flags(*MODEL_FLAGS)
-def audit(
-    data: DataPath,
-    given: Given,
-    predictions: Annotated[str, Option(metavar="COLUMN", help="The labels to certify. Never shown.")],
-    score: Annotated[str | None, Option(metavar="COLUMN", help="Higher for the safer labels. Never shown.")] = None,
-    folder: JobFolder = None,
-) -> None:
+@click.command()
+@flags.data_argument
+@click.option("--predictions", required=True, metavar="COLUMN", help="The labels to certify. Never shown.")
+@click.option("--score", metavar="COLUMN", help="Numbers that are higher for the safer labels. Never shown.")
+@flags.job_option
+@flags.job_flags(*flags.MODEL_FLAGS)
+def audit(data: Path, predictions: str, score: str | None, folder: Path | None, given: Given) -> None:
     """Start a job that certifies labels made elsewhere."""
     given |= {"predictions": predictions} | ({} if score is None else {"score": score})
     job, _ = on_job(data, folder, given, _advance)
@@ -90,7 +99,7 @@ def _advance(job: "Job") -> None:
     job.labeler.advance()
 
 
-def _change_classes(labeler: "Labeler", add: list[str], rename: Pair, merge: Pair, split: Pair) -> None:
+def _change_classes(labeler: "Labeler", add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair) -> None:
     names = labeler.classes
     for name in [*(merge or ()), *(rename or split or ())[:1]]:
         if name not in names:

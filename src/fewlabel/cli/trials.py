@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+import click
 
-from fewlabel.cli.flags import AsJson, Cache, DataPath, Given, with_job_flags
-from fewlabel.cli.labeling import NoBrowser, Port
+from fewlabel.cli import flags
+from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_report, introduce
 from fewlabel.cli.output import report_on
 from fewlabel.cli.words import say, say_status
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from fewlabel.job.simulation import Simulation
 
 
-def demo(
-    browser: Annotated[bool, Option("--browser", help="Answer the questions yourself, on the page.")] = False,
-    port: Port = None,
-    no_browser: NoBrowser = False,
-) -> None:
+@click.command()
+@click.option("--browser", is_flag=True, help="Answer the questions yourself, on the page.")
+@flags.port_option
+@flags.no_browser_option
+def demo(browser: bool, port: int | None, no_browser: bool) -> None:
     """Run the whole loop on handwritten digits, offline."""
     from fewlabel.job.demo import digits_job, simulate_digits
 
@@ -41,15 +41,16 @@ def demo(
     say("Or start on your own data:     fewlabel label DATA")
 
 
-@with_job_flags()
+@click.command()
+@flags.data_argument
+@click.option("--truth", required=True, metavar="COLUMN", help="The known labels, which stand in for a person.")
+@flags.json_option
+@click.option("--report", type=flags.PATH, metavar="FILE", help="Write a report with the learning curve.")
+@click.option("--batch-size", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Answers a fit.")
+@flags.cache_option
+@flags.job_flags()
 def simulate(
-    data: DataPath,
-    given: Given,
-    truth: Annotated[str, Option(metavar="COLUMN", help="The known labels, which stand in for a person.")],
-    as_json: AsJson = False,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Write a report with the learning curve.")] = None,
-    batch_size: Annotated[int, Option(min=1, metavar="N", help="Answers between two fits.")] = 10,
-    cache: Cache = None,
+    data: Path, truth: str, as_json: bool, report: Path | None, batch_size: int, cache: Path | None, given: Given
 ) -> None:
     """Replay a labeled file to see what a job would cost."""
     from fewlabel.job import simulation

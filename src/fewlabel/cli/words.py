@@ -48,9 +48,7 @@ def say_columns(job: "Job") -> None:
     """Tell how the data was read, and how each column was taken."""
     columns, encoder = job.data.columns, job.labeler.encoder
     say(f"{job.name}: {counted(len(job.table), 'row')}.")
-    if job.options.embeddings:
-        say(f"  learning from {job.options.embeddings}, not from the columns")
-    elif encoder:
+    if encoder:
         for line in encoder.describe():
             say(f"  {line}")
         if ignored := [name for name in columns.shown if name not in columns.features]:

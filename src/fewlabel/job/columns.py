@@ -74,6 +74,21 @@ def assign_roles(table: Table, options: Options, truth: str | None, identity: li
     return Columns(label, source, hidden, shown, [column for column in shown if column not in ignored], identity)
 
 
+def typed_labels(table: Table, columns: Columns, unlabeled: str | None) -> dict[int, str]:
+    """Return the label cells that a person filled, by row. In an export, no machine's label is among them."""
+    role, rows = columns.hidden.get(columns.label), np.arange(len(table))
+    if role is None or role == "true labels" or (role != "answers" and columns.source is None):
+        return {}
+    if columns.source is not None:
+        # A label in a row for which fewlabel wrote none was typed there since.
+        typed = ("person", "none", "") if role == "answers" else ("person",)
+        sources = table.text(columns.source)
+        counts = {cell: (cell or "").strip().lower() in typed for cell in set(sources)}
+        rows = np.flatnonzero(np.fromiter(map(counts.get, sources), dtype=bool, count=len(sources)))
+    cells = zip(rows.tolist(), table.take(rows).text(columns.label), strict=True)
+    return {row: cell for row, cell in cells if cell is not None and cell.strip() not in ("", unlabeled)}
+
+
 def output_columns(
     columns: list[str], label: str, labels: Any, details: Mapping[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:

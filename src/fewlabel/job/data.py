@@ -11,7 +11,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.reading import read_table
 from fewlabel.files.sources import ArraySource, MemorySource
 from fewlabel.files.table import Table
-from fewlabel.job.columns import assign_roles
+from fewlabel.job.columns import assign_roles, typed_labels
 from fewlabel.job.identity import locate, unclaimed
 from fewlabel.job.intake import recall
 from fewlabel.job.options import Options
@@ -44,7 +44,7 @@ class Data:
         self._known = store.get("rows")
         self.columns = assign_roles(self.file, options, truth, self._known.get("columns"))
         self._embeddings = self._read_embeddings()
-        self._cells = self._label_cells()
+        self._cells = typed_labels(self.file, self.columns, options.unlabeled)
         if truth is not None and len(self._cells) == len(self.file):
             self._cells = {}  # A full label column is another copy of the truth, and would leave nothing to simulate.
         on_disk = not isinstance(self.file.source, MemorySource | ArraySource)
@@ -119,25 +119,6 @@ class Data:
                 f"{self.path.name}; {table.path.name} is a {table.path.suffix} file with {len(table):,}."
             )
         return table
-
-    def _label_cells(self) -> dict[int, str]:
-        """Return the label cells that a person filled, by their place in the file."""
-        label, source, rows = self.columns.label, self.columns.source, np.arange(len(self.file))
-        role = self.columns.hidden.get(label)
-        if role is None or role == "true labels" or (role != "answers" and source is None):
-            return {}
-        if source is not None:
-            # A label in a row for which fewlabel wrote none was typed there since.
-            sources = np.array(self.file.text(source), dtype=object)
-            typed = ("person", "none", "") if role == "answers" else ("person",)
-            mask = np.zeros(len(rows), dtype=bool)
-            for cell in set(sources):
-                if (cell or "").strip().lower() in typed:
-                    mask |= sources == cell
-            rows = rows[mask]
-        blank = ("", self._options.unlabeled)
-        cells = zip(rows.tolist(), self.file.take(rows).text(label), strict=True)
-        return {row: cell for row, cell in cells if cell is not None and cell.strip() not in blank}
 
     def _match_rows(self, n_rows: int) -> None:
         found = self.file.row_hashes(self.columns.identity)

@@ -126,7 +126,7 @@ class Job:
 
             sample = self.table.take(np.arange(min(len(self.table), _SAMPLE_ROWS))).values(rest, keep_text=rest)
             kinds |= {name: "number" if isinstance(sample, np.ndarray) else detect_kind(sample[name]) for name in rest}
-            kinds |= {name: kind for name, kind in self._given_kinds(self.table).items() if name in rest}
+            kinds |= {name: kind for name, kind in self._given_kinds().items() if name in rest}
         return {column: kinds[column] for column in self.shown_columns}
 
     def record(self, row: int) -> dict[str, str]:
@@ -137,13 +137,10 @@ class Job:
         """Return the picture that a cell names, or None where it names none."""
         if self.kinds.get(column) != "image":
             return None
-        path = self.table.folder / self.record(row)[column].strip().replace("\\", "/")
-        return path if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file() else None
+        from fewlabel.features.images import image_path
 
-    def inputs(self, table: Table) -> Any:
-        """Return rows of this or another file as the job's encoder takes them."""
-        strings = [name for name, kind in self._given_kinds(table).items() if kind in ("category", "text", "image")]
-        return table.values(self.data.columns.features, keep_text=strings)
+        path = image_path(self.table.folder, self.record(row)[column].strip())
+        return path if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file() else None
 
     def hand_out(self, rows: Iterable[int]) -> None:
         """Note that a person has been asked about the rows."""
@@ -194,8 +191,15 @@ class Job:
         if news:
             self.labeler.tell(list(news), list(news.values()), by=path.name)
 
-    def _given_kinds(self, table: Table) -> dict[str, str]:
-        return {table.require(name): kind for name, kind in self.options.kinds.items() if kind != "ignore"}
+    def _given_kinds(self) -> dict[str, str]:
+        return {self.table.require(name): kind for name, kind in self.options.kinds.items() if kind != "ignore"}
+
+    def _inputs(self) -> Any:
+        """Return the columns to learn from, as the encoder takes them."""
+        if not self.data.columns.features:  # The embeddings are all there is.
+            return np.empty((len(self.table), 0))
+        strings = [name for name, kind in self._given_kinds().items() if kind in ("category", "text", "image")]
+        return self.table.values(self.data.columns.features, keep_text=strings)
 
     def _guesses(self) -> Any:
         """Return the column of predictions or the prior, spelled as the classes are."""
@@ -219,15 +223,15 @@ class Job:
             raise FewlabelError(f"{self.name} has no column to learn from.")
         cache = self._folder / "cache" if self._folder else None
         encoder = Encoder(
-            kinds={name: kind for name, kind in self._given_kinds(self.table).items() if name not in options.ignore},
+            kinds={name: kind for name, kind in self._given_kinds().items() if name in self.data.columns.features},
             text_model=options.text_model,
             image_model=options.image_model,
+            embeddings=self.data.embeddings,
             image_folder=self.table.folder,
             cache_dir=cache,
         )
-        X = self.inputs(self.table) if options.embeddings is None else self.data.embeddings
         prior = options.descriptions or guesses
-        return Labeler(X, method=options.method, prior=prior, encoder=encoder, cache_dir=cache, **common)
+        return Labeler(self._inputs(), method=options.method, prior=prior, encoder=encoder, cache_dir=cache, **common)
 
     def _score(self) -> np.ndarray | None:
         if self.options.score is None:
