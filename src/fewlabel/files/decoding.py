@@ -1,5 +1,6 @@
 """Bytes into text."""
 
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,9 +20,13 @@ class Text(NamedTuple):
 
 
 def read_text(path: Path, encoding: str | None) -> Text:
-    """Read a text file in the given encoding, or in the one that charset-normalizer finds."""
+    """Read a text file in the given encoding, or else as Unicode or Windows-1252."""
     data = path.read_bytes()
-    match = from_bytes(data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=float("inf")).best()
+    # With a sample of one character the first encoding that fits wins. Judged by its look, real UTF-8 can lose.
+    allowed = [encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=inf, cp_isolation=allowed, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise FewlabelError(
             f"{path.name} is not text in {encoding or 'a usual encoding'}. Name its own with --encoding."

@@ -8,7 +8,7 @@ from fewlabel.errors import FewlabelError
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def find_header(path: Path, sample: Sequence[Sequence[str]], header_row: int | None) -> int:
@@ -52,7 +52,7 @@ def _is_title(rows: list[list[str]], filled: list[int], position: int, width: in
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     """Column names are no numbers, and do not come up again in their own column."""
-    return any(_NUMBER.fullmatch(cell) for cell in row) or any(
+    return any(NUMBER.fullmatch(cell) for cell in row) or any(
         cell and cell == other for later in below for cell, other in zip(row, later, strict=False)
     )
 
@@ -62,9 +62,9 @@ def _holds_numbers(row: list[str], below: list[list[str]]) -> bool:
     over_numbers = [
         cell
         for position, cell in enumerate(row)
-        if cell and any(position < len(later) and _NUMBER.fullmatch(later[position]) for later in below[:5])
+        if cell and any(position < len(later) and NUMBER.fullmatch(later[position]) for later in below[:5])
     ]
-    if not over_numbers or not all(_NUMBER.fullmatch(cell) for cell in over_numbers):
+    if not over_numbers or not all(NUMBER.fullmatch(cell) for cell in over_numbers):
         return False
     whole = [int(cell) for cell in over_numbers if cell.isdecimal()]
     return len(whole) < len(over_numbers) or whole != sorted(set(whole)) or (len(whole) == 1 and whole != [0])

@@ -115,7 +115,7 @@ def _decimal_mark(
     row = pc.index(marked, True).as_py()
     if _count(marked) == len(digits) - digits.null_count:
         # Either reading is the other times 1,000 in every row, which no feature notices.
-        return "," if "," in digits[row].as_py() else "."
+        return "."
     raise FewlabelError(
         f"Row {row} of column {name!r} has {digits[row].as_py()!r}, which may be thousands or a fraction. "
         "Say which mark starts a fraction, with --decimal . or --decimal ,"

@@ -13,6 +13,7 @@ from fewlabel.files import limits
 from fewlabel.files.cells import is_text
 from fewlabel.files.decoding import Text, read_text
 from fewlabel.files.delimited import read_delimited
+from fewlabel.files.margins import without_margins
 from fewlabel.files.options import AUTOMATIC, ReadOptions
 from fewlabel.files.records import read_json, read_workbook
 from fewlabel.files.sources import ArraySource, MemorySource, Source
@@ -68,7 +69,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     with path.open("rb") as file:
         zipped = file.read(4) == b"PK\x03\x04"
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return read_workbook(path, options)
+        return without_margins(read_workbook(path, options))
     if suffix == ".npy":
         return _of(path, ArraySource(_read_array(path)), options)
     if zipped or suffix not in (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"):
@@ -79,7 +80,9 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     text = read_text(path, options.encoding)
     if "json" in suffix:
         return read_json(path, text, options)
-    return _read_lines(path, text, options) if suffix == ".txt" else read_delimited(path, text, options)
+    if suffix == ".txt" and not options.delimiter and not _has_tabs(text):
+        return _read_lines(path, text, options)
+    return without_margins(read_delimited(path, text, options))
 
 
 def _of(path: Path, source: Source, options: ReadOptions) -> Table:
@@ -92,12 +95,14 @@ def _read_parquet(path: Path, files: list[Path], options: ReadOptions) -> Table:
     return _of(path, open_parquet(path, files), options)
 
 
+def _has_tabs(text: Text) -> bool:
+    """Say whether a .txt file is a table with tabs, which is what spreadsheets save under that name."""
+    lines = [line for line in text.utf8[:100_000].splitlines() if line.strip()][:5]
+    return len(lines) > 1 and b"\t" in lines[0].strip() and len({line.count(b"\t") for line in lines}) == 1
+
+
 def _read_lines(path: Path, text: Text, options: ReadOptions) -> Table:
-    """Read a row from each line, unless the file is a table with tabs, as spreadsheets save under .txt."""
-    lines = [line for line in re.split(r"\r\n|\r|\n", text.utf8.decode()) if line.strip()]
-    tabs = {line.rstrip(" ").count("\t") for line in lines[:5]}
-    if options.delimiter or (len(lines) > 1 and len(tabs) == 1 and tabs != {0} and "\t" in lines[0].strip()):
-        return read_delimited(path, text, options)
+    lines = [line for line in map(bytes.decode, text.utf8.splitlines()) if line.strip()]
     cells = pa.table({"text": pa.array(lines[options.header_row or 0 :], pa.string())})
     return Table(path, MemorySource(cells), ["text"], options, text.notes, from_spreadsheet=text.from_windows)
 

@@ -1,6 +1,7 @@
 """Workbooks and JSON, in which each cell has a type of its own."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,10 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[list[list[Any]], list[s
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
-            sheets = [book.get_sheet_by_name(name) for name in (visible if wanted is None else [wanted])]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in (visible if wanted is None else [wanted])
+            ]
             sheets = [sheet for sheet in sheets if sheet.height]
             if not sheets:
                 raise FewlabelError(f"{path.name} is empty." if wanted is None else f"Sheet {wanted!r} is empty.")
@@ -69,7 +73,7 @@ def _plain(cell: Any) -> Any:
 def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
     """Read JSON Lines, or a JSON list, of objects. A bare string is a row with the one column `text`."""
     content = text.utf8
-    whole = content.lstrip().startswith(b"[") and path.suffix.lower() == ".json"
+    whole = re.match(rb'\s*\[\s*[{"]', content) is not None
     records = []
     for line, part in enumerate([content] if whole else content.splitlines(), start=1):
         if not part.strip():

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.cells import as_text, unguard_formulas
+from fewlabel.files.cells import as_text, decoded, unguard_formulas
 from fewlabel.files.identity import hash_rows
 from fewlabel.files.options import AUTOMATIC, ReadOptions
 from fewlabel.files.sources import ArraySource, MemorySource, Source
@@ -133,9 +133,12 @@ class Table:
 
     def originals(self, column: str) -> list[Any]:
         """Return a column's cells as Python values, each of the type that it has in the file."""
-        if column not in self.objects:
-            return self.select([column]).cells()[0].to_pylist()
-        return self.objects[column][slice(None) if self.rows is None else self.rows].tolist()
+        if column in self.objects:
+            return self.objects[column][slice(None) if self.rows is None else self.rows].tolist()
+        cells = decoded(self.source.read([column], self.rows)[0])
+        if cells.type == pa.float32():
+            cells = as_text(cells).cast(pa.float64())  # 0.1, not 0.10000000149011612.
+        return cells.to_pylist()
 
     def _typed(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         return unguard_formulas(as_text(column)) if self.delimiter else as_text(column)

@@ -50,6 +50,7 @@ def _tidy(column: pa.ChunkedArray, delimiter: str | None) -> pa.ChunkedArray:
     text = unguard_formulas(as_text(column)) if delimiter else as_text(column)
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pa.chunked_array([pa.array(text.to_pandas().astype(object).str.normalize("NFC"), pa.string())])
+        text = pc.replace_substring_regex(text, r"[\x{a0}\x{202f}]", " ")  # Spaces that do not break.
     text = pc.replace_substring_regex(pc.utf8_trim(pc.utf8_trim_whitespace(text), "\0"), r"\r\n?", "\n")
     return pc.if_else(pc.equal(text, ""), None, text)
 

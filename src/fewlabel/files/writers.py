@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
 from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number
+from fewlabel.files.numbers import DecimalMarks
 from fewlabel.files.table import Table
 
 
@@ -47,6 +48,9 @@ class CsvWriter(Writer):
         self.delimiter = "\t" if path.suffix.lower() == ".tsv" else kept
         # A spreadsheet may split at a mark other than ours, and would find a formula right after it.
         self.needs_quotes = rf'["\r\n\x{ord(self.delimiter):02x}]|[,;\t] *[=+\-@]|^ |^\x{{feff}}'
+        # Where the file's own numbers have decimal commas, a spreadsheet would misread 0.953 as 953.
+        marks = DecimalMarks(first.cells(), first.options.decimal, first.delimiter)
+        self.decimal_comma = first.delimiter is not None and self.delimiter != "," and marks.usual == ","
         if first.from_spreadsheet:
             file.write(b"\xef\xbb\xbf")  # Without it, Excel misreads every accent.
         names = self._cells(pa.chunked_array([_header(first)], pa.string()))
@@ -60,6 +64,8 @@ class CsvWriter(Writer):
 
     def _cells(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         text = as_text(column)
+        if self.decimal_comma and is_number(column.type):
+            text = pc.replace_substring(text, ".", ",")
         if self.delimiter in ",;\t|" and (is_number(column.type) or as_floats(text) is not None):
             return text
         text = guard_formulas(text)
