@@ -23,7 +23,8 @@ def run_audit(option, risk, rng):
 def test_the_forecast_is_near_what_audits_certify(middle):
     rng = np.random.default_rng(0)
     risk = expit(np.sort(rng.normal(middle, 2, 4000)))
-    option = plan.options(plan.Outlook(4000, plan.binned(risk), 0.0), 0.05, 0.045, 300, learning=False)[-1]
+    options = plan.options(plan.Outlook(4000, plan.binned(risk), 0.0), 0.05, 0.045, 300, learning=False)
+    option = max(options, key=lambda option: option.certified)
     assert np.mean([run_audit(option, risk, rng) for _ in range(30)]) == pytest.approx(option.certified, rel=0.12)
 
 

@@ -4,6 +4,7 @@ Nothing here bears on whether a certificate is true: a poor forecast only wastes
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 from statistics import NormalDist
 
 import numpy as np
@@ -12,10 +13,11 @@ from fewlabel.audit.boundary import allowed_errors, reserve
 from fewlabel.audit.calibration import expit, logit
 
 BINS = 40  # Tiers grow by one bin, 2.5% of the unanswered rows. Finer steps certify no more.
-# The first tier as a part of the likely last. A smaller one wastes answers; a larger one may fail and leave nothing.
-FIRST_TIER = 0.6
+# Choices for the first tier, as parts of the likely last. A small one wastes answers; a large one may fail at once.
+FIRST_TIERS = np.array([0.6, 0.8, 1.0])
 LONGEST = 5000
-SCENARIOS = np.array([NormalDist().inv_cdf((i + 0.5) / 7) for i in range(7)])
+# Equally likely misjudgments of the error, in standard deviations. A model can be far worse than it believes.
+SCENARIOS = np.array([-1.5, -0.8, -0.4, 0.0, 0.4, 0.9, 2.2])
 LEVELS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 
 
@@ -65,12 +67,8 @@ def pace(known: np.ndarray, errors: np.ndarray) -> float:
 def options(outlook: Outlook, max_error: float, share: float, most: int, *, learning: bool) -> list[Option]:
     """Return audits of many lengths, after many amounts of `learning`, that take at most `most` answers in all."""
     most = min(most, outlook.n_rows - 1)
-    lessons = _grid(max(5, outlook.known // 10), min(most, 40 * max(outlook.known, 10))) if learning else []
-    return [
-        option
-        for learn in [0, *lessons]
-        for option in _audits(outlook, learn, np.array(_grid(5, min(most - learn, LONGEST))), max_error, share)
-    ]
+    lessons = _grid(max(5, outlook.known // 10), min(most, 40 * max(outlook.known, 10)), 1.4) if learning else []
+    return [option for learn in [0, *lessons] for option in _audits(outlook, learn, most - learn, max_error, share)]
 
 
 def possible(n_rows: int, max_error: float, share: float, most: int) -> list[Option]:
@@ -88,18 +86,19 @@ def reachable_error(outlook: Outlook, max_error: float, share: float) -> float |
     return None
 
 
-def _grid(low: int, high: int) -> list[int]:
+def _grid(low: int, high: int, step: float) -> list[int]:
     if high < low:
         return []
-    return np.unique(np.geomspace(low, high, int(np.log(high / low) / np.log(1.12)) + 2).round().astype(int)).tolist()
+    return np.unique(np.geomspace(low, high, int(np.log(high / low) / np.log(step)) + 2).round().astype(int)).tolist()
 
 
-def _audits(outlook: Outlook, learn: int, lengths: np.ndarray, max_error: float, share: float) -> list[Option]:
-    """Forecast an audit of each length. Arrays run over (lengths, scenarios, tiers).
+def _audits(outlook: Outlook, learn: int, room: int, max_error: float, share: float) -> list[Option]:
+    """Forecast audits of up to `room` answers. Arrays run over (first tiers, lengths, scenarios, tiers).
 
     Tiers share most of their rows, so a run of them passes about as often as its weakest.
     """
     n_rows = outlook.n_rows - learn
+    lengths = np.array(_grid(int(np.log(share) / np.log1p(-max_error) / 2) + 1, min(room, LONGEST), 1.12))
     sizes = np.arange(1, BINS + 1) * n_rows // BINS
     fresh = sizes > outlook.certified
     progress = np.log1p(learn / max(outlook.known, 10)) * fresh
@@ -115,22 +114,38 @@ def _audits(outlook: Outlook, learn: int, lengths: np.ndarray, max_error: float,
     null = (allowed_errors(sizes, max_error, reserve(reads, max_error, share)) + 1) / sizes
     z = NormalDist().inv_cdf(min(0.7 * share, 0.4))  # Looking after every answer costs part of the share.
     chance = _chance(reads, np.minimum(reads / sizes, 0.999), null, rate, z) * (reads < sizes)
-    # Twice the square root of a count has about unit variance, which tells when the last tier would pass.
-    margin = np.maximum(2 * (np.sqrt(null[..., -1]) - np.sqrt(rate[:, -1])), 1e-3)
-    to_pass_all = np.maximum(((z - 0.5) / margin) ** 2, np.log(share / 4) / np.log1p(-max_error))
-    answers = 1.1 * np.minimum(to_pass_all, lengths[:, None]).mean(axis=1)  # Lower tiers read a few rows more.
+    # Twice the square root of a count has about unit variance, which tells after how many reads a tier passes.
+    margin = np.maximum(2 * (np.sqrt(null) - np.sqrt(rate)), 1e-3)
+    faultless = np.log(share * np.minimum(np.log(share / 2) / np.log1p(-null) / reads, 1) ** 2) / np.log1p(-null)
+    needed = np.minimum(np.maximum(((z - 0.3) / margin) ** 2, faultless), reads)
 
-    found = []
-    for length, taken, passing in zip(lengths.tolist(), answers, chance, strict=True):
-        mean = passing.mean(axis=0)
-        if mean.max() < 0.05:
-            continue
-        last = np.flatnonzero(mean >= mean.max() / 2)[-1]
-        first = max(np.argmax(mean >= 0.95 * mean.max()), np.searchsorted(sizes, FIRST_TIER * sizes[last]))
-        gains = np.diff(np.maximum(sizes[first:] - taken, outlook.certified), prepend=outlook.certified)
-        certified = outlook.certified + np.minimum.accumulate(passing[:, first:], axis=1).mean(axis=0) @ gains
-        found.append(Option(learn, length, int(np.ceil(taken)), float(certified), mean[first], sizes[first:]))
-    return found
+    mean = chance.mean(axis=1)
+    best = mean.max(axis=1, keepdims=True)
+    last = np.where(mean >= best / 2, sizes, 0).max(axis=1)
+    first = np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, np.outer(FIRST_TIERS, last)))
+    tier = np.arange(len(sizes)) - first[..., None, None]
+    # A tier reuses the answers within the one below, and asks only about the rows that it adds.
+    added = np.where(tier > 0, np.diff(sizes, prepend=0) / sizes, tier == 0)
+    chain = (needed * added).cumsum(axis=-1)
+    affordable = expit(20 * (1 - chain / room) + 1)
+    passing = np.minimum.accumulate(np.where(tier < 0, 1, chance * affordable), axis=-1) * (tier >= 0)
+    ending = passing - np.concatenate([passing[..., 1:], np.zeros_like(passing[..., :1])], axis=-1) * (tier >= 0)
+    # An audit that ends below the top has gone on to read the next tier in full.
+    cost = np.minimum(np.maximum(chain, np.where(sizes == sizes[-1], needed, reads)), room)
+    started = ending.sum(axis=-1).mean(axis=-1)
+    answers = (ending * cost).sum(axis=-1).mean(axis=-1) + (1 - started) * 0.7 * lengths
+    gain = (ending * np.maximum(sizes - cost - outlook.certified, 0)).sum(axis=-1).mean(axis=-1)
+    return [
+        Option(
+            learn,
+            int(lengths[j]),
+            ceil(answers[i, j]),
+            outlook.certified + gain[i, j],
+            started[i, j],
+            sizes[first[i, j] :],
+        )
+        for i, j in np.argwhere(started >= 0.05)
+    ]
 
 
 def _chance(reads: np.ndarray, part: np.ndarray, null: np.ndarray, rate: np.ndarray, z: float) -> np.ndarray:

@@ -35,7 +35,9 @@ def _lessons(state: State, belief: Belief, count: int, pending: np.ndarray) -> n
     turn = state.spent + len(pending)
     if state.max_error is not None:
         order = probe_order(state)
-        slots = np.flatnonzero((turn + np.arange(count)) % EVERY == EVERY - 1)
+        # Where many answers all agree, only random rows can show that other classes are rare.
+        every = 2 if len(state.answers) >= 30 and len(set(state.answers.values())) == 1 else EVERY
+        slots = np.flatnonzero((turn + np.arange(count)) % every == every - 1)
         probes = order[free[order]][: 0 if len(certified) else len(slots)]
         rows[slots[: len(probes)]] = probes
         free[probes] = False

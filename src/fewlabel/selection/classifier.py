@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 
-from fewlabel.errors import FewlabelError
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 
 FOLDS = 4
@@ -23,8 +22,6 @@ class ClassifierMethod(Method):
 
     def __init__(self, pool: Pool, estimator: Any) -> None:
         super().__init__(pool)
-        if not is_classifier(estimator):
-            raise FewlabelError(f"method must be a classifier, and {type(estimator).__name__} is not one.")
         unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
         self._estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, pool.seed % 2**32))
 

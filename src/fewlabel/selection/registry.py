@@ -15,8 +15,10 @@ def find_method(method: Any) -> Callable[[Pool], Method]:
     """Return what builds the method with this name, or one around this scikit-learn classifier."""
     if isinstance(method, str) and method in METHODS:
         return getattr(import_module(f"fewlabel.selection.{method}"), METHODS[method])
-    if isinstance(method, type) or not all(hasattr(method, name) for name in ("fit", "predict", "get_params")):
-        raise FewlabelError(f"method must be {', '.join(METHODS)} or a scikit-learn classifier, not {method!r}.")
+    from sklearn.base import is_classifier
+
     from fewlabel.selection.classifier import ClassifierMethod
 
+    if isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or not is_classifier(method):
+        raise FewlabelError(f"method must be {', '.join(METHODS)} or a scikit-learn classifier, not {method!r}.")
     return partial(ClassifierMethod, estimator=method)
