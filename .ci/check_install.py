@@ -1,0 +1,64 @@
+"""Install the package outside the checkout, from a wheel and from a git URL, and use it as a user would."""
+
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import urlopen
+
+ROOT = Path(__file__).resolve().parents[1]
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*command, cwd=None):
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def fetch(url):
+    for _ in range(240):
+        try:
+            with urlopen(url, timeout=60) as response:
+                return response.read().decode()
+        except URLError as error:
+            if not isinstance(error.reason, ConnectionError):
+                raise
+            time.sleep(0.25)
+    raise SystemExit(f"{url} never answered")
+
+
+def check_page(fewlabel, folder):
+    (folder / "rows.csv").write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.25\n" for i in range(200)))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen([fewlabel, "label", "rows.csv", "--port", str(port), "--no-browser"], cwd=folder) as server:
+        try:
+            assets = re.findall(r'(?:src|href)="/?([^":#]+\.(?:js|css))"', fetch(f"http://127.0.0.1:{port}/"))
+            assert assets, "the page names no script or style sheet"
+            assert all(fetch(f"http://127.0.0.1:{port}/{asset}") for asset in assets)
+        finally:
+            server.terminate()
+    run(fewlabel, "report", "rows.csv", "-o", "report.html", cwd=folder)
+
+
+def check(source, folder):
+    folder.mkdir()
+    run(UV, "venv", "--quiet", "--python", sys.executable, folder / "env")
+    run(UV, "pip", "install", "--quiet", "--python", folder / "env", source)
+    installed = run(UV, "pip", "freeze", "--quiet", "--python", folder / "env")
+    assert not re.search(r"^(torch|dask)\b", installed, re.MULTILINE), "the base install pulls in PyTorch or Dask"
+    fewlabel = folder / "env" / "bin" / "fewlabel"
+    assert "With 95% confidence" in " ".join(run(fewlabel, "demo", cwd=folder).split())
+    check_page(fewlabel, folder)
+    print(f"Installed from {folder.name}: the demo, the page and the report work.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        run(UV, "build", "--quiet", "--wheel", "--out-dir", scratch, ROOT)
+        check(next(scratch.glob("*.whl")), scratch / "a wheel")
+        check(f"git+{ROOT.as_uri()}", scratch / "git")

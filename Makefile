@@ -1,0 +1,43 @@
+# Every target sets up what it needs in a virtual environment of its own.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --python
+# Two test processes with one thread each beat one process with many.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q
+
+.PHONY: demo install test lint check-wheel test-lowest test-label-studio
+
+demo: install
+	$(BIN)/fewlabel demo
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.tools
+	$(PYTEST) -n auto --maxprocesses 4
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-wheel: $(BIN)/uv
+	$(BIN)/python .ci/check_install.py
+
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(INSTALL) .venv-lowest --resolution lowest-direct -e ".[test,dask,label-studio]"
+	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -n auto --maxprocesses 4 -W default
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) $(VENV) -e .
+	touch $@
+
+$(VENV)/.tools: pyproject.toml | $(BIN)/uv
+	$(INSTALL) $(VENV) -e ".[test,lint,dask,label-studio]"
+	touch $@
