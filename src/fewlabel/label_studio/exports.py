@@ -1,0 +1,80 @@
+"""Label Studio's JSON export as answers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from fewlabel.errors import FewlabelError
+from fewlabel.files.cells import from_objects
+from fewlabel.files.identity import hash_rows
+from fewlabel.job.identity import locate
+from fewlabel.job.job import Job
+from fewlabel.label_studio.replies import Task, last_word, last_words, parse_task
+from fewlabel.label_studio.tasks import row_keys
+
+
+def read_export(path: str | Path) -> list[Task]:
+    """Return the tasks of an export that someone has answered or skipped, oldest first."""
+    path = Path(path)
+    try:
+        tasks = [parse_task(task) for task in json.loads(path.read_bytes())]
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise FewlabelError(
+            f"{path.name} is not a whole export of Label Studio. Export the project as JSON, not as JSON-MIN."
+        ) from None
+    return sorted((task for task in tasks if last_word(task.replies)), key=lambda task: task.id)
+
+
+def answers_in_export(job: Job, path: str | Path) -> tuple[dict[int, str], list[int]]:
+    """Return an export's labels by row of the job, and the skipped rows.
+
+    Raises
+    ------
+    FewlabelError
+        If a task is none of the job's rows, or has more than one class.
+    """
+    tasks, name = read_export(path), Path(path).name
+    sent, imported = [task for task in tasks if task.key], [task for task in tasks if not task.key]
+    rows = _sent_rows(job, sent) + _imported_rows(job, imported, name)
+    if -1 in rows:
+        task = (sent + imported)[rows.index(-1)]
+        raise FewlabelError(f"Task {task.id} of {name} matches no row of {job.name}. Is it another job's export?")
+    words = last_words(zip(rows, sent + imported, strict=True))
+    for row, reply in words.items():
+        if len(reply.labels) > 1 and not reply.skipped:
+            raise FewlabelError(f"{name} gives row {row} both {reply.labels[0]!r} and {reply.labels[1]!r}. Keep one.")
+    cells = {row: reply.labels[0] for row, reply in words.items() if not reply.skipped}
+    return cells, [row for row in words if row not in cells]
+
+
+def _sent_rows(job: Job, tasks: list[Task]) -> list[int]:
+    """Return the rows of tasks that fewlabel sent, or -1 where the row's cells are not what they were."""
+    rows = [task.row if isinstance(task.row, int) and 0 <= task.row < len(job.table) else 0 for task in tasks]
+    return [row if key == task.key else -1 for task, row, key in zip(tasks, rows, row_keys(job, rows), strict=True)]
+
+
+def _imported_rows(job: Job, tasks: list[Task], name: str) -> list[int]:
+    """Find the rows of tasks that someone imported from the data or from a to-do file, by their cells."""
+    if not tasks:
+        return []
+    columns = [column for column in job.shown_columns if any(column in task.data for task in tasks)]
+    if not columns:
+        raise FewlabelError(f"The tasks of {name} have no column of {job.name}. Is it another job's export?")
+    wanted = hash_rows(
+        pa.table({column: from_objects([task.data.get(column) for task in tasks]) for column in columns})
+    )
+    offered = job.table.row_hashes(columns)
+    named = np.array([int(row) if (row := str(task.data.get("row"))).isdecimal() else -1 for task in tasks])
+    if ((named >= 0) & (named < len(offered))).all() and (offered[named] == wanted).all():
+        return named.tolist()
+    rows = locate(wanted, offered, np.zeros_like(wanted), np.zeros_like(offered))
+    if len(columns) < len(job.shown_columns):
+        # Rows that are alike in these columns may differ in the others.
+        hashes, counts = np.unique(offered, return_counts=True)
+        if len(unclear := np.flatnonzero(np.isin(wanted, hashes[counts > 1]))):
+            raise FewlabelError(
+                f"Task {tasks[unclear[0]].id} of {name} has too few columns of {job.name} to tell which row it is."
+            )
+    return rows.tolist()

@@ -1,0 +1,67 @@
+"""What people did with a task, as Label Studio's API and its export both tell it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+#: The name of the box for a class that is not among the choices.
+NEW_CLASS = "new_class"
+#: How the log names anyone who answered there.
+PLACE = "Label Studio"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One annotation."""
+
+    labels: tuple[str, ...]  #: One in a usable answer. Label Studio also accepts none, and several.
+    skipped: bool
+    by: str
+    at: float  #: Its last change, in seconds since the epoch.
+
+
+@dataclass(frozen=True)
+class Task:
+    """A question and the replies to it."""
+
+    id: int
+    data: dict[str, Any]
+    row: int | None  #: None where fewlabel did not send the task.
+    key: str | None  #: The hash of the row's cells when it was sent.
+    replies: list[Reply]
+
+
+def parse_task(task: dict[str, Any]) -> Task:
+    """Read a task from its JSON form."""
+    ours = (task.get("meta") or {}).get("fewlabel", {})
+    replies = [_parse_reply(annotation) for annotation in task["annotations"]]
+    return Task(task["id"], task.get("data") or {}, ours.get("row"), ours.get("key"), replies)
+
+
+def _parse_reply(annotation: dict[str, Any]) -> Reply:
+    chosen, typed = [], []
+    for result in annotation.get("result") or []:
+        value = result.get("value") or {}
+        chosen += value.get("choices", []) + [path[-1] for path in value.get("taxonomy", [])]
+        typed += value.get("text", []) if result.get("from_name") == NEW_CLASS else []
+    labels = tuple(dict.fromkeys(str(label) for label in chosen + typed if str(label).strip()))
+    person = annotation.get("completed_by")
+    person = person.get("email") if isinstance(person, dict) else f"user {person}"
+    changed = annotation.get("updated_at") or annotation.get("created_at")
+    at = datetime.fromisoformat(changed).timestamp() if changed else 0.0
+    return Reply(labels, bool(annotation.get("was_cancelled")), f"{PLACE}: {person}", at)
+
+
+def last_word(replies: list[Reply]) -> Reply | None:
+    """Return the latest answer or, failing that, the latest skip. An annotation with nothing in it is neither."""
+    counting = [reply for reply in replies if reply.skipped or reply.labels]
+    return max(counting, key=lambda reply: (not reply.skipped, reply.at), default=None)
+
+
+def last_words(asked: Iterable[tuple[int, Task]]) -> dict[int, Reply]:
+    """Return the reply that counts for each row, however many tasks asked about it."""
+    replies: dict[int, list[Reply]] = {}
+    for row, task in asked:
+        replies.setdefault(row, []).extend(task.replies)
+    return {row: reply for row, group in replies.items() if (reply := last_word(group))}
