@@ -3,6 +3,7 @@
 import csv
 import functools
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,7 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--text-model": ("text_model", "NAME", str, "multilingual, tfidf, a model's name or a folder."),
     "--image-model": ("image_model", "NAME", str, "A model's name or a folder."),
     "--embeddings": ("embeddings", "FILE", str, "A .npy file of your own vectors, for the text or images."),
+    "--scheduler": ("scheduler", "ADDRESS", str, "Embed and predict on this Dask cluster. Not stored."),
     "--delimiter": ("delimiter", "MARK", str, "Between the cells of DATA: one character, or tab."),
     "--encoding": ("encoding", "NAME", str, "Of DATA, such as utf-8 or cp1252."),
     "--sheet": ("sheet", "NAME", str, "The sheet of a workbook."),
@@ -105,7 +107,15 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
 }
 _REPEATABLE = ("--classes", "--describe", "--ignore", "--kind")
 #: The flags that mean nothing without a model, and without an audit.
-MODEL_FLAGS = ("--describe", "--prior-column", "--method", "--text-model", "--image-model", "--embeddings")
+MODEL_FLAGS = (
+    "--describe",
+    "--prior-column",
+    "--method",
+    "--text-model",
+    "--image-model",
+    "--embeddings",
+    "--scheduler",
+)
 AUDIT_FLAGS = ("--max-error", "--confidence-level", "--budget")
 
 
@@ -129,10 +139,19 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
                         given[name] = parse(value)
                     except ValueError as error:
                         raise click.BadParameter(f"{error}.", param_hint=flag) from None
-            command(given=given, **values)
+            with _cluster(given.pop("scheduler", None)):
+                command(given=given, **values)
 
         for flag, (name, metavar, _, text) in reversed(flags.items()):
             click.option(flag, name, metavar=metavar, multiple=flag in _REPEATABLE, help=text)(with_flags)
         return with_flags
 
     return add
+
+
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    if address is None:
+        return nullcontext()
+    from fewlabel.features.spreading import connected
+
+    return connected(address)

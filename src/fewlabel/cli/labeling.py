@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @flags.port_option
 @flags.no_browser_option
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Beyond loopback, the page needs a token.")
-@click.option("--label-studio", metavar="URL", help="Ask in this Label Studio instead.")
+@click.option("--label-studio", metavar="URL", help="Ask there instead. Set LABEL_STUDIO_API_KEY.")
 @flags.job_option
 @flags.job_flags()
 def label(
@@ -87,11 +87,18 @@ def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None,
 @flags.job_option
 @flags.job_flags()
 def answer(data: Path, todo: Path, folder: Path | None, given: Given, **reading: Any) -> None:
-    """Take the answers in a to-do file."""
+    """Take the answers in a to-do file.
+
+    TODO may also be Label Studio's JSON export.
+    """
     from fewlabel.files.options import ReadOptions
     from fewlabel.job.todo import read_todo
 
     def take(job: "Job") -> "Intake":
+        if todo.suffix.lower() == ".json":
+            from fewlabel.label_studio import answers_in_export
+
+            return job.answer_file(todo, *answers_in_export(job, todo))
         try:
             options = ReadOptions(**{name.removeprefix("todo_"): value for name, value in reading.items()})
             cells, skips = read_todo(job, todo, options)

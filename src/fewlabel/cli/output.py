@@ -63,17 +63,16 @@ def report(data: Path, output: Path, folder: Path | None, given: Given) -> None:
 @flags.data_argument
 @click.argument("new", type=flags.PATH)
 @_table_option
-@click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 @flags.job_option
 @flags.job_flags()
-def predict(data: Path, new: Path, output: Path, scheduler: str | None, folder: Path | None, given: Given) -> None:
+def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Given) -> None:
     """Label the rows of NEW with the model of DATA's job."""
     from fewlabel.job.predicting import predict_file
     from fewlabel.job.todo import check_no_answers_in
 
     def write(job: "Job") -> int:
         check_no_answers_in(output, job, surely=False)
-        return predict_file(job, new, output, scheduler=scheduler)
+        return predict_file(job, new, output)
 
     check_output(output, data, new)
     if not new.exists():

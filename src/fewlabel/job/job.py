@@ -18,7 +18,7 @@ from fewlabel.job.columns import output_columns
 from fewlabel.job.data import Data
 from fewlabel.job.intake import Intake, former_names, recall, remember, review
 from fewlabel.job.options import Options
-from fewlabel.job.place import job_folder
+from fewlabel.job.place import check_writable, job_folder
 from fewlabel.job.spelling import settle, settle_guesses
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.labeler import Labeler
@@ -91,7 +91,9 @@ class Job:
     def prepare(cls, data_path: str | Path, folder: str | Path | None = None, **options: Any) -> Self:
         """Resume a job, or start one that stays in memory until `keep`, so that a failure leaves nothing behind."""
         place = job_folder(Path(data_path), None if folder is None else Path(folder))
-        return cls(Path(data_path), options, folder=place, store=Store.find(place))
+        if (store := Store.find(place)) is None:
+            check_writable(place)
+        return cls(Path(data_path), options, folder=place, store=store)
 
     @classmethod
     def open(cls, data_path: str | Path, folder: str | Path | None = None, **options: Any) -> Self:

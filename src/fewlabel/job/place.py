@@ -15,9 +15,19 @@ def job_folder(data: Path, folder: Path | None = None) -> Path:
         if named.suffix == SUFFIX:
             raise FewlabelError(f"{data} is a job's folder. Name the data instead: {named.with_suffix('')}.")
         folder = named.parent / (named.name + SUFFIX)
-    if folder.exists() and not folder.is_dir():
-        raise FewlabelError(f"{folder} is a file, and a job needs a folder. Name another with --job.")
+    if not (nearest := _nearest_existing(folder)).is_dir():
+        raise FewlabelError(f"{nearest} is a file, and a job needs a folder. Name another with --job.")
     return folder
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a place where no job can be started, ahead of the slow work that starts one."""
+    if not os.access(nearest := _nearest_existing(folder), os.W_OK):
+        raise FewlabelError(f"Cannot start a job in {nearest.absolute()}, which is read-only. Give --job DIR.")
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(part for part in (path, *path.parents) if part.exists())
 
 
 def files_of(data: Path) -> list[Path]:

@@ -69,8 +69,8 @@ def settle(
         exact = names.get(text, names.get(label))
         alike = {exact} if exact is not None else by_key.get(_key(label), set())
         if not alike:
-            # A spreadsheet saves 007 as 7. It does so to every cell, so beside a 007, a 7 is a class of its own.
-            alike = by_number.get(number_in(label), set()) - spellings.keys()
+            # A spreadsheet saves 007 as 7. It does so to every cell, so beside a 007, a 7 may be a new class.
+            alike = by_number.get(number_in(label), set()) - (set() if declared else spellings.keys())
             if alike and not declared:
                 raise FewlabelError(
                     f"The label {label!r} may be the class {min(alike)!r} as a spreadsheet saves it. Type it as text, "
