@@ -55,7 +55,10 @@ def as_frame(X: Any) -> "pd.DataFrame":
     elif not isinstance(X, pd.DataFrame):
         flat = not isinstance(X, Mapping) and not any(pd.api.types.is_list_like(row) for row in X[:1])
         try:
-            X = pd.DataFrame({TEXT_COLUMN: X} if flat else X).infer_objects()
+            if flat:  # As objects, since pandas' own strings refuse the broken characters that real text has.
+                X = pd.Series(X, dtype=object if isinstance(X, list | tuple) else None).to_frame(TEXT_COLUMN)
+            else:
+                X = pd.DataFrame(X).infer_objects()
         except (TypeError, ValueError) as error:
             raise FewlabelError(f"X cannot be read as a table: {error}") from None
     if X.columns.has_duplicates:

@@ -113,17 +113,19 @@ def _number_kind(column: pd.Series) -> str:
     values = values[~np.isnan(values)]
     if not values.size or values.min() == values.max():
         return "constant" if values.size else "empty"
-    if (values != np.round(values)).any():
+    if (values != np.round(values)).any() or (values.max() > 2**53 and pd.api.types.is_float_dtype(column)):
         return "number"
     levels = len(pd.unique(values))
     if _named_as_id(column.name):
         # A store's id, say, stands on many rows. Its size means nothing, but rows that share it may be alike.
         return "id" if levels > len(values) / 2 or _counts_rows(values, levels) else "category"
-    return "id" if _counts_rows(values, levels) else "number"
+    # Account numbers and the like. Floats are not meant: any measurement in a small enough unit is a whole number.
+    long = pd.api.types.is_integer_dtype(column) and values.min() >= 1e8 and values.max() < 10 * values.min()
+    return "id" if (long and levels == len(values) >= _FEW_ROWS) or _counts_rows(values, levels) else "number"
 
 
 def _counts_rows(values: np.ndarray, levels: int) -> bool:
-    """Tell whether whole numbers are serial numbers: in order, shuffled, restarting, or long and all different."""
+    """Tell whether whole numbers are serial numbers: in order, shuffled or restarting."""
     if len(values) < _FEW_ROWS:
         return False
     steps = np.diff(values)
@@ -134,8 +136,7 @@ def _counts_rows(values: np.ndarray, levels: int) -> bool:
     in_order = max(np.mean(steps > 0), np.mean(steps < 0)) > _MOST
     # Measurements this crowded would repeat: about len / 10 pairs would be equal.
     crowded = levels == len(values) and np.ptp(values) < (5 if levels > 100 else 1) * levels
-    long = values.min() >= 1e8 and values.max() < 10 * values.min()
-    return bool(in_order or crowded or long)
+    return bool(in_order or crowded)
 
 
 def _string_kind(name: Hashable, some: list[str], levels: int, count: int) -> str:

@@ -69,18 +69,21 @@ def _active_client() -> Any:
 
 
 def _on_workers(client: Any, function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-    def submit(call: Callable[..., Any], *arguments: Any) -> Any:
+    def submit(call: Callable[..., Any], *arguments: Any, **placement: Any) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return client.submit(call, *arguments, key=f"fewlabel-{uuid4().hex}")
+            return client.submit(call, *arguments, key=f"fewlabel-{uuid4().hex}", **placement)
 
     client.wait_for_workers(1, timeout=_WORKER_SECONDS)
     # Scattered data would die with its worker. What goes through the scheduler as a task can be made again.
     shared = submit(pickle.loads, pickle.dumps(function))
     running: deque[Any] = deque()
-    for item in items:
-        running.append(submit(_call, shared, pickle.dumps(item)))
-        while len(running) > 2 * sum(client.nthreads().values()) + 1:
+    for turn, item in enumerate(items):
+        # Left to itself, the scheduler would keep every task on the worker that holds the function.
+        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
+        placement = {"workers": threads[turn % len(threads)], "allow_other_workers": True} if threads else {}
+        running.append(submit(_call, shared, pickle.dumps(item), **placement))
+        while len(running) > 2 * len(threads) + 1:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 _FAMILY = 8  #: The fewest columns named alike that count as one measurement.
+_SAMPLE = 20_000
 _ALIKE = 5  #: Ranges within this factor may be of one unit.
 
 
@@ -23,30 +24,38 @@ def unit_groups(values: Mapping[Hashable, np.ndarray]) -> list[list[Hashable]]:
     for names in families.values():
         if len(names) < _FAMILY:
             continue
-        ranges = _ranges([values[name] for name in names])
-        typical = np.median(ranges)
-        if _principal_components([values[name] for name in names]):
+        columns = [values[name] for name in names]
+        sizes = _sizes(columns)
+        relative = sizes / np.median(sizes, axis=0)
+        if _principal_components(columns, sizes.max()):
             groups.append(names)
-        elif np.mean((ranges > typical / 3) & (ranges < typical * 3)) >= 0.8:
-            groups.append([name for name, size in zip(names, ranges, strict=True) if size <= _ALIKE * typical])
+        elif np.mean(((relative > 1 / 3) & (relative < 3)).all(axis=1)) >= 0.8:
+            groups.append([name for name, size in zip(names, relative, strict=True) if size.max() <= _ALIKE])
     return groups
 
 
 def ranges_alike(columns: list[np.ndarray]) -> bool:
     """Tell whether every column would still count in a distance, were none of them scaled."""
-    ranges = _ranges(columns)
-    spreads = np.array([np.nanstd(column / ranges.max()) for column in columns])
-    # One stray value can stretch a range, so the spreads must agree too, if more loosely.
-    return bool(ranges.max() <= _ALIKE * ranges.min() and spreads.max() <= 2 * _ALIKE * spreads.min())
+    sizes = _sizes(columns)
+    return bool((sizes.max(axis=0) <= _ALIKE * sizes.min(axis=0)).all())
 
 
-def _ranges(columns: list[np.ndarray]) -> np.ndarray:
-    return np.array([np.nanmax(column) - np.nanmin(column) for column in columns])
+def _sizes(columns: list[np.ndarray]) -> np.ndarray:
+    """Return each column's range, and that of the middle of its distinct values, which no stray value stretches."""
+    sizes = np.empty((len(columns), 2))
+    for size, column in zip(sizes, columns, strict=True):
+        distinct = np.unique(column[:: 1 + len(column) // _SAMPLE])
+        distinct = distinct[~np.isnan(distinct)]
+        cut = len(distinct) // 10
+        size[0] = np.nanmax(column) - np.nanmin(column)
+        size[1] = distinct[-1 - cut] - distinct[cut] if len(distinct) > 1 else size[0]
+    return sizes
 
 
-def _principal_components(columns: list[np.ndarray]) -> bool:
+def _principal_components(columns: list[np.ndarray], largest: float) -> bool:
     """Tell whether columns are centered and fall in spread from first to last, at any rate."""
-    spreads = np.array([np.nanstd(column) for column in columns])
+    # Divided first, the squares of any unit fit in a float.
+    spreads = np.array([np.nanstd(column / largest) * largest for column in columns])
     centered = np.abs([np.nanmean(column) for column in columns]) < spreads / 2
     falling = np.corrcoef(np.argsort(-spreads, kind="stable"), np.arange(len(columns)))[0, 1] > 0.95
     return bool(centered.all() and falling and spreads.max() < 1e3 * spreads.min())

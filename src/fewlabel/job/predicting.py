@@ -25,7 +25,7 @@ from fewlabel.files.sources import ArraySource
 from fewlabel.files.table import Table
 from fewlabel.files.writers import check_fits
 from fewlabel.files.writing import check_destination, with_columns, write_batches
-from fewlabel.job.columns import Columns, assign_roles, output_columns
+from fewlabel.job.columns import Columns, assign_roles, output_columns, typed_labels
 from fewlabel.job.job import Job
 from fewlabel.job.options import Options
 from fewlabel.job.place import stamp
@@ -156,19 +156,7 @@ def _labeled(
             current, ready = np.split(ready, [len(batch)])
             labels, confidence = classes[current["code"]], current["confidence"].copy()
             source = np.full(len(batch), "guess", dtype=object)
-            for row, cell in _answers(batch, roles, job.options.unlabeled).items():
+            for row, cell in typed_labels(batch, roles, job.options.unlabeled).items():
                 labels[row], source[row], confidence[row] = cell, "person", 1
             details = {"source": source, "confidence": confidence}
             yield with_columns(batch.select(kept), *output_columns(table.columns, roles.label, labels, details))
-
-
-def _answers(batch: Table, roles: Columns, unlabeled: str | None) -> dict[int, str]:
-    if roles.label not in batch.columns:
-        return {}
-    sources = batch.text(roles.source) if roles.source else [None] * len(batch)
-    rows = enumerate(zip(batch.text(roles.label), sources, strict=True))
-    return {
-        row: cell
-        for row, (cell, source) in rows
-        if cell and cell.strip() not in ("", unlabeled) and (source or "").strip().lower() in ("person", "none", "")
-    }
