@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from fewlabel.labeler import Labeler as Labeler
     from fewlabel.loop.result import Result as Result
     from fewlabel.loop.status import Status as Status
+    from fewlabel.models.components import PrincipalComponents as PrincipalComponents
     from fewlabel.models.graph_classifier import GraphKernelClassifier as GraphKernelClassifier
+    from fewlabel.models.network import NetworkClassifier as NetworkClassifier
     from fewlabel.models.polynomial import PolynomialClassifier as PolynomialClassifier
     from fewlabel.models.self_training import BandSelfTrainingClassifier as BandSelfTrainingClassifier
     from fewlabel.models.svr import SVRClassifier as SVRClassifier
@@ -31,7 +33,9 @@ _MODULES = {
     "GraphKernelClassifier": "models.graph_classifier",
     "HybridSelection": "selection.hybrid",
     "Labeler": "labeler",
+    "NetworkClassifier": "models.network",
     "PolynomialClassifier": "models.polynomial",
+    "PrincipalComponents": "models.components",
     "RandomSelection": "selection.hybrid",
     "Result": "loop.result",
     "SVRClassifier": "models.svr",
