@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from PIL import Image, ImageOps
 
 from fewlabel.job.job import Job
+from fewlabel.job.rows import Rows
 from fewlabel.label_studio.replies import NEW_CLASS
-from fewlabel.web.rows import Rows
 
 _FEW_CLASSES = 9  # As many as have a digit for a key.
 _PICTURE_BYTES = 200_000  # Pictures travel inside their tasks, so that the server needs no access to the files.
@@ -61,7 +61,7 @@ class Tasks:
         for name in map(str, classes):
             SubElement(choices, "Choice", value=_literal(name), alias=name)
         if not closed:
-            hint = "Or type the name of a new class"
+            hint = "Or type the name of a new class, and press Enter"
             SubElement(view, "TextArea", name=NEW_CLASS, toName="place", placeholder=hint, rows="1", maxSubmissions="1")
         indent(view)
         return tostring(view, encoding="unicode")

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.job.job import Job
+from fewlabel.job.rows import Rows
 from fewlabel.job.spelling import settle
 from fewlabel.loop.events import Answered, AuditStarted
 from fewlabel.web import messages
 from fewlabel.web.dealer import Dealer
-from fewlabel.web.rows import Rows
 
 Reply = dict[str, Any]
 
@@ -173,11 +173,16 @@ class Desk:
             "needed": status.answers_needed,
             "certificate": status.certificate and str(status.certificate),
             "audited": AuditStarted in map(type, events),
-            "classes": self._labeler.classes,
+            "classes": self._ordered_classes(),
             "others": self._dealer.others(request.tab),
             "user": self._user,
             "trouble": self._dealer.trouble,
         }
+
+    def _ordered_classes(self) -> list[str]:
+        """Return the classes in the order of their keys. The order of a column of guesses would hint at them."""
+        options, classes = self._job.options, self._labeler.classes
+        return sorted(classes) if (options.predictions or options.prior_column) and not options.declared else classes
 
     def _answer_of(self, row: int) -> Reply:
         answers = self._dealer.answers

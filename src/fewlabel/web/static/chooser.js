@@ -78,7 +78,9 @@ export class Chooser {
 
   async #drawChoices() {
     const buttons = [...this.#keys].map(([key, name]) =>
-      this.#button(name, { class: "choice", "aria-keyshortcuts": key }, el("kbd", {}, key), className(name)),
+      key === name.toLowerCase()
+        ? this.#button(name, { class: "choice own-key", "aria-keyshortcuts": key }, el("kbd", {}, name))
+        : this.#button(name, { class: "choice", "aria-keyshortcuts": key }, el("kbd", {}, key), className(name)),
     );
     $("choices").replaceChildren(...buttons);
     if (!this.#withExamples) return;

@@ -1,7 +1,7 @@
 // The lists beside the row: history, search, review and classes.
 
 import { call } from "./api.js";
-import { $, classTag, count, el, percent } from "./dom.js";
+import { $, classTag, count, el } from "./dom.js";
 import { alphabetical, matches } from "./match.js";
 import { briefRow, examples } from "./rows.js";
 
@@ -16,6 +16,7 @@ export class Panels {
   #state = null;
   #length = PAGE;
   #drawn = 0;
+  #opened = new Set(); // The classes whose examples show.
   #timer;
 
   /** `open(row)` shows a row to answer; `add(name)` and `rename(name)` change the classes. */
@@ -86,7 +87,8 @@ export class Panels {
 
   #drawSoon() {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#draw(), 100);
+    // A review takes the model's time, so it waits for a pause in the answers.
+    this.#timer = setTimeout(() => this.#draw(), this.#name === "review" ? 1500 : 100);
   }
 
   async #draw() {
@@ -130,7 +132,7 @@ export class Panels {
   async #review() {
     if (this.#state.stage === "auditing") return [hint("The review opens again after the audit, as it would show what the machine thinks.")];
     const { doubtful, strange } = await call("review");
-    const doubt = (row) => this.#entry(row, "or", classTag(row.guess, this.#state.classes), `${percent(Math.round(row.chance * 100) / 100)}`);
+    const doubt = (row) => this.#entry(row, "or", classTag(row.guess, this.#state.classes), `${Math.round(row.chance * 100)}%`);
     return [
       el("h3", {}, "Answers that the model doubts"),
       ...(doubtful.length ? doubtful.map(doubt) : [hint("None so far.")]),
@@ -145,13 +147,14 @@ export class Panels {
     const entry = (name) => {
       const body = el("div", {}, link("Rename or merge", () => this.actions.rename(name)));
       const summary = el("summary", {}, classTag(name, classes), el("span", { class: "hint" }, count(counts.get(name) ?? 0, "answer")));
-      const details = el("details", { class: "class" }, summary, body);
+      const details = el("details", { class: "class", open: this.#opened.has(name) }, summary, body);
       const load = () =>
         call("examples", { classes: [name], count: 6 }).then(
           ([rows]) => body.prepend(examples(rows)),
           (error) => body.prepend(hint(error.message)),
         );
       details.addEventListener("toggle", load, { once: true });
+      details.addEventListener("toggle", () => this.#opened[details.open ? "add" : "delete"](name));
       return details;
     };
     const names = query ? matches(classes, query) : classes.toSorted(alphabetical);

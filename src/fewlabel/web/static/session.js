@@ -159,6 +159,7 @@ export class Session {
       this.active = false;
       const state = await call(this.#question ? "state" : "next", { active });
       if (actions !== this.#actions) return;
+      if (this.state && String(state.classes) !== String(this.state.classes)) notify("Someone has changed the classes.");
       this.#question ??= state.question;
       await this.#draw(state);
       if (!this.#unsaved) this.#fail(state.trouble);

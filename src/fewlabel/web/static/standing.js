@@ -15,8 +15,9 @@ function drawCounts({ answers, needed, stage }) {
 }
 
 function drawEnd(state) {
-  $("finished").querySelector("h2").textContent = state.certificate ? "Certified" : "Finished";
-  $("outcome").textContent = state.certificate ?? state.message;
+  $("finished").querySelector("h2").textContent = state.certificate ? `${count(state.certified, "row")} certified` : "Finished";
+  const labeled = count(state.answers + state.certified + state.guesses, "row");
+  $("outcome").textContent = state.certificate ? `${labeled} labeled with ${count(state.answers, "answer")}.` : state.message;
   const parts = [
     ["by-person", state.answers, "answered"],
     ["by-certificate", state.certified, "certified"],

@@ -1,4 +1,4 @@
-"""A job's rows as the page shows them. Nothing here knows the model, so nothing here can give a guess away."""
+"""A job's rows as a person sees them. Nothing here knows the model, so nothing here can give a guess away."""
 
 import io
 import secrets
@@ -17,7 +17,7 @@ from fewlabel.job.job import Job
 
 _MOST_FIELDS = 200
 _MOST_NUMBERS = 64  # of an array, whose columns have no names to read them by
-_BRIEF_FIELDS = 8
+_BRIEF_FIELDS = 16
 _BRIEF_LENGTH = 200
 _BROWSER_FORMATS = ("BMP", "GIF", "JPEG", "PNG", "WEBP")
 

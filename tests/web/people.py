@@ -1,0 +1,102 @@
+"""Simulated people: one at a keyboard, and one who sends the page's requests directly."""
+
+from urllib.parse import urljoin
+
+from playwright.sync_api import expect
+
+expect.set_options(timeout=30_000)
+
+# Resolves once the page shows a row other than `last`, or the end. Playwright's own waits poll too slowly for a job.
+_NEXT = """last => new Promise(resolve => {
+  const $ = id => document.getElementById(id);
+  const look = () => {
+    const row = Number($("row-name").textContent.slice(4));
+    if (!$("finished").hidden) resolve(null);
+    else if (!$("question").hidden && row !== last) resolve(row);
+    else if (Date.now() > until) resolve("stuck: " + $("failure").textContent);
+    else setTimeout(look, 10);
+  };
+  const until = Date.now() + 30000;
+  look();
+})"""
+_KEYS = """() => [...document.querySelectorAll(".choice")].map(
+  choice => [(choice.querySelector(".name") ?? choice.firstChild).textContent, choice.ariaKeyShortcuts])"""
+
+
+class Person:
+    """Someone who uses the page in Chromium."""
+
+    def __init__(self, page, link):
+        self.page, self.faults, self.row = page, [], -1
+        home = urljoin(link, "/")
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("request", lambda request: home in request.url or self.faults.append(request.url))
+        page.goto(link)
+        self.moved_on()
+
+    def moved_on(self):
+        """Wait for another row and return it; None at the end."""
+        self.row = self.page.evaluate(_NEXT, self.row)
+        assert not isinstance(self.row, str), self.row
+        return self.row
+
+    def hot_keys(self):
+        """Return the key that the page shows for each class that has one."""
+        return dict(self.page.evaluate(_KEYS))
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def type(self, text):
+        self.page.keyboard.type(text)
+
+    def answer(self, label):
+        """Answer by the class's key, or else by typing its name, and return the row answered."""
+        row = self.row
+        if key := self.hot_keys().get(label):
+            self.press(key)
+        else:
+            self.type(label)
+            self.press("Enter")
+        self.moved_on()
+        return row
+
+    def confirm(self):
+        """Press Enter in the open dialog, and wait for it to go."""
+        expect(self.page.locator("dialog")).to_be_visible()
+        self.press("Enter")
+        expect(self.page.locator("dialog")).to_have_count(0)
+
+    def sees(self, selector, text):
+        expect(self.page.locator(selector)).to_contain_text(text, use_inner_text=True)
+
+
+class Client:
+    """A tab, as the server sees it."""
+
+    def __init__(self, http, link, tab):
+        self.http, self.link, self.tab = http, link, tab
+
+    def send(self, path, **body):
+        return self.http.post(f"{self.link}api/{path}", json={"tab": self.tab, **body})
+
+    def call(self, path, **body):
+        response = self.send(path, **body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def question(self):
+        """Wait for a question; None at the end."""
+        for _ in range(60):
+            state = self.call("next")
+            assert state["trouble"] is None
+            if state["question"] or state["stage"] == "done":
+                return state["question"]
+        raise AssertionError("No question came.")
+
+    def answer(self, truth):
+        """Answer the next question rightly, and return its row; None at the end."""
+        if question := self.question():
+            assert self.call("answer", row=question["row"], label=truth[question["row"]])["saved"]
+        return question and question["row"]

@@ -1,0 +1,181 @@
+"""The faults that users report against other labeling pages, in Chromium."""
+
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from itertools import product
+from urllib.parse import urlsplit
+
+import pandas as pd
+from PIL import Image
+from playwright.sync_api import expect
+
+from fewlabel.job.job import Job
+from fewlabel.loop.events import Answered
+from tests.web.jobs import image_job, table_job, teach, text_job
+
+
+def start_command(stack, job, port):
+    """Run `fewlabel label`, and return the process and the link that it prints."""
+    command = [sys.executable, "-c", "from fewlabel.cli import main; main()", "label", str(job.path), "--no-browser"]
+    process = stack.enter_context(subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.PIPE, text=True))
+    stack.callback(process.kill)
+    return process, next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+
+
+def logged(job):
+    return [(event.row, event.label) for event in job.labeler.events if isinstance(event, Answered)]
+
+
+def test_the_server_dies_during_a_save(tmp_path, stack, visit):
+    job, truth = table_job(tmp_path)
+    server, link = start_command(stack, job, 0)
+    person = visit(link)
+    confirmed = [person.answer(truth[person.row]) for _ in range(4)]
+    with closing(sqlite3.connect(job.store.path)) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")  # holds the next save open
+        with person.page.expect_request("**/api/answer"):
+            person.press("1")
+        server.kill()
+        server.wait()
+    person.sees("#failure", f"Not saved: your answer to row {person.row}")
+    person.sees("#row-name", f"Row {person.row}")
+    person.sees("#answers", "4 answers")
+    assert logged(Job.open(job.path)) == [(row, truth[row]) for row in confirmed]
+
+    with person.page.expect_event("load", timeout=90_000):  # The page finds the new server by itself.
+        server, _ = start_command(stack, job, urlsplit(link).port)
+    person.row = -1
+    person.moved_on()
+    expect(person.page.locator("#failure")).to_be_hidden()
+    person.answer(truth[person.row])
+    person.sees("#answers", "5 answers")
+    server.send_signal(signal.SIGINT)
+    assert server.wait(30) == 0
+
+
+def test_a_double_click_or_a_held_key_counts_once(tmp_path, serve, visit):
+    job, _ = table_job(tmp_path)
+    person = visit(serve(job))
+    mouse, keyboard, first = person.page.mouse, person.page.keyboard, person.row
+    person.page.locator(".choice").first.hover()
+    for clicks in (1, 2):  # The second click lands on the next row.
+        mouse.down(click_count=clicks)
+        mouse.up(click_count=clicks)
+        second = person.moved_on() if clicks == 1 else person.row
+    keyboard.down("2")
+    third = person.moved_on()
+    keyboard.down("2")  # repeats
+    keyboard.up("2")
+    person.answer("swan")
+    assert logged(job) == [(first, "finch"), (second, "owl"), (third, "swan")]
+
+
+def test_two_tabs_get_different_rows_and_a_closed_tab_gives_its_row_back(tmp_path, serve, visit):
+    job, truth = table_job(tmp_path, n_rows=6, max_error=None)
+    link = serve(job)
+    ana, ben = visit(link), visit(link)
+    abandoned = ben.row
+    assert abandoned not in [ana.answer(truth[ana.row]) for _ in range(4)] + [ana.row]
+    ana.press(ana.hot_keys()[truth[ana.row]])
+    ana.sees("#waiting", "Waiting for 1 row that others have open")
+    ben.page.goto("about:blank")
+    assert ana.moved_on() == abandoned
+    ana.answer(truth[abandoned])
+    assert ana.row is None
+    assert sorted(logged(job)) == list(enumerate(truth))
+
+
+def test_77_classes_have_no_key_clash_and_each_is_reachable_by_typing(tmp_path, serve, visit):
+    things = ["card", "top_up", "transfer", "cash", "pin", "refund", "account", "payment", "rate", "limit", "fee"]
+    troubles = ["", "_failed", "_pending", "_declined", "_not_working", "_fee", "_reverted?"]
+    names = [thing + trouble for thing, trouble in product(things, troubles)]
+    job, truth = text_job(tmp_path, {name: f"about my {name.replace('_', ' ')}" for name in names}, budget=250)
+    teach(job, truth, 20)
+    person = visit(serve(job))
+    suggested = person.hot_keys()
+    assert list(suggested.values()) == list("123456789")
+    assert list(suggested) == job.labeler.suggest([person.row])[0]
+    expect(person.page.locator("#offered :focus, #offered [aria-pressed], #offered [aria-selected]")).to_have_count(0)
+    row = person.answer(list(suggested)[4])
+    assert job.labeler.answers[row] == list(suggested)[4]
+
+    first_matches = """names => names.map(name => {
+      const field = document.getElementById("typed");
+      field.value = name;
+      field.dispatchEvent(new Event("input"));
+      return document.querySelector("#matches [aria-selected=true] .name").textContent;
+    })"""
+    assert person.page.evaluate(first_matches, [name.replace("_", " ") for name in names]) == names
+    person.press("Escape")
+    row = person.row
+    person.type("top up fa")
+    person.press("Enter")
+    person.moved_on()
+    assert job.labeler.answers[row] == "top_up_failed"
+
+
+def test_markup_shows_literally_and_nothing_comes_from_the_internet(tmp_path, serve, visit):
+    """The `visit` fixture fails any test in which the page asks another server for anything."""
+    markup = "<img src=x onerror=\"document.title='run'\"><b>bold</b> &amp; {{7*7}}"
+    names = ["<script>x()</script>", "None", "__proto__", "007"]
+    path = tmp_path / "<i>.csv"
+    rows = {"<u>text</u>": [f"{markup} number {row}" for row in range(30)], "id": [10**18 + row for row in range(30)]}
+    pd.DataFrame(rows).to_csv(path, index=False)
+    job = Job.open(path, classes=names, text_model="tfidf", max_error=None)
+    person = visit(serve(job))
+    person.sees("#row", markup)
+    person.sees("#row", str(10**18 + person.row))
+    assert list(person.hot_keys()) == names
+    given = {person.answer(name): name for name in names}
+    assert job.labeler.answers == given
+    person.press("Alt+e")
+    person.sees("#choices", markup)
+    person.sees("#listing", names[0])
+    person.press("Enter")
+    person.type("<script")
+    person.sees("#matches", names[0])
+    expect(person.page.locator("body script, #job i, u, main b, aside b, main img, aside img")).to_have_count(0)
+    assert person.page.title() == "<i>.csv · fewlabel"
+
+
+def test_odd_file_names_and_formats_show_upright_and_a_bad_file_says_so(tmp_path, serve, visit):
+    names = ["what? #1 100%.png", "scan.tiff", "turned.jpg", "broken.png"]
+    job, _ = image_job(tmp_path, n_rows=4, names=names, max_error=None, kinds={"photo": "image"})
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.new("RGB", (12, 8)).save(tmp_path / "turned.jpg", exif=turned)
+    (tmp_path / "broken.png").write_text("no picture")
+    person = visit(serve(job))
+    sizes = {}
+    while person.row is not None:
+        sizes[names[person.row]] = person.page.evaluate("document.querySelector('#row img')?.naturalWidth")
+        if names[person.row] == "broken.png":
+            person.sees("#row", "This picture cannot be shown.")
+        person.answer("red")
+    assert sizes == {"what? #1 100%.png": 12, "scan.tiff": 12, "turned.jpg": 8, "broken.png": None}
+
+
+def test_another_site_in_the_browser_can_neither_read_nor_post(tmp_path, serve, browser, stack):
+    job, _ = image_job(tmp_path, n_rows=20, max_error=None)
+    link = serve(job)
+    page = stack.enter_context(browser.new_context()).new_page()
+    # A file of the test's own stands in for the other site: it has another origin, and no policy that holds it back.
+    (tmp_path / "site.html").write_text("<title>Another site</title>")
+    page.goto((tmp_path / "site.html").as_uri())
+    attempts = """async link => {
+      const body = JSON.stringify({tab: "x", row: 0, label: "red"});
+      const post = options =>
+        fetch(link + "api/answer", {method: "POST", body, ...options}).then(reply => reply.ok, () => false);
+      const picture = Object.assign(new Image(), {src: link + "pictures/0/0"});
+      return [
+        await post({mode: "no-cors"}),
+        await post({headers: {"Content-Type": "application/json"}}),
+        await picture.decode().then(() => true, () => false),
+      ];
+    }"""
+    assert page.evaluate(attempts, link) == [False, False, False]
+    assert job.labeler.answers == {}
