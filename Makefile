@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/uv pip install --quiet --python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
 # Two test processes with one thread each beat one process with many.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q
 
@@ -29,6 +29,13 @@ test-lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(INSTALL) .venv-lowest --resolution lowest-direct -e ".[test,dask,label-studio]"
 	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -n auto --maxprocesses 4 -W default
+
+test-label-studio: $(VENV)/.tools .venv-label-studio/bin/label-studio
+	LABEL_STUDIO=$(CURDIR)/.venv-label-studio/bin/label-studio $(PYTEST) tests_label_studio
+
+.venv-label-studio/bin/label-studio: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-label-studio
+	$(INSTALL) .venv-label-studio label-studio==1.23.2
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

@@ -111,7 +111,7 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, share: fl
     sizes, rate = sizes[usable], rate[:, usable]
 
     reads = lengths[:, None, None]
-    null = (allowed_errors(sizes, max_error, reserve(reads, max_error, share)) + 1) / sizes
+    null = np.minimum((allowed_errors(sizes, max_error, reserve(reads, max_error, share)) + 1) / sizes, 0.999)
     z = NormalDist().inv_cdf(min(0.7 * share, 0.4))  # Looking after every answer costs part of the share.
     chance = _chance(reads, np.minimum(reads / sizes, 0.999), null, rate, z) * (reads < sizes)
     # Twice the square root of a count has about unit variance, which tells after how many reads a tier passes.
