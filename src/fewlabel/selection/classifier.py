@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
+from fewlabel.selection.prior import Prior
 
 FOLDS = 4
 ENOUGH = 50  # With fewer answers than this in any class, a refusal to fit is put down to that.
@@ -71,7 +72,7 @@ class _Model:
 
 class _ClassifierFit(Fit):
     def __init__(self, estimator: Any, X: Any, evidence: Evidence) -> None:
-        self._estimator, self._X, self._evidence = estimator, X, evidence
+        self._estimator, self._X, self._evidence, self._prior = estimator, X, evidence, Prior(evidence)
         self._model = _Model(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
         chances = self.probabilities(np.arange(X.shape[0]))
         self.guess, self.confidence = chances.argmax(axis=1), chances.max(axis=1)
@@ -99,12 +100,7 @@ class _ClassifierFit(Fit):
         return shortlist[picks]
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        chances, prior = self._model.probabilities(self._X[rows]), self._evidence.prior
-        if prior is None:
-            return chances
-        # The prior counts for as much as one answer per class.
-        weight = prior.shape[1] / (prior.shape[1] + len(self._evidence.rows))
-        return (1 - weight) * chances + weight * softmax(prior[rows] / (prior.std() + 1e-12), axis=1)
+        return self._prior.mix(self._model.probabilities(self._X[rows]), rows)
 
     def held_out(self) -> np.ndarray:
         rows, codes, n_classes = self._evidence.rows, self._evidence.codes, self._evidence.n_classes
