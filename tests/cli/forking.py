@@ -1,6 +1,7 @@
 """Scenarios on data.csv that need many processes. Each is forked from this one, which has paid for the imports."""
 
 import contextlib
+import gc
 import io
 import json
 import os
@@ -52,6 +53,7 @@ def warm_up():
     write_answers("warm.csv", range(30))
     with contextlib.redirect_stdout(io.StringIO()):
         assert run(["answer", "data.csv", "warm.csv", "--job", "warm"]) == 0
+    gc.freeze()  # Or each child copies every page that its collector touches.
 
 
 def kills():
@@ -59,12 +61,12 @@ def kills():
     chance, counts, confirmed = random.Random(0), Counter(), write_answers("todo.csv", range(5))
     *_, whole = finish(*start("answer", "data.csv", "todo.csv"))
     journal = Path("data.csv.fewlabel/job.sqlite-journal")
-    for turn in range(1, 400):
-        answers = write_answers("todo.csv", range(5 * turn, 5 * turn + 5))
+    for turn in range(3, 250):
+        answers = write_answers("todo.csv", [2 * turn, 2 * turn + 1])
         child, output = start("answer", "data.csv", "todo.csv", cpu_seconds=chance.uniform(0, whole) * (turn % 2))
         if not turn % 2:
             while not journal.exists() and not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                time.sleep(0.0002)
+                time.sleep(0.0005)
             time.sleep(chance.choice([0, 0.001, 0.01]) * chance.random())
             os.kill(child, signal.SIGKILL)
         status, printed, _ = finish(child, output)

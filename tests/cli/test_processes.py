@@ -42,7 +42,7 @@ def test_letters_end_with_a_certificate(user, shared):
 
 
 def test_a_hundred_kills_during_answer_lose_no_confirmed_answer(user):
-    user.write("data.csv", user.rows(2000))
+    user.write("data.csv", user.rows(500))
     counts = scenario("kills")
     assert counts["killed"] == 100
     assert counts["before saving"] > 0

@@ -14,6 +14,7 @@ from fewlabel.errors import FewlabelError
 if TYPE_CHECKING:
     import pandas as pd
 
+_INVISIBLE = re.compile("[\\x00\\u00ad\\u200b\\u200e\\u200f\\ufeff]")  # They come along when text is pasted.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
 
@@ -24,12 +25,16 @@ def number_in(text: str) -> Decimal | None:
 
 def _tidy(text: str) -> str:
     # Our CSV files put an apostrophe before text that a spreadsheet would run.
-    return re.sub(r"^'(?=[-+=@])", "", unicodedata.normalize("NFC", text).strip())
+    return re.sub(r"^'(?=[-+=@])", "", unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip())
 
 
 def _key(text: str) -> str:
     """Return what is left of a label without case, spacing, and the ``.0`` that data frames add."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(_tidy(text).casefold().split()))
+    return re.sub(
+        r"^(-?\d+)\.0$",
+        r"\1",
+        " ".join(unicodedata.normalize("NFKC", _tidy(text)).casefold().replace("’", "'").split()),
+    )
 
 
 def settle(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from fewlabel.job.place import stamp
 
 ROW, SKIP = "row", "skip"
 _NO_MARK = {"", "0", "0.0", "false", "n", "no"}
+_EXCERPT = 40  # characters of a cell in a message
 _LARGEST = 50_000_000  # bytes; a larger file is no to-do file, and is not read to find out
 
 
@@ -133,10 +135,12 @@ def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
     for column, found in shared.items() if len(suspect) else ():
         for line, original, saved in zip(suspect, ours.text(column), theirs.text(found), strict=True):
             if not same_cell(original or "", saved or ""):
+                start = max(0, len(commonprefix([original or "", saved or ""])) - _EXCERPT // 2)
+                here, there = ((cell or "")[start : start + _EXCERPT] for cell in (saved, original))
                 raise FewlabelError(
-                    f"Row {rows[line]} has {(saved or '')[:40]!r} in column {found!r} of {name}, but "
-                    f"{(original or '')[:40]!r} in {job.name}. The file is another job's, or its row numbers were "
-                    "changed. If only that cell was edited, restore it or delete its column."
+                    f"Row {rows[line]} has {here!r} in column {found!r} of {name}, but {there!r} in {job.name}. "
+                    "The file is another job's, or its row numbers were changed. If only that cell was edited, "
+                    "restore it or delete its column."
                 )
     # Two jobs on one file have the same cells. A few rows added by hand are fine.
     asked = set(job.store.handed_out())
