@@ -30,11 +30,8 @@ def _tidy(text: str) -> str:
 
 def _key(text: str) -> str:
     """Return what is left of a label without case, spacing, and the ``.0`` that data frames add."""
-    return re.sub(
-        r"^(-?\d+)\.0$",
-        r"\1",
-        " ".join(unicodedata.normalize("NFKC", _tidy(text)).casefold().replace("’", "'").split()),
-    )
+    folded = unicodedata.normalize("NFKC", _tidy(text)).casefold().replace("’", "'")
+    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(folded.split()))
 
 
 def settle(

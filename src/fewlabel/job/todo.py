@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +27,15 @@ def write_todo(job: Job, rows: np.ndarray, path: Path) -> None:
     """Write the columns ``row``, the data's shown ones, an empty label column and ``skip``."""
     if job.label_column.lower() in (ROW, SKIP):
         raise FewlabelError(f"A to-do file has a column {job.label_column!r} of its own. Name another --label-column.")
-    table, names = replace(job.table.take(rows), header={}), _names(job)
+    table, names = job.table.take(rows), _names(job)
+    # A byte-order mark trips scripts, so it goes only where Excel would misread the file without it.
+    cells = (cell for name in names for cell in [name, *table.text(name)] if cell)
+    table = replace(table, header={}, from_spreadsheet=table.from_spreadsheet and not all(map(str.isascii, cells)))
     renamed = {name: table.text(column) for column, name in names.items() if name != column}
     empty = [None] * len(rows)
     job.hand_out(rows)  # First, so that no export can give these rows' guesses away.
-    cells = {ROW: rows, **renamed, job.label_column: empty, SKIP: empty}
-    write_table(table, path, cells, columns=[ROW, *names.values(), job.label_column, SKIP])
+    new = {ROW: rows, **renamed, job.label_column: empty, SKIP: empty}
+    write_table(table, path, new, columns=[ROW, *names.values(), job.label_column, SKIP])
     remember(job.store, f"cells of {path.name}", {})
     job.store.set(f"stamp of {path.name}", {"stamp": stamp(path)})
 
@@ -120,6 +123,13 @@ def _row_number(cell: str | None, n_rows: int, name: str) -> int:
     return int(whole[1])
 
 
+def _excerpts(one: str, other: str) -> tuple[str, str]:
+    """Return the parts of two texts around their first difference."""
+    alike = next((at for at, pair in enumerate(zip_longest(one, other)) if pair[0] != pair[1]), 0)
+    start = max(0, alike - _EXCERPT // 2)
+    return one[start : start + _EXCERPT], other[start : start + _EXCERPT]
+
+
 def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
     """Refuse answered lines whose cells are not those of the job's `rows`. A file of only rows and labels has none."""
     name = todo.path.name
@@ -135,8 +145,7 @@ def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
     for column, found in shared.items() if len(suspect) else ():
         for line, original, saved in zip(suspect, ours.text(column), theirs.text(found), strict=True):
             if not same_cell(original or "", saved or ""):
-                start = max(0, len(commonprefix([original or "", saved or ""])) - _EXCERPT // 2)
-                here, there = ((cell or "")[start : start + _EXCERPT] for cell in (saved, original))
+                here, there = _excerpts(saved or "", original or "")
                 raise FewlabelError(
                     f"Row {rows[line]} has {here!r} in column {found!r} of {name}, but {there!r} in {job.name}. "
                     "The file is another job's, or its row numbers were changed. If only that cell was edited, "
