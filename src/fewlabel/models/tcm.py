@@ -52,6 +52,9 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
     array([[1. , 0.2]])
     """
 
+    classes_: np.ndarray
+    _machine: ConfidenceMachine
+
     def __init__(
         self, n_neighbors: int = 5, *, metric: str = "euclidean", smoothing: bool = False, random_state: Any = 0
     ) -> None:
@@ -134,7 +137,7 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
             self._machine = ConfidenceMachine(self.n_neighbors, self.metric, seed)
         else:
             self._machine.codes = np.searchsorted(merged, self.classes_)[self._machine.codes]
-        self.classes_: np.ndarray = merged
+        self.classes_ = merged
         self.n_features_in_ = X.shape[1]
         self.strangeness_ = self._machine.add(X, np.searchsorted(merged, y), len(merged)).alpha.copy()
         return self

@@ -46,7 +46,8 @@ class Reference:
             return np.array(X.T, dtype=np.float64, order="C")
         X, squared, root = self._prepare(X), self.metric != "manhattan", self.metric == "euclidean"
         if self._sparse:
-            gaps = _sparse_gaps(*map(_parts, (self.rows, self._by_column, X)), self._sizes, self._size(X), squared)
+            rows, columns = _parts(self.rows), _parts(self._by_column)
+            gaps = _sparse_gaps(rows, columns, _parts(X), self._sizes, self._size(X), squared)
             if root:
                 np.sqrt(gaps, out=gaps)
         else:

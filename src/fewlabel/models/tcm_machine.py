@@ -17,7 +17,7 @@ from fewlabel.models.tcm_simd import LANES
 #: Strangeness this close, relatively, is tied: rounding must not part √2 + √8 from √18.
 TIE = 1e-12
 # Less work than this, in pairs of rows, is not worth handing to a thread.
-_TASK = 2**20
+_TASK = 2**18
 
 
 @dataclass(frozen=True)
@@ -155,8 +155,8 @@ class ConfidenceMachine:
             for start in range(first, min(first + stride, count), width):
                 work(slice(start, start + width))
 
-        threads = numba.config.NUMBA_NUM_THREADS if parallel and count > stride else 1
-        if threads == 1:
+        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        if threads == 1 or count <= stride or not parallel:
             for first in range(0, count, stride):
                 task(first)
             return

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8  #: Queries in one vector.
-_ROWS = 4  #: Reference rows in one tile: as many sums as the registers hold.
+_ROWS = 6  #: Reference rows in one tile: as many sums as the registers hold.
 
 
 @intrinsic
@@ -70,7 +70,7 @@ def _tile(
 def _fill(rows: np.ndarray, panels: np.ndarray, squared: bool, root: bool, out: np.ndarray) -> None:
     for first in range(0, len(rows), _ROWS):
         for p in range(len(panels)):
-            _tile(rows, first, panels[p], squared, out, p * LANES, root)
+            _tile(rows, first, panels[p], squared, out, p * LANES, root)  # type: ignore[call-arg]
 
 
 def dense_gaps(rows: np.ndarray, queries: np.ndarray, squared: bool, root: bool) -> np.ndarray:

@@ -14,6 +14,7 @@ from fewlabel.selection.base import Evidence, Fit, Method, Pool
 from fewlabel.selection.hybrid import START_PER_CLASS, is_close
 from fewlabel.selection.hybrid_batches import CHOICES, spread
 from fewlabel.selection.hybrid_signals import RISE, has_risen, next_check, out_of_bag_error
+from fewlabel.selection.prior import Prior
 
 SET_LEVEL = 0.95  #: The confidence level of the exported prediction sets.
 _NEIGHBORS, _METRIC = 5, "euclidean"
@@ -98,7 +99,7 @@ class _TCMFit(Fit):
         self._X, self._evidence, self._switched = X, evidence, switched
         self._width = max(evidence.n_classes, 1)
         self._model = _Model(X[evidence.rows], evidence.codes, self._width) if len(evidence.rows) else None
-        self._prior_scale = 1.0 if evidence.prior is None else float(evidence.prior.std()) + 1e-12
+        self._prior = Prior(evidence)
         n = X.shape[0]
         self.guess, self.confidence = np.empty(n, np.intp), np.empty(n)
         self._credibility, self._close = np.empty(n), np.empty(n, dtype=bool)
@@ -106,7 +107,7 @@ class _TCMFit(Fit):
         for block in (slice(start, start + step) for start in range(0, n, step)):
             chances, self._credibility[block], closeness = self._judge(X[block])
             self._close[block] = is_close(closeness)
-            chances = self._with_prior(chances, block)
+            chances = self._prior.mix(chances, block)
             self.guess[block], self.confidence[block] = chances.argmax(axis=1), chances.max(axis=1)
 
     def _judge(self, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -116,13 +117,6 @@ class _TCMFit(Fit):
             return np.full((n, self._width), 1 / self._width), np.ones(n), np.zeros(n)
         table = model.machine.judge(X, lambda v: np.column_stack([model.chances(v), v.credibility(), v.closeness()]))
         return table[:, :-2], table[:, -2], table[:, -1]
-
-    def _with_prior(self, chances: np.ndarray, rows: Any) -> np.ndarray:
-        if self._evidence.prior is None:
-            return chances
-        # The prior counts for as much as one answer per class.
-        weight = self._width / (self._width + len(self._evidence.rows))
-        return (1 - weight) * chances + weight * softmax(self._evidence.prior[rows] / self._prior_scale, axis=1)
 
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         n = len(self._evidence.rows)
@@ -140,12 +134,12 @@ class _TCMFit(Fit):
         return np.concatenate([varied, queue[~np.isin(queue, varied)][: count - len(varied)]])
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        return self._with_prior(self._judge(self._X[rows])[0], rows)
+        return self._prior.mix(self._judge(self._X[rows])[0], rows)
 
     def held_out(self) -> np.ndarray:
         if self._model is None:
             return np.empty((0, self._width))
-        return self._with_prior(self._model.chances(self._model.held_out), self._evidence.rows)
+        return self._prior.mix(self._model.chances(self._model.held_out), self._evidence.rows)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._judge(X)[0]
