@@ -77,6 +77,8 @@ SAVED_AS = {
     "spaces around names": saved([["id ", " note", "price", "label "], *ROWS[1:]]),
     "spaces after delimiters": "\n".join(", ".join(saved([[c]]).strip() for c in row) for row in ROWS),
     "units": saved([ROWS[0], ["", "", "EUR", ""], *ROWS[1:]]),
+    "pasted together": saved(ROWS[:3]) + "\ufeff" + saved([ROWS[0], *ROWS[3:]]),
+    "code fence": f"```csv\n{saved()}```\n",
     "totals": saved([*ROWS, ["Total", "", "19.75", ""]]),
 }
 
@@ -111,6 +113,7 @@ def test_both_parsers_agree_with_the_csv_module(tmp_path_factory, rows, delimite
         ("Title\n\na,b,c\nx,y,z\nx,y\nx,y,w\n", "Line 5 .* 2 cells"),
         ("a,b\nx,y,z\nq,r,s\nt,u,v\n", "Line 2 .* 3 cells"),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "--header-row 0"),
+        ("ham,See you at the station\nspam,Win now\nham,Fine\n", "--header-row 0"),
         ("a,b\n", "no rows"),
         ("", "empty"),
         ("\n \n", "empty"),
@@ -159,6 +162,9 @@ def test_odd_looking_utf8_is_still_utf8(read):
     [
         ("text\nHello, world\nNo comma\nOne, two, three\n", ["text"], 3),
         ("text\nHello, world\nYes, please\n", ["text"], 2),
+        ("text\nHi, there\nbad,typo\nWell, yes\n", ["text"], 3),
+        ("text,spam\nWin now,spam\nHello,ham\n", ["text", "spam"], 2),
+        ('Title\ntext,label\n"Hi, you",a\n"Well, yes",b\n"No, no",b\n', ["text", "label"], 3),
         (",text\n0,hello\n1,there\n", ["column_1", "text"], 2),
         ("text,label\nhello,\nthere,\n", ["text", "label"], 2),
         ("My list,\ntext,label\nhello,\nthere,\n", ["text", "label"], 2),

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.identity import same_cell
 from fewlabel.files.reading import read_table
+from fewlabel.files.resaving import same_cell
 
 
 @pytest.fixture
@@ -133,6 +133,20 @@ def test_row_hashes_survive_saving_and_do_not_depend_on_other_rows(read):
         ("3.14159265358979", "3,141592654", True),
         ("2024-03-25", "3/25/2024", True),
         ("Łódź", "?ód?", True),
+        ("café", "cafÃ©", True),
+        ("It's so", "it’s so", True),
+        ("3700", "3.700", True),
+        ("11431", "$11,431.00", True),
+        ("0.5", "50%", True),
+        ("2024-05-17", "17-May-24", True),
+        ("2024-05-17", "May 17, 2024", True),
+        ("2024-05-17", "45429", True),
+        ("1-2", "02-Jan", True),
+        ("NaN", "nan", True),
+        ("2024-05-17", "45430", False),
+        ("-5", "5", False),
+        ("1.5", "15", False),
+        ("👍", "👎", False),
         ("12345678901234567890", "1.23458E+19", False),
         ("3.4", "3", False),
         ("2024-03-25", "3/26/2024", False),

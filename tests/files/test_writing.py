@@ -184,6 +184,11 @@ def test_a_spreadsheet_users_csv_stays_in_their_dialect(read, tmp_path):
     assert (tmp_path / "out.csv").read_bytes() == "name;price;confidence\ncafé;-1,5;0,25\n".encode("utf-8-sig")
 
 
+def test_a_column_to_fill_in_is_formatted_as_text(read, tmp_path):
+    write_table(read("x\n1\n"), tmp_path / "todo.xlsx", {"label": [None]})
+    assert openpyxl.load_workbook(tmp_path / "todo.xlsx").active.column_dimensions["B"].number_format == "@"
+
+
 def test_a_failed_export_leaves_the_old_file(read, tmp_path):
     table = read("text\n" + "a" * 40_000 + "\n")
     (tmp_path / "out.xlsx").write_text("old")

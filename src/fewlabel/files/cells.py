@@ -61,9 +61,10 @@ def from_objects(values: Sequence[Any]) -> pa.ChunkedArray:
     plain = [None if value is ABSENT else value for value in values]
     kinds = set(map(type, plain)) - {type(None)}
     # Arrow would cut a datetime among dates down to its day, and fill in the keys that an object lacks.
-    if (len(kinds) == 1 and kinds != {dict}) or kinds == {int, float}:
+    if len(kinds) == 1 or kinds == {int, float}:
         try:
-            return pa.chunked_array([pa.array(plain)])
+            if "struct" not in str((typed := pa.array(plain)).type):
+                return pa.chunked_array([typed])
         except (pa.ArrowException, OverflowError):
             pass  # Integers beyond 64 bits, or lists of unlike things.
     return pa.chunked_array([pa.array([cell_text(value) for value in plain], pa.string())])

@@ -47,8 +47,10 @@ def read_delimited(path: Path, text: Text, options: ReadOptions) -> Table:
         header = next(csv.reader(above[ends[start - 1] :], delimiter=delimiter, skipinitialspace=True))
     limits.check_shape(path, 0, len(header))
     names = column_names(header or [""])
-    body = pa.py_buffer(data).slice(len("".join(above).encode()))
-    cells = None if spaced else _parse_quickly(body, list(names), delimiter)
+    offset = len("".join(above).encode())
+    body = pa.py_buffer(data).slice(offset)
+    tidy = not spaced and (data.find(b'"', offset) < 0 or _is_well_quoted(body, delimiter))
+    cells = _parse_quickly(body, list(names), delimiter) if tidy else None
     if cells is None:
         cells = _parse_by_row(path, body.to_pybytes(), len(above), list(names), delimiter, spaced)
     cells = _without_blanks(cells, names)
@@ -70,10 +72,10 @@ def _lines(data: bytes) -> io.TextIOWrapper:
 
 def _find_delimiter(data: bytes) -> str:
     """Pick the delimiter that splits the most rows into the same number of cells."""
-    head = list(islice(_lines(data), SAMPLE_ROWS))
+    head = [line for line in islice(_lines(data), SAMPLE_ROWS) if not line.startswith("```")]
 
     def fit(delimiter: str) -> tuple[float, int]:
-        rows = [row for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if "".join(row).strip()]
+        rows = [row for row in csv.reader(head, delimiter=delimiter) if "".join(row).strip()]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0, 0
@@ -81,7 +83,8 @@ def _find_delimiter(data: bytes) -> str:
         if len(rows[0]) > 1:
             return (count + (len(rows[0]) == width)) / len(rows), width
         # Under a lone name, commas that come and go or have a space after them are prose, not a table under a title.
-        prose = all(f"{delimiter} " in line for line in head if delimiter in line) and head[1].strip()
+        spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
+        prose = spaced > count / 2 and head[1].strip()
         return (0, 0) if prose or count <= len(rows) / 2 else (count / len(rows), width)
 
     fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
@@ -89,15 +92,17 @@ def _find_delimiter(data: bytes) -> str:
     return best if fits[best][0] else _WHOLE_LINE
 
 
-def _parse_quickly(body: pa.Buffer, names: list[str], delimiter: str) -> pa.Table | None:
-    """Parse a well-formed file with Arrow, or return None."""
-    # Arrow lets an unclosed quote swallow the rows after it, so the quoting is checked first.
+def _is_well_quoted(body: pa.Buffer, delimiter: str) -> bool:
+    """Say whether every quote is closed. Arrow would let an open one swallow the rows after it."""
     mark = f"\\x{ord(delimiter):02x}"
     cell = f'("([^"]|"")*"|[^"{mark}\\r\\n][^{mark}\\r\\n]*|)'
     offsets = pa.py_buffer(np.array([0, body.size], dtype=np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    if not pc.match_substring_regex(whole, f"^({cell}[{mark}\\r\\n])*{cell}$")[0].as_py():
-        return None
+    return pc.match_substring_regex(whole, f"^({cell}[{mark}\\r\\n])*{cell}$")[0].as_py()
+
+
+def _parse_quickly(body: pa.Buffer, names: list[str], delimiter: str) -> pa.Table | None:
+    """Parse a file with Arrow, or return None if its rows are uneven."""
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body),

@@ -5,7 +5,6 @@ Jobs store these hashes, so a change to their values is a change of the job form
 
 import re
 import unicodedata
-from decimal import Decimal
 from hashlib import blake2b
 
 import numpy as np
@@ -15,7 +14,6 @@ from fewlabel.files.cells import as_floats, as_text, decoded
 
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _GUARD = re.compile(r"^'+(?=[=+\-@\t\r])")
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}($|[ T])")
 _EMPTY = np.uint64(0x7FF8_0000_0000_0000)
 _SINGLE_BELOW = 65_536  # Single precision still tells cents apart here.
 _EXACT_BELOW = 1e15  # Longer whole numbers are ids, whose last digits a float would lose.
@@ -36,35 +34,6 @@ def hash_rows(cells: pa.Table) -> np.ndarray:
         hashes = (hashes ^ (hashes >> 27)) * np.uint64(0x94D049BB133111EB)
         hashes ^= hashes >> 31
     return hashes
-
-
-def same_cell(original: str, saved: str) -> bool:
-    """Say whether a spreadsheet could have made `saved` of `original` just by opening and saving a CSV file.
-
-    This forgives more than `hash_rows` does: numbers rounded for display, long ids as `1.23457E+15`, dates in the
-    local order, and characters that the file's encoding lacks.
-    """
-    before, after = _canonical(original), _canonical(saved)
-    if str(before) == str(after):
-        return True
-    if _NUMBER.fullmatch(original.strip()) and _NUMBER.fullmatch(saved.strip()):
-        exact, shown = (Decimal(cell.strip().replace(",", ".")) for cell in (original, saved))
-        digits, last = shown.as_tuple()[1:]
-        if not exact.is_finite() or not isinstance(last, int):
-            return False
-        # A whole number in a narrow cell keeps all its digits, up to the 15 that a spreadsheet has.
-        rounded = last != 0 and abs(exact - shown) <= Decimal(5).scaleb(last - 1) and (last > 0 or len(digits) > 1)
-        return rounded or abs(exact - shown) <= abs(exact) * Decimal("1e-14")
-    if isinstance(before, str) and isinstance(after, str):
-        if _DATE.match(before) and _DATE.match(after):
-            return _date_parts(before) == _date_parts(after)
-        return before.encode("cp1252", "replace") == after.encode("cp1252", "replace") and "?" in after
-    return False
-
-
-def _date_parts(text: str) -> list[int]:
-    """Return the day, the month and the year's last two digits, in no particular order."""
-    return sorted(int(part) % 100 for part in re.findall(r"\d+", text)[:3])
 
 
 def _keys(column: pa.ChunkedArray) -> np.ndarray:

@@ -26,7 +26,7 @@ def find_header(path: Path, sample: Sequence[Sequence[str]], header_row: int | N
     header = next(position for position in range(first, len(rows)) if not _is_title(rows, filled, position, width))
     if header > first and _is_data(rows[header], rows[header + 1 :]) and filled[header - 1]:
         header -= 1  # Column names with gaps, not a title.
-    if _holds_numbers(rows[header], rows[header + 1 :]):
+    if _holds_numbers(rows[header], rows[header + 1 :]) or _holds_labeled_text(rows[header], rows[header + 1 :]):
         raise FewlabelError(
             f"Row {header + 1} of {path.name} looks like data, not column names. "
             f"Give --header-row 0 if the file has no names, or --header-row {header + 1} if these are the names."
@@ -52,9 +52,16 @@ def _is_title(rows: list[list[str]], filled: list[int], position: int, width: in
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     """Column names are no numbers, and do not come up again in their own column."""
-    return any(NUMBER.fullmatch(cell) for cell in row) or any(
-        cell and cell == other for later in below for cell, other in zip(row, later, strict=False)
-    )
+    return any(NUMBER.fullmatch(cell) for cell in row) or _recurs(row, below)
+
+
+def _recurs(row: list[str], below: list[list[str]]) -> bool:
+    return any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
+
+
+def _holds_labeled_text(row: list[str], below: list[list[str]]) -> bool:
+    """Say whether a row has a sentence beside a cell that comes up again in its column."""
+    return any(len(cell.split()) > 3 for cell in row) and _recurs(row, [later for later in below if later != row])
 
 
 def _holds_numbers(row: list[str], below: list[list[str]]) -> bool:

@@ -1,10 +1,13 @@
-"""Rows that people put around a table's data: units under the column names, and totals at the end."""
+"""Rows that people put around a table's data: units under the column names, the names again, totals at the end."""
 
 import math
 import re
 from dataclasses import replace
 
-from fewlabel.files.cells import cell_text
+import numpy as np
+import pyarrow.compute as pc
+
+from fewlabel.files.cells import cell_text, is_text
 from fewlabel.files.layout import NUMBER
 from fewlabel.files.table import Table
 
@@ -14,15 +17,32 @@ _NO_VALUE = re.compile(r"n/?a|nan|null|none|missing|unknown|[?.]+|#.*|[+-]?inf.*
 
 
 def without_margins(table: Table) -> Table:
-    """Leave out a row of units and a row of totals, with a note. Where there is doubt, a row is data."""
-    start, stop, notes = 0, len(table), list(table.notes)
-    if stop > 3 and _starts_with_units(table):
-        start = 1
-        notes.append("Left out the row of units under the column names.")
-    if stop > 3 and _ends_with_totals(table.take(range(start, stop)) if start else table):
-        stop -= 1
-        notes.append("Left out the row of totals at the end.")
-    return table if stop - start == len(table) else replace(table.take(range(start, stop)), notes=notes)
+    """Leave out rows that are not data, with a note. Where there is doubt, a row is data."""
+    if repeats := _repeated_headers(table):
+        table = _without(table, repeats, f"rows that repeat the column names: {len(repeats):,}")
+    if len(table) > 3 and _starts_with_units(table):
+        table = _without(table, [0], "the row of units under the column names")
+    if len(table) > 3 and _ends_with_totals(table):
+        table = _without(table, [len(table) - 1], "the row of totals at the end")
+    return table
+
+
+def _without(table: Table, rows: list[int], what: str) -> Table:
+    return replace(table.take(np.delete(np.arange(len(table)), rows)), notes=[*table.notes, f"Left out {what}."])
+
+
+def _repeated_headers(table: Table) -> list[int]:
+    """Find the column names where files were pasted together, or they would become a row and a class."""
+    cells = table.cells()
+    named = [name for name in table.columns if table.header.get(name)]
+    if len(named) < 2 or NUMBER.fullmatch(named[-1]) or not all(is_text(cells[name].type) for name in named):
+        return []
+    found = pc.ends_with(cells[named[0]], table.header[named[0]])  # A byte-order mark may come first.
+    for name in named[1:]:
+        if not pc.any(found).as_py():
+            return []
+        found = pc.and_(found, pc.equal(cells[name], table.header[name]))
+    return pc.indices_nonzero(found).to_pylist()
 
 
 def _columns(table: Table, rows: range) -> list[list[str]]:

@@ -89,6 +89,8 @@ def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
             records.append({"text": record} if isinstance(record, str) else record)
     names = dict.fromkeys(name for record in records for name in record)
     limits.check_shape(path, len(records), len(names))
+    if any(map(_is_broken, names)):
+        raise FewlabelError(f"A key in {path.name} has half of a Unicode character.")
     columns = {name: [record.get(name, ABSENT) for record in records] for name in names}
     return _table(path, columns, options, notes=text.notes)
 

@@ -133,8 +133,11 @@ class XlsxWriter(Writer):
         self.sheet.freeze_panes(1, 0)
         bold = self.book.add_format({"bold": True})
         for position, (name, cell) in enumerate(zip(first.columns, _header(first), strict=True)):
-            longest = max(len(text or "") for text in [name, *first.take(range(min(len(first), 100))).text(name)])
-            self.sheet.set_column(position, position, np.clip(longest + 2, 12, 80))
+            texts = first.take(range(min(len(first), 100))).text(name)
+            longest = max(len(text or "") for text in [name, *texts])
+            # A column left for people to fill in must not turn their 007 into 7.
+            to_fill = None if any(texts) else self.formats[str]
+            self.sheet.set_column(position, position, np.clip(longest + 2, 12, 80), to_fill)
             self.sheet.write_string(0, position, cell, bold)
         self.n_rows = 0
 

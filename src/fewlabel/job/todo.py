@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.identity import same_cell
 from fewlabel.files.options import AUTOMATIC, ReadOptions
 from fewlabel.files.reading import read_table
+from fewlabel.files.resaving import same_cell
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
 from fewlabel.job.intake import remember
