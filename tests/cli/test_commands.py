@@ -213,6 +213,8 @@ def test_an_array_is_labeled_by_row_numbers(user):
     user.write("todo.csv", [row | {"label": int(row["row"]) % 3} for row in user.read("todo.csv")])
     user("answer", "data.npy", "todo.csv")
     assert [row["label"] for row in user.exported("data.npy")] == list("012") * 20
+    np.save("truth.npy", np.arange(60) % 3)
+    assert json.loads(user("simulate", "data.npy", "--truth", "truth.npy", "--budget", 9, "--json"))["accuracy"] == 1
 
 
 def test_audit_certifies_the_safer_predictions_and_shows_none(user):

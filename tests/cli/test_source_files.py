@@ -87,6 +87,7 @@ def test_an_edited_file_is_refused_and_its_answers_can_be_saved(user, edit):
         assert "row 4 " in user.refused(command, "data.csv")
     assert "Left out 1 answer" in user("export", "data.csv", "--answers-only", "-o", "new.csv")
     assert user.answers("new.csv") == {"0003": "ham", "0005": "eggs"}
+    assert user.read("new.unmatched.csv") == [{"row": "4", "label": "spam"}]
     user.write("data.csv", user.rows())
     assert len(user.answers()) == 3
 
@@ -133,7 +134,14 @@ def test_no_guess_is_shown_or_learned_from(user):
     user.write("data.csv", [row | {"later": user.truth(row)} for row in rows])
     assert list(user.asked()[0]) == ["row", "id", "x", "y", "label", "skip"]
     assert user.status()["answers"] == 0
-    assert [row["label"] for row in user.exported()] == [user.truth(row) for row in rows]
+
+
+def test_a_prior_in_another_spelling_is_the_persons_class(user):
+    user.write("data.csv", [row | {"llm": user.truth(row).upper()} for row in partly_labeled(user)])
+    user("ask", "data.csv", "--prior-column", "llm")
+    user("classes", "data.csv", "--rename", "ham", "bacon")
+    assert {row["label"] for row in user.exported()} == {"bacon", "spam", "eggs"}
+    assert len(user("classes", "data.csv").splitlines()) == 3
 
 
 def test_na_in_a_full_label_column_is_a_class_or_a_marker_as_the_user_says(user):

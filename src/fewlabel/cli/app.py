@@ -4,12 +4,13 @@ Each command imports what it needs when it runs, so that ``--help`` and ``status
 """
 
 import io
+import logging
 import sys
 
 import click
 
 from fewlabel.cli import labeling, output, steering, trials
-from fewlabel.cli.words import complain
+from fewlabel.cli.words import Warnings, complain
 from fewlabel.errors import FewlabelError
 
 
@@ -54,6 +55,7 @@ def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    logging.lastResort = Warnings(logging.WARNING)
     try:
         return app(arguments, prog_name="fewlabel", standalone_mode=False) or 0
     except click.Abort:

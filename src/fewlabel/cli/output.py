@@ -9,7 +9,7 @@ import click
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_output, check_report, introduce, on_job
-from fewlabel.cli.words import counted, say
+from fewlabel.cli.words import command, counted, say
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
@@ -39,10 +39,11 @@ def export(data: Path, output: Path, answers_only: bool, folder: Path | None, gi
     check_output(output, data)
     if answers_only:
         check_no_answers_in(output, None, surely=False)
-        written, lost = export_answers(data, job_folder(data, folder), given, output)
+        written, lost, rest = export_answers(data, job_folder(data, folder), given, output)
         say(f"Wrote {counted(written, 'answer')} to {output}.")
         if lost:
-            say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed.")
+            say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed: see {rest}.")
+            say(f"If no row was removed or moved, this adds them: {command('answer', output, None, rest)}")
     else:
         _say_written(on_job(data, folder, given, write)[1], output)
 
@@ -105,12 +106,10 @@ def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
 
 def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
     """Write the report of a job, which gives no open question's guess away."""
+    from fewlabel.job.rows import Rows
     from fewlabel.report.html import write_report
 
-    def describe(row: int) -> str:
-        cells = job.record(row)
-        return "; ".join(cell if len(cells) == 1 else f"{name}: {cell}" for name, cell in cells.items())
-
+    describe = Rows(job).describe
     write_report(path, job.labeler, title=title, describe_row=describe, withhold=job.open_rows(), curves=curves)
 
 

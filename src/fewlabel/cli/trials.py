@@ -43,7 +43,7 @@ def demo(browser: bool, port: int | None, no_browser: bool) -> None:
 
 @click.command()
 @flags.data_argument
-@click.option("--truth", required=True, metavar="COLUMN", help="The known labels, which stand in for a person.")
+@click.option("--truth", required=True, metavar="COLUMN", help="The known labels, or a file of them.")
 @flags.json_option
 @click.option("--report", type=flags.PATH, metavar="FILE", help="Write a report with the learning curve.")
 @click.option("--batch-size", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Answers a fit.")
@@ -57,13 +57,15 @@ def simulate(
 
     if report:
         check_report(report, data)
-    outcome = simulation.simulate(data, truth, given, batch_size=batch_size, curves=bool(report), cache=cache)
+    announce = (lambda job: None) if as_json else introduce
+    outcome = simulation.simulate(
+        data, truth, given, batch_size=batch_size, curves=bool(report), cache=cache, announce=announce
+    )
     if report:
         report_on(outcome.job, report, f"A simulated job on {outcome.job.name}", outcome.curves)
     if as_json:
         print(json.dumps(outcome.summary()))
         return
-    introduce(outcome.job)
     _say_outcome(outcome)
     if report:
         say(f"Wrote {report}.")

@@ -1,5 +1,6 @@
 """What the commands print. All of it is plain text, so a user's text is never markup."""
 
+import logging
 import re
 import shlex
 import sys
@@ -25,6 +26,14 @@ def say(line: str = "") -> None:
 def complain(message: str) -> None:
     """Print an error as one line."""
     print(f"Error: {_harmless(message)}", file=sys.stderr)
+
+
+class Warnings(logging.Handler):
+    """Prints what the library logs, such as the names of bad image files, as harmlessly as all else."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in self.format(record).split("\n"):
+            print(_harmless(line), file=sys.stderr)
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def assign_roles(table: Table, options: Options, truth: str | None, identity: li
         "prior": options.prior_column,
         "predictions": options.predictions,
         "score": options.score,
-        "true labels": truth,
+        "true labels": None if truth and Path(truth).is_file() and not table.find(truth) else truth,
     }
     hidden |= {table.require(name): role for role, name in roles.items() if name}
     for role in ("prior", "score"):

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,8 @@ class Data:
 
     def save_stamp(self) -> None:
         """Note that the job has taken in the file as it is."""
-        self._store.set("stamp", {"stamp": self._stamp})
+        with suppress(FewlabelError):  # It only saves time, and a copy of a job may be read-only.
+            self._store.set("stamp", {"stamp": self._stamp})
 
     def _read_embeddings(self) -> Table | None:
         if self._options.embeddings is None:

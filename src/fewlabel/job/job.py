@@ -71,15 +71,12 @@ class Job:
         if self.is_new:
             self.data.check_markers()
         changed = {row: cell for row, cell in cells.items() if seen.get(row) != cell}
-        guesses = self._guesses()
         classes = state.classes.names or self.options.declared
-        if self.is_new and not classes and self.options.predictions:
-            classes = guesses.cat.categories.tolist()
         #: What the label column has added since the last command.
         self.intake = review(path, changed, events, classes=classes, declared=bool(self.options.declared))
         y = [self.intake.new.get(row) for row in range(len(self.table))] if self.intake.new else None
         self.data.save_rows()
-        self.labeler = self._start(y, guesses)
+        self.labeler = self._start(y, [*classes, *former_names(events), *self.intake.classes])
         if news := self.intake.news:  # `y` counts only for rows that the log has never seen.
             answers = self.labeler.answers
             self._tell({row: label for row, label in news.items() if answers.get(row) != label}, path)
@@ -203,13 +200,10 @@ class Job:
         strings = [name for name, kind in self._given_kinds().items() if kind in ("category", "text", "image")]
         return self.table.values(self.data.columns.features, keep_text=strings)
 
-    def _guesses(self) -> Any:
-        """Return the column of predictions or the prior, spelled as the classes are."""
-        column = self.options.predictions or self.options.prior_column
-        return None if column is None else settle_guesses(self.table.text(column), self.options.declared)
-
-    def _start(self, y: list[Any] | None, guesses: Any) -> Labeler:
+    def _start(self, y: list[Any] | None, classes: list[str]) -> Labeler:
         options = self.options
+        column = options.predictions or options.prior_column
+        guesses = None if column is None else settle_guesses(self.table.text(column), classes)
         common: dict[str, Any] = {
             "y": y,
             "classes": options.declared or None,

@@ -58,7 +58,9 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
         labeler = Labeler.from_predictions(y=y, log=store, **settings)
     else:
         cache = folder / "cache"
-        labeler = Labeler(X, y, log=store, **{"cache_dir": cache, "encoder": Encoder(cache_dir=cache)} | settings)
+        settings.setdefault("cache_dir", cache)
+        settings.setdefault("encoder", Encoder(cache_dir=cache))
+        labeler = Labeler(X, y, log=store, **settings)
         if isinstance(settings.get("method"), str):
             store.set("method", {"method": settings["method"]})
     try:

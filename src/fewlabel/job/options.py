@@ -42,6 +42,10 @@ class Options:
     decimal: str | None = None
     date_order: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.descriptions and self.prior_column:
+            raise FewlabelError("A job takes one prior: give --describe or --prior-column, not both.")
+
     @property
     def reading(self) -> ReadOptions:
         """How to read the data."""

@@ -1,6 +1,7 @@
 """A person's answers alone, which can be saved even from a job whose rows were edited or removed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,15 @@ from fewlabel.job.data import Data
 from fewlabel.job.intake import recall
 from fewlabel.job.job import resolve_options
 from fewlabel.job.store import Store
+from fewlabel.job.todo import ROW
 from fewlabel.loop.state import State
 
 
-def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destination: Path) -> tuple[int, int]:
+def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destination: Path) -> tuple[int, int, Path]:
     """Write the data as it is now, with answers and no machine labels. The job does not change.
 
-    Returns the number of answers written, and of those left out since their rows are no longer in the file.
+    Returns the number of answers written, the number whose rows are no longer in the file, and the to-do file beside
+    `destination` that holds these, by row number, if there are any.
     """
     if (store := Store.find(folder)) is None:
         raise FewlabelError(f"There is no job in {folder}.")
@@ -33,4 +36,9 @@ def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destinati
     labels[list(found)] = list(found.values())
     new, order = output_columns(data.file.columns, data.columns.label, labels, {})
     write_table(data.file, destination, new, columns=order)
-    return len(found), len(answers) - len(found)
+    lost = {row: label for row, label in sorted(answers.items()) if data.positions[row] < 0}
+    rest = destination.with_name(f"{destination.stem}.unmatched.csv")
+    if lost:
+        cells = {ROW: list(lost), data.columns.label: list(lost.values())}
+        write_table(replace(data.file.take([0] * len(lost)), header={}), rest, cells, columns=list(cells))
+    return len(found), len(lost), rest

@@ -1,7 +1,8 @@
 """A whole job on a labeled file, with its known labels standing in for a person."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.reading import read_table
 from fewlabel.job.job import Job
 from fewlabel.job.spelling import settle
 from fewlabel.labeler import Labeler
@@ -24,7 +26,7 @@ class Simulation:
     job: Job
     accuracy: float  #: Over all rows, answered ones included.
     certified_error: float | None  #: The share of wrong labels among the certified; None where there are none.
-    curves: dict[str, tuple[list[int], list[float]]] = field(default_factory=dict)  #: Accuracy by answers.
+    curves: dict[str, tuple[list[int], list[float]]]  #: Accuracy by answers.
 
     def summary(self) -> dict[str, Any]:
         """Return the main figures as JSON values."""
@@ -40,6 +42,7 @@ def simulate(
     batch_size: int = 10,
     curves: bool = False,
     cache: Path | None = None,
+    announce: Callable[[Job], None] = lambda job: None,
 ) -> Simulation:
     """Run a job to its end in memory.
 
@@ -47,7 +50,8 @@ def simulate(
     ----------
     path : Path
     truth : str
-        The column that answers the questions. A row with an empty cell there is skipped, and not scored.
+        The column that answers the questions, or a file of one such column. A row with an empty cell there is
+        skipped, and not scored.
     options : mapping
         Fields of `Options`.
     batch_size : int
@@ -56,37 +60,52 @@ def simulate(
         Whether to record the learning curve, and that of the same model on rows picked at random.
     cache : Path, optional
         A folder for slow work.
+    announce : callable, optional
+        Gets the job before its first question.
     """
-    if curves and cache is None:  # The second job reuses the work of the first.
-        with TemporaryDirectory() as folder:
-            return simulate(path, truth, options, batch_size=batch_size, curves=True, cache=Path(folder))
-    job = Job(path, options, folder=cache, truth=truth)
-    labeler, labels = job.labeler, _true_labels(job, truth)
-    asked, points = [0], [_accuracy(labeler, labels)] if curves else []
+    with ExitStack() as cleanup:
+        if curves and cache is None:  # The second job reuses the work of the first.
+            cache = Path(cleanup.enter_context(TemporaryDirectory()))
+        job = Job(path, options, folder=cache, truth=truth)
+        labels = _true_labels(job, truth)
+        announce(job)
+        asked, points = _run(job, labels, batch_size, curves)
+        lines = {}
+        if curves:
+            rival = Job(path, options, folder=cache, truth=truth).labeler
+            random = _random_curve(rival, labels, asked, job.options.seed)
+            lines = {"fewlabel": (asked, points), "Random picking": (asked, random)}
+        result = job.labeler.result()
+    certified = (result.source == "certified") & labels.astype(bool)
+    error = float(np.mean(result.labels[certified] != labels[certified])) if certified.any() else None
+    return Simulation(job, _accuracy(job.labeler, labels), error, lines)
+
+
+def _run(job: Job, labels: np.ndarray, batch_size: int, curve: bool) -> tuple[list[int], list[float]]:
+    """Answer every question. With `curve`, return counts of answers and the accuracy at each."""
+    labeler = job.labeler
+    asked, points = [0], [_accuracy(labeler, labels)] if curve else []
     count = 0
     with progress("Answering", job.options.budget) as advance:
         while len(rows := labeler.ask(batch_size)):
             labeler.tell(rows, labels[rows])
             count += len(rows)
             advance(len(rows))
-            if curves and (count >= _CURVE_STEP * asked[-1] or labeler.done):
+            if curve and (count >= _CURVE_STEP * asked[-1] or labeler.done):
                 asked.append(count)
                 points.append(_accuracy(labeler, labels))
-
-    result = labeler.result()
-    certified = (result.source == "certified") & labels.astype(bool)
-    error = float(np.mean(result.labels[certified] != labels[certified])) if certified.any() else None
-    simulation = Simulation(job, _accuracy(labeler, labels), error)
-    if curves:
-        rival = Job(path, options, folder=cache, truth=truth).labeler
-        simulation.curves["fewlabel"] = asked, points
-        simulation.curves["Random picking"] = asked, _random_curve(rival, labels, asked, job.options.seed)
-    return simulation
+    return asked, points
 
 
 def _true_labels(job: Job, truth: str) -> np.ndarray:
+    table, column = job.table, truth
+    if table.find(truth) is None:
+        table = read_table(truth)
+        if (len(table), len(table.columns)) != (len(job.table), 1):
+            raise FewlabelError(f"{truth} must have one column, and the {len(job.table):,} rows of {job.name}.")
+        [column] = table.columns
     blank = ("", job.options.unlabeled)
-    cells = [None if (cell or "").strip() in blank else cell for cell in job.table.text(truth)]
+    cells = [None if (cell or "").strip() in blank else cell for cell in table.text(column)]
     meant = settle(filter(None, cells), job.labeler.classes, declared=bool(job.options.declared))
     if not meant:
         raise FewlabelError(f"Column {truth!r} of {job.name} is empty.")
