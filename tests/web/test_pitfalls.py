@@ -159,6 +159,18 @@ def test_odd_file_names_and_formats_show_upright_and_a_bad_file_says_so(tmp_path
     assert sizes == {"what? #1 100%.png": 12, "scan.tiff": 12, "turned.jpg": 8, "broken.png": None}
 
 
+def test_the_next_picture_loads_ahead(tmp_path, serve, visit):
+    job, truth = image_job(tmp_path, n_rows=20, max_error=None)
+    person = visit(serve(job))
+    loaded = (
+        "performance.getEntriesByType('resource').map(entry => entry.name).filter(url => url.includes('pictures/'))"
+    )
+    while len(urls := person.page.evaluate(loaded)) < 2 and person.page.evaluate("performance.now()") < 30_000:
+        person.page.wait_for_timeout(20)
+    person.answer(truth[person.row])
+    assert f"/pictures/{person.row}/0" in urls[1]
+
+
 def test_another_site_in_the_browser_can_neither_read_nor_post(tmp_path, serve, browser, stack):
     job, _ = image_job(tmp_path, n_rows=20, max_error=None)
     link = serve(job)

@@ -30,6 +30,7 @@ def make_app(desk: Desk) -> FastAPI:
     requests: dict[str, Callable[..., Any]] = {
         "state": desk.state,
         "next": desk.next,
+        "upcoming": desk.upcoming,
         "leave": desk.leave,
         "answer": desk.answer,
         "undo": desk.undo,

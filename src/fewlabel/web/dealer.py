@@ -30,7 +30,7 @@ class _Hold:
 class Dealer:
     """Deals each tab a row of its own, from a queue that one background thread refills.
 
-    Only that thread fits the model. Every method but `in_background` returns without waiting for it.
+    Only that thread fits the model. Dealing, answering and undoing never wait for it.
     """
 
     def __init__(self, job: Job) -> None:
@@ -126,6 +126,10 @@ class Dealer:
     def suggestions(self, row: int) -> list[Any]:
         """Return the likeliest classes of a row that was dealt for learning; none during an audit."""
         return [] if self._labeler.status().stage == "auditing" else self._suggestions.get(row, [])
+
+    def upcoming(self) -> int | None:
+        """Wait for the refill that is under way, and return the row that is next in the queue."""
+        return self.in_background(lambda: next(iter(self._ready.copy()), None))
 
     def others(self, tab: str) -> int:
         """Return the number of rows that other tabs hold."""

@@ -44,6 +44,11 @@ class Desk:
         """Deal a row to a tab that has none."""
         return self._turn(request, _PATIENCE)
 
+    def upcoming(self) -> list[str]:
+        """List the pictures of the row that is likely to come next."""
+        row = self._dealer.upcoming()
+        return [] if row is None else [cell["url"] for cell in self.rows.full(row)["cells"] if "url" in cell]
+
     def leave(self, request: messages.FromTab) -> None:
         """Take back the row of a tab that closes."""
         self._dealer.release(request.tab)
@@ -68,7 +73,7 @@ class Desk:
         shown = self.rows.full(request.row) | self._answer_of(request.row)
         if not shown["answered"]:  # An audit may reach it while it is on the screen.
             self._job.hand_out([request.row])
-        return shown | {"suggestions": []}
+        return shown
 
     def history(self, request: messages.History) -> Reply:
         """List the answers given in this job, latest first."""

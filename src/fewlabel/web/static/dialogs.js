@@ -58,11 +58,18 @@ export function askName(state) {
 export function addClass(state, typed) {
   const name = el("input", { value: typed, required: "" });
   const parts = state.classes.toSorted(alphabetical).map((other) => option(`of:${other}`, `Yes: it splits ${other}`));
-  const split = el("select", { required: "" }, option("", "Choose…"), option("no", "No: it is a new kind of row"), parts);
+  const split = el(
+    "select",
+    { required: "" },
+    option("", "Choose…"),
+    option("no", "No: it is a new kind of row"),
+    parts,
+  );
   const content = [
     field("Name", name),
     state.audited && field("Would you have given its rows an existing class until now?", split),
-    state.audited && hint("Splitting a class voids the certificate and the audits so far, as they used its old meaning."),
+    state.audited &&
+      hint("Splitting a class voids the certificate and the audits so far, as they used its old meaning."),
   ];
   return dialog("Add a class", content, "Add", () =>
     call("classes/add", { name: name.value, split_from: split.value.startsWith("of:") ? split.value.slice(3) : null }),
@@ -72,16 +79,26 @@ export function addClass(state, typed) {
 export async function renameClass(state, old) {
   const name = el("input", { value: old, required: "" });
   const content = [field("New name", name), hint("To merge two classes, give one the name of the other.")];
-  const reply = await dialog(`Rename “${old}”`, content, "Rename", () => call("classes/rename", { old, new: name.value }));
+  const reply = await dialog(`Rename “${old}”`, content, "Rename", () =>
+    call("classes/rename", { old, new: name.value }),
+  );
   if (!reply?.merges_into) return reply;
   const warning = el("p", {}, `Every “${old}” becomes “${reply.merges_into}”. This cannot be undone.`);
-  return dialog("Merge two classes?", warning, "Merge", () => call("classes/rename", { old, new: name.value, merge: true }));
+  return dialog("Merge two classes?", warning, "Merge", () =>
+    call("classes/rename", { old, new: name.value, merge: true }),
+  );
 }
 
 export function certifyNow(state) {
   const content = [
-    el("p", {}, `This freezes the machine's labels and asks you about random rows, to show that at most ${percent(state.max_error)} are wrong.`),
-    hint("fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows."),
+    el(
+      "p",
+      {},
+      `This freezes the machine's labels and asks you about random rows, to show that at most ${percent(state.max_error)} are wrong.`,
+    ),
+    hint(
+      "fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows.",
+    ),
   ];
   return dialog("Certify now?", content, "Start the audit", () => call("certify"));
 }
@@ -104,13 +121,24 @@ export function changeLimits(state) {
 }
 
 export function exportLabels(state) {
-  const formats = { csv: "CSV", xlsx: "Excel workbook", parquet: "Parquet", jsonl: "JSON Lines", html: "Report for a colleague (HTML)" };
-  const format = el("select", {}, Object.entries(formats).map((entry) => option(...entry)));
+  const formats = {
+    csv: "CSV",
+    xlsx: "Excel workbook",
+    parquet: "Parquet",
+    jsonl: "JSON Lines",
+    html: "Report for a colleague (HTML)",
+  };
+  const format = el(
+    "select",
+    {},
+    Object.entries(formats).map((entry) => option(...entry)),
+  );
   format.value = Object.keys(formats).find((suffix) => state.name.toLowerCase().endsWith(`.${suffix}`)) ?? "csv";
   const content = [
     field("Format", format),
     hint("Every row, with its label, the label's source (person, certified or guess) and its confidence."),
-    state.stage === "auditing" && hint("An audit is running. Do not look up the guesses for rows that it asks you about."),
+    state.stage === "auditing" &&
+      hint("An audit is running. Do not look up the guesses for rows that it asks you about."),
   ];
   return dialog("Export", content, "Download", async () => notify(`Downloaded ${await download(format.value)}`));
 }

@@ -36,11 +36,17 @@ export function hued(node, name, classes) {
 
 /** A class's name, which may wrap after underscores. */
 export const className = (name) =>
-  el("span", { class: "name", dir: "auto" }, name.split(/(?<=_)/).flatMap((part) => [part, el("wbr")]));
+  el(
+    "span",
+    { class: "name", dir: "auto" },
+    name.split(/(?<=_)/).flatMap((part) => [part, el("wbr")]),
+  );
 
 /** A class's name in its color; null stands for a skip. */
 export const classTag = (name, classes) =>
-  name === null ? el("span", { class: "tag" }, "skipped") : hued(el("span", { class: "tag" }, className(name)), name, classes);
+  name === null
+    ? el("span", { class: "tag" }, "skipped")
+    : hued(el("span", { class: "tag" }, className(name)), name, classes);
 
 let noticeTimer;
 

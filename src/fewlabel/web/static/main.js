@@ -37,7 +37,8 @@ const altKeys = {
 function commandFor({ key, code, altKey, ctrlKey, metaKey, target }) {
   if (key === "Escape") return buttons.back;
   const typing = target.matches("input");
-  if (altKey && !ctrlKey) return altKeys[code];
+  const accent = typing && !/^[a-z]$/i.test(key); // A Mac types accents with Alt.
+  if (altKey && !ctrlKey && !accent) return altKeys[code];
   if (typing) return undefined;
   if (ctrlKey || metaKey) return key === "z" ? buttons.undo : undefined;
   if (key !== "Enter") return plainKeys[key];

@@ -31,7 +31,10 @@ function fit(name, typed) {
     whole === part,
     whole.startsWith(part),
     want.every((piece) => have.some((word) => word.startsWith(piece))),
-    have.map((word) => word[0]).join("").startsWith(part),
+    have
+      .map((word) => word[0])
+      .join("")
+      .startsWith(part),
     whole.includes(part),
     want.every((piece) => [...have, whole].some((word) => nearlyStarts(word, piece))),
   ].indexOf(true);

@@ -15,11 +15,12 @@ export class Panels {
   #name = "history";
   #state = null;
   #length = PAGE;
-  #drawn = 0;
+  #drawing = new AbortController();
   #opened = new Set(); // The classes whose examples show.
+  #entering = false; // Whether the keyboard moves to the first entry, once there is one.
   #timer;
 
-  /** `open(row)` shows a row to answer; `add(name)` and `rename(name)` change the classes. */
+  /** `open(row, suggestions)` shows a row to answer; `add(name)` and `rename(name)` change the classes. */
   constructor(actions) {
     this.actions = actions;
     for (const tab of $("tabs").children) tab.addEventListener("click", () => this.show(tab.id.slice("tab-".length)));
@@ -37,7 +38,7 @@ export class Panels {
   }
 
   /** Switch to a list. With `enter`, the keyboard moves into it. */
-  async show(name, { enter = name in PROMPTS } = {}) {
+  show(name, { enter = name in PROMPTS } = {}) {
     if (name !== this.#name) {
       this.#name = name;
       this.#length = PAGE;
@@ -46,8 +47,9 @@ export class Panels {
       this.#markTab();
     }
     if (enter && name in PROMPTS) $("query").select();
-    await this.#draw();
-    if (enter && !(name in PROMPTS)) (this.#stops()[0] ?? $("panel")).focus();
+    else if (enter) $("panel").focus();
+    this.#entering = enter && !(name in PROMPTS);
+    this.#draw();
   }
 
   #markTab() {
@@ -75,12 +77,14 @@ export class Panels {
     return [...$("panel").querySelectorAll("input, button, summary")].filter((node) => node.checkVisibility());
   }
 
-  async #moveInList(event) {
-    const fromQuery = event.key === "Enter" && event.target === $("query");
-    const step = fromQuery ? 1 : { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  #moveInList(event) {
+    if (event.key === "Enter" && event.target === $("query")) {
+      this.#entering = true;
+      this.#draw();
+    }
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    if (fromQuery) await this.#draw();
     const stops = this.#stops();
     stops[stops.indexOf(event.target) + step]?.focus();
   }
@@ -93,24 +97,42 @@ export class Panels {
 
   async #draw() {
     clearTimeout(this.#timer);
-    const turn = ++this.#drawn;
-    const build = { history: this.#history, search: this.#search, review: this.#review, classes: this.#classes }[this.#name];
+    // Browsers allow few connections, so slow lists must not pile up in the way of an answer.
+    this.#drawing.abort();
+    const { signal } = (this.#drawing = new AbortController());
+    const build = { history: this.#history, search: this.#search, review: this.#review, classes: this.#classes }[
+      this.#name
+    ];
     const nodes = await build.call(this, $("query").value.trim()).catch((error) => [hint(error.message)]);
-    if (turn !== this.#drawn) return;
+    if (signal.aborted) return;
     // The keyboard stays on its row, wherever others' answers have moved it.
     const focused = $("listing").contains(document.activeElement) && document.activeElement.textContent;
     $("listing").replaceChildren(...nodes.filter(Boolean));
     if (focused) (this.#stops().find((node) => node.textContent === focused) ?? $("panel")).focus();
+    else if (this.#entering && $("panel").contains(document.activeElement))
+      $("listing").querySelector("button, summary")?.focus();
+    this.#entering = false;
+  }
+
+  #call(path, body) {
+    return call(path, body, { signal: this.#drawing.signal });
   }
 
   #entry(row, ...remarks) {
     const answer = row.answered && classTag(row.label, this.#state.classes);
-    const about = el("span", { class: "about" }, answer, remarks, el("span", {}, `row ${row.row}${row.by ? ` · ${row.by}` : ""}`));
-    return el("button", { class: "entry", onclick: () => this.actions.open(row.row) }, briefRow(row), about);
+    const about = el(
+      "span",
+      { class: "about" },
+      answer,
+      remarks,
+      el("span", {}, `row ${row.row}${row.by ? ` · ${row.by}` : ""}`),
+    );
+    const open = () => this.actions.open(row.row, row.guess ? [row.label, row.guess] : []);
+    return el("button", { class: "entry", onclick: open }, briefRow(row), about);
   }
 
   async #history() {
-    const { rows, more } = await call("history", { count: this.#length });
+    const { rows, more } = await this.#call("history", { count: this.#length });
     const showOlder = () => {
       this.#length += 5 * PAGE;
       this.#draw();
@@ -124,15 +146,17 @@ export class Panels {
 
   async #search(query) {
     if (!query) return [hint("Find a row and label it yourself: the quickest way to teach a rare class.")];
-    const { rows, more } = await call("search", { query });
+    const { rows, more } = await this.#call("search", { query });
     const found = `${more ? "The first " : ""}${count(rows.length, "row")}`;
     return [hint(found), ...rows.map((row) => this.#entry(row))];
   }
 
   async #review() {
-    if (this.#state.stage === "auditing") return [hint("The review opens again after the audit, as it would show what the machine thinks.")];
-    const { doubtful, strange } = await call("review");
-    const doubt = (row) => this.#entry(row, "or", classTag(row.guess, this.#state.classes), `${Math.round(row.chance * 100)}%`);
+    if (this.#state.stage === "auditing")
+      return [hint("The review opens again after the audit, as it would show what the machine thinks.")];
+    const { doubtful, strange } = await this.#call("review");
+    const doubt = (row) =>
+      this.#entry(row, "or", classTag(row.guess, this.#state.classes), `(${Math.round(row.chance * 100)}%)`);
     return [
       el("h3", {}, "Answers that the model doubts"),
       ...(doubtful.length ? doubtful.map(doubt) : [hint("None so far.")]),
@@ -143,10 +167,19 @@ export class Panels {
 
   async #classes(query) {
     const { classes } = this.#state;
-    const counts = new Map(await call("classes"));
+    const counts = new Map(await this.#call("classes"));
     const entry = (name) => {
-      const body = el("div", {}, link("Rename or merge", () => this.actions.rename(name)));
-      const summary = el("summary", {}, classTag(name, classes), el("span", { class: "hint" }, count(counts.get(name) ?? 0, "answer")));
+      const body = el(
+        "div",
+        {},
+        link("Rename or merge", () => this.actions.rename(name)),
+      );
+      const summary = el(
+        "summary",
+        {},
+        classTag(name, classes),
+        el("span", { class: "hint" }, count(counts.get(name) ?? 0, "answer")),
+      );
       const details = el("details", { class: "class", open: this.#opened.has(name) }, summary, body);
       const load = () =>
         call("examples", { classes: [name], count: 6 }).then(

@@ -1,5 +1,6 @@
 // A row, shown as what it is: pictures, text, a record, or a mix of them.
 
+import { call } from "./api.js";
 import { count, el } from "./dom.js";
 
 const LONG_TEXT = 220;
@@ -9,8 +10,22 @@ const MANY_FIELDS = 24;
 const cellsOf = (row, kind) => row.cells.filter((cell) => cell.kind === kind);
 const orEmpty = (text) => (text.trim() ? text : el("span", { class: "empty" }, "empty"));
 
+let preloaded = new Map();
+let preloading = false;
+
+/** Load the pictures of the row that is likely to come next, while the person looks at this one. */
+export async function preloadNext() {
+  if (preloading) return;
+  preloading = true;
+  const urls = await call("upcoming").catch(() => []);
+  preloaded = new Map(urls.map((url) => [url, el("img", { src: url })]));
+  await Promise.allSettled([...preloaded.values()].map((image) => image.decode()));
+  preloading = false;
+}
+
 async function picture(cell) {
-  let image = el("img", { src: cell.url, alt: `The picture in column ${cell.column}` });
+  let image = preloaded.get(cell.url) ?? el("img", { src: cell.url });
+  image.alt = `The picture in column ${cell.column}`;
   try {
     await image.decode();
     image.classList.toggle("small", image.naturalHeight <= SMALL_PICTURE);

@@ -5,7 +5,7 @@ import { Chooser } from "./chooser.js";
 import { addClass, renameClass } from "./dialogs.js";
 import { $, classTag, notify, setText } from "./dom.js";
 import { Panels } from "./panels.js";
-import { fullRow } from "./rows.js";
+import { fullRow, preloadNext } from "./rows.js";
 import { drawStanding } from "./standing.js";
 
 const POLL_MS = 2000;
@@ -29,7 +29,7 @@ export class Session {
 
   chooser = new Chooser({ choose: (name) => this.answer(name), create: (name) => this.#answerWithNew(name) });
   panels = new Panels({
-    open: (row) => this.#open(row),
+    open: (row, suggestions) => this.#open(row, suggestions),
     add: (name) => this.change(addClass, name),
     rename: (name) => this.#rename(name),
   });
@@ -68,7 +68,9 @@ export class Session {
         ? await this.#save("answer", { row: row.row, label: row.label, correct: true })
         : await this.#save("undo", { row: row.row });
       this.#done.pop();
-      const what = row.answered ? `Row ${row.row} has its earlier answer again.` : `Took back the answer to row ${row.row}.`;
+      const what = row.answered
+        ? `Row ${row.row} has its earlier answer again.`
+        : `Took back the answer to row ${row.row}.`;
       notify(reply.audited ? `${what} ${AUDIT_RULE}` : what);
       await this.#advance(reply);
     });
@@ -110,9 +112,9 @@ export class Session {
     for (const row of [...this.#done, this.#detour]) if (reply && row?.label === old) row.label = reply.renamed;
   }
 
-  #open(row) {
+  #open(row, suggestions) {
     return this.#act(`Row ${row} did not open.`, async () => {
-      this.#detour = await call("row", { row });
+      this.#detour = { ...(await call("row", { row })), suggestions };
       if (this.#detour.answered && this.state.audited) notify(AUDIT_RULE);
       await this.#draw();
       this.chooser.reset();
@@ -159,7 +161,8 @@ export class Session {
       this.active = false;
       const state = await call(this.#question ? "state" : "next", { active });
       if (actions !== this.#actions) return;
-      if (this.state && String(state.classes) !== String(this.state.classes)) notify("Someone has changed the classes.");
+      if (this.state && String(state.classes) !== String(this.state.classes))
+        notify("Someone has changed the classes.");
       this.#question ??= state.question;
       await this.#draw(state);
       if (!this.#unsaved) this.#fail(state.trouble);
@@ -176,6 +179,7 @@ export class Session {
       $("row").replaceChildren(...nodes);
       $("row").scrollTop = 0;
       $("row-name").textContent = `Row ${row.row}`;
+      if (row.cells.some((cell) => cell.url)) preloadNext();
     }
     this.#shown = row;
     this.state = state;
@@ -191,6 +195,10 @@ export class Session {
     this.chooser.offer(state.classes, auditing ? [] : row.suggestions.filter((name) => state.classes.includes(name)));
     $("row-kind").className = row.answered ? "hint" : auditing && !this.#detour ? "tag audit" : "tag";
     if (row.answered) $("row-kind").replaceChildren("Your answer replaces ", classTag(row.label, state.classes));
-    else setText($("row-kind"), this.#detour ? "Your pick" : auditing ? "Audit: no hints, and a skip counts as an error" : "");
+    else
+      setText(
+        $("row-kind"),
+        this.#detour ? "Your pick" : auditing ? "Audit: no hints, and a skip counts as an error" : "",
+      );
   }
 }

@@ -15,9 +15,13 @@ function drawCounts({ answers, needed, stage }) {
 }
 
 function drawEnd(state) {
-  $("finished").querySelector("h2").textContent = state.certificate ? `${count(state.certified, "row")} certified` : "Finished";
+  $("finished").querySelector("h2").textContent = state.certificate
+    ? `${count(state.certified, "row")} certified`
+    : "Finished";
   const labeled = count(state.answers + state.certified + state.guesses, "row");
-  $("outcome").textContent = state.certificate ? `${labeled} labeled with ${count(state.answers, "answer")}.` : state.message;
+  $("outcome").textContent = state.certificate
+    ? `${labeled} labeled with ${count(state.answers, "answer")}.`
+    : state.message;
   const parts = [
     ["by-person", state.answers, "answered"],
     ["by-certificate", state.certified, "certified"],
@@ -29,7 +33,9 @@ function drawEnd(state) {
     return part;
   };
   $("shares").replaceChildren(...parts.map(bar));
-  $("legend").replaceChildren(...parts.map(([style, rows, what]) => el("li", { class: style }, bold(rows), ` ${what}`)));
+  $("legend").replaceChildren(
+    ...parts.map(([style, rows, what]) => el("li", { class: style }, bold(rows), ` ${what}`)),
+  );
 }
 
 export function drawStanding(state) {
@@ -45,7 +51,9 @@ export function drawStanding(state) {
   const error = state.max_error === null ? "No audit" : `${percent(state.max_error)} error`;
   setText($("limits"), `${error}, ${state.budget === null ? "no budget" : `budget ${number(state.budget)}`}`);
   setText($("person"), (person.name ?? state.user) ? `Answering as ${person.name ?? state.user}` : "Give your name");
-  const wait = state.others ? `Waiting for ${count(state.others, "row")} that others have open` : "Learning from your answers";
+  const wait = state.others
+    ? `Waiting for ${count(state.others, "row")} that others have open`
+    : "Learning from your answers";
   setText($("waiting").querySelector("h2"), wait);
   if (state.stage === "done") drawEnd(state);
 }
