@@ -1,103 +1,129 @@
-"""The default method: kernel regression over the pool's neighbor graph."""
+"""The default method: ask what narrows the confidence band most where classes are close."""
 
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy.linalg import blas
 
-from fewlabel.selection.base import Evidence, Fit, Method
+from fewlabel.models.graph import Graph, build_graph
+from fewlabel.models.graph_model import BLOCK, GraphModel, gap
+from fewlabel.models.graph_parts import Parts
+from fewlabel.selection.base import Evidence, Fit, Method, Pool
 
-ANCHORS = 2000
-NOISE = 0.05
-
-
-def _distances(A: Any, B: Any) -> np.ndarray:
-    product = A @ B.T
-    product = product.toarray() if sparse.issparse(product) else product
-    a, b = (np.asarray((M.multiply(M) if sparse.issparse(M) else M * M).sum(1)).ravel() for M in (A, B))
-    return np.maximum(a[:, None] + b - 2 * product, 0)
+CLOSE = 0.12  # The gap between the two best scores over which a row's urgency falls by a factor of e.
+FLOOR = 1e-9
+TARGETS = 1200  # The sample of urgent nodes over which the band is measured.
+CHOICES = 600  # Those of them that may be asked about.
+MOST_STEPS = 300  # Beyond this many picks at once, the sample itself is varied enough.
 
 
 class GraphMethod(Method):
-    """Kernel regression on anchor rows, to which the other rows are attached."""
+    """Kernel regression over the pool's neighbor graph."""
+
+    def __init__(self, pool: Pool, parts: Parts | None = None) -> None:
+        super().__init__(pool)
+        self.parts = parts or Parts()
 
     @cached_property
-    def anchors(self) -> Any:
-        X = self.pool.X
-        return X[np.random.default_rng(self.pool.seed).permutation(X.shape[0])[:ANCHORS]].astype(float)
-
-    def attach(self, X: Any, k: int = 3, sharpness: float = 8) -> sparse.csr_array:
-        m = self.anchors.shape[0]
-        k = min(k, m)
-        blocks = []
-        for start in range(0, X.shape[0], 2000):
-            d = _distances(X[start : start + 2000].astype(float), self.anchors)
-            near = np.argpartition(d, k - 1)[:, :k]
-            d = np.take_along_axis(d, near, 1)
-            w = special.softmax(-sharpness * d / (d.max(1, keepdims=True) + 1e-300), 1)
-            blocks.append(sparse.csr_array((w.ravel(), near.ravel(), np.arange(len(d) + 1) * k), (len(d), m)))
-        return sparse.vstack(blocks, format="csr")
-
-    @cached_property
-    def links(self) -> sparse.csr_array:
-        return self.attach(self.pool.X)
-
-    @cached_property
-    def kernel(self) -> np.ndarray:
-        W = self.attach(self.anchors, 11, 4).toarray()
-        np.fill_diagonal(W, 1e-9)
-        W += W.T
-        root = np.sqrt(W.sum(1))
-        G = linalg.inv(1.05 * np.eye(len(W)) - W / root / root[:, None]).astype(np.float32)
-        G /= np.linalg.norm(G, axis=1, keepdims=True)
-        d = _distances(self.anchors, self.anchors)
-        return 0.6 * (G @ G.T) + 0.4 * np.exp(-d / (np.median(d) + 1e-300))
+    def graph(self) -> Graph:
+        """Built at the first fit, and kept."""
+        return build_graph(self.pool.X, self.pool.seed, self.parts, self.pool.cache_dir)
 
     def fit(self, evidence: Evidence) -> Fit:
-        return GraphFit(self, evidence)
+        rows, codes = evidence.rows.astype(np.int64), evidence.codes.astype(np.int64)
+        model = GraphModel(self.graph, self.pool.X[rows], rows, codes, evidence.n_classes, self.parts, evidence.prior)
+        return GraphFit(model, self.parts)
 
 
 class GraphFit(Fit):
-    """The posterior of the kernel model."""
+    """The model, as the loop sees it. Picking needs only the nodes, so the rows' values wait until they are read."""
 
-    def __init__(self, method: GraphMethod, evidence: Evidence) -> None:
-        self.method, self.evidence = method, evidence
-        links = method.links[evidence.rows[:3000]]
-        self.cross = links @ method.kernel
-        self.inverse = np.linalg.inv(links @ self.cross.T + NOISE * np.eye(links.shape[0]))
-        self.weights = self.inverse @ np.eye(evidence.n_classes)[evidence.codes[:3000]]
-        self.scores = self.cross.T @ self.weights
-        chances = self.probabilities(np.arange(method.pool.X.shape[0]))
-        self.guess = chances.argmax(1) if evidence.n_classes else np.zeros(len(chances), int)
-        self.confidence = chances.max(1, initial=0) * (1 if evidence.n_classes > 1 else 0.5)
+    def __init__(self, model: GraphModel, parts: Parts) -> None:
+        self.model, self._parts = model, parts
 
-    def _chances(self, scores: np.ndarray) -> np.ndarray:
-        return special.softmax(7 * scores, 1) if scores.size else scores
+    @cached_property
+    def _best(self) -> tuple[np.ndarray, np.ndarray]:
+        size = self.model.graph.links.shape[0]
+        guess, confidence = np.zeros(size, np.int64), np.zeros(size)
+        for start in range(0, size if self.model.n_classes else 0, BLOCK):
+            rows = np.arange(start, min(start + BLOCK, size))
+            chances = self.model.chances(rows)
+            guess[rows] = chances.argmax(axis=1)
+            confidence[rows] = chances[rows - start, guess[rows]]
+        return guess, confidence
 
-    def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        doubt = 1.01 - self.confidence[candidates]
-        rows = rng.choice(candidates, min(len(candidates), max(600, count)), replace=False, p=doubt / doubt.sum())
-        links = self.method.links[np.concatenate([pending, rows]).astype(int)]
-        cross = links @ self.cross.T
-        cov = links @ (links @ self.method.kernel).T - cross @ self.inverse @ cross.T
-        chosen: list[int] = []
-        for step in range(len(pending) + count):
-            gain = (cov**2).sum(1) / (cov.diagonal() + NOISE)
-            gain[chosen] = -1
-            best = step if step < len(pending) else int(gain.argmax())
-            chosen.append(best)
-            cov -= np.outer(cov[best], cov[best] / (cov[best, best] + NOISE))
-        return rows[np.array(chosen[len(pending) :], int) - len(pending)]
+    @property
+    def guess(self) -> np.ndarray:  # type: ignore[override]
+        return self._best[0]
+
+    @property
+    def confidence(self) -> np.ndarray:  # type: ignore[override]
+        return self._best[1]
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        return self._chances(self.method.links[rows] @ self.scores)
+        return self.model.chances(rows)
 
     def held_out(self) -> np.ndarray:
-        scores = self.method.links[self.evidence.rows] @ self.scores
-        targets = np.eye(self.evidence.n_classes)[self.evidence.codes[:3000]]
-        scores[:3000] = targets - self.weights / self.inverse.diagonal()[:, None]
-        return self._chances(scores)
+        return self.model.held_out(np.arange(len(self.model.rows)))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._chances(self.method.attach(X) @ self.scores)
+        return self.model.predict(X)
+
+    def _urgency(self) -> np.ndarray:
+        model = self.model
+        if not model.informed:
+            return np.ones(len(model.nodes))
+        scores = model.scores + 0.5 * (model.graph.walk @ model.scores)
+        return np.maximum(np.exp(-gap(scores) / 1.5 / CLOSE) + FLOOR, model._doubt * (model._doubt > 0.1))
+
+    def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        graph = self.model.graph
+        homes, waiting = graph.node_of[candidates], np.unique(graph.node_of[pending.astype(np.int64)])
+        weight = np.bincount(homes, minlength=len(graph.nodes)) * self._urgency()
+        weight[graph.node_of[self.model.rows]] = weight[waiting] = 0  # A copy of an asked row teaches little.
+
+        # Priority sampling: without replacement, and with weights that keep sums over the sample unbiased.
+        priority = weight / (1 - rng.random(len(weight)))
+        nodes = np.argsort(-priority, kind="stable")[: min(np.count_nonzero(weight), max(TARGETS, count))]
+        if self._parts.band and len(nodes):
+            weight = np.maximum(weight[nodes], priority[nodes[-1]] * (len(nodes) >= TARGETS))
+            first = self._narrowing(nodes[:TARGETS], weight[:TARGETS], waiting[:MOST_STEPS], min(count, MOST_STEPS))
+            nodes = np.concatenate([nodes[first], np.delete(nodes, first)])
+
+        # A node is asked about through its own row, if that is free.
+        row_of = np.zeros(len(graph.nodes), np.int64)
+        row_of[homes] = candidates
+        own = graph.nodes[homes] == candidates
+        row_of[homes[own]] = candidates[own]
+        rows = row_of[nodes[:count]]
+        if len(rows) < count:  # Only copies are left. They take turns.
+            rest = rng.permutation(np.setdiff1d(candidates, rows))
+            rows = np.concatenate([rows, rest[_turns(graph.node_of[rest])[: count - len(rows)]]])
+        return rows
+
+    def _narrowing(self, nodes: np.ndarray, weight: np.ndarray, waiting: np.ndarray, count: int) -> np.ndarray:
+        """Return the positions of the nodes that in turn most lower Σₜ weightₜ varₜ, once `waiting` are answered."""
+        regression, skip, choices = self.model.regression, len(waiting), min(len(nodes), CHOICES)
+        covariance = regression.covariance(self.model.nodes[np.concatenate([waiting, nodes])], skip + choices)
+        covariance = np.ascontiguousarray(covariance)
+        weight = np.concatenate([np.zeros(skip), weight / weight.max()]).astype(np.float32)
+        chosen: list[int] = []
+        for step in range(skip + min(count, choices)):
+            variance = covariance.diagonal().clip(min=0) + np.float32(regression.noise)
+            best = step
+            if step >= skip:
+                gain = np.square(covariance) @ weight / variance
+                gain[chosen] = -1
+                best = int(gain.argmax())
+            chosen.append(best)
+            row = covariance[best].copy()
+            covariance = blas.sger(-1 / variance[best], row, row[: len(variance)], a=covariance.T, overwrite_a=True).T
+        return np.array(chosen[skip:], np.int64) - skip
+
+
+def _turns(groups: np.ndarray) -> np.ndarray:
+    """Return an order that takes the first of each group, then the second of each, and so on."""
+    order = np.argsort(groups, kind="stable")
+    turn = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return order[np.argsort(turn, kind="stable")]
