@@ -97,10 +97,11 @@ def crowd():
 
 
 def interrupt():
-    # Ctrl-C after a tenth of a second of work, on any machine.
+    # Ctrl-C after some work, however busy the machine is.
     signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    return finish(*start("simulate", "data.csv", "--truth", "kind", "--max-error", "none", cpu_seconds=0.1))[:2]
+    arguments = "simulate data.csv --truth kind --max-error none --batch-size 1 --json"
+    return finish(*start(*arguments.split(), cpu_seconds=0.3))[:2]
 
 
 if __name__ == "__main__":

@@ -78,7 +78,11 @@ def test_the_page_is_served_until_ctrl_c(user, command):
     assert server.returncode in (0, 130)
 
 
-def test_ctrl_c_stops_a_simulation_cleanly(user):
-    user.write("data.csv", [row | {"kind": user.truth(row)} for row in user.rows(3000)])
+def test_ctrl_c_stops_a_simulation_cleanly_and_keeps_its_cache_until_a_run_ends(user, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    user.write("data.csv", [row | {"kind": user.truth(row)} for row in user.rows(900)])
     status, message = scenario("interrupt")
     assert (status, message.strip()) == (130, "Stopped. No confirmed answer is lost.")
+    assert len(list(Path("cache/fewlabel").iterdir())) == 1
+    user("simulate", "data.csv", "--truth", "kind", "--max-error", "none", "--batch-size", 300)
+    assert not list(Path("cache/fewlabel").iterdir())

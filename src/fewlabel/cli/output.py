@@ -90,18 +90,20 @@ def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Giv
 def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
     """Complete a partly labeled file in one go; keeps no job."""
     from fewlabel.job.job import Job
+    from fewlabel.job.place import passing_cache
     from fewlabel.job.todo import check_no_answers_in
 
     check_output(output, data)
     check_no_answers_in(output, None, surely=False)
-    job = Job(data, given | {"max_error": None}, folder=cache)
-    if not job.labeler.answers and (job.result().source == "none").all():
-        raise FewlabelError(
-            f"{job.name} has no labels in a column {job.label_column!r} to learn from. "
-            "Name the column with --label-column, or get some with `fewlabel label`."
-        )
-    introduce(job)
-    _say_written(job.export(output), output)
+    with passing_cache(cache, data.absolute(), given) as folder:
+        job = Job(data, given | {"max_error": None}, folder=folder)
+        if not job.labeler.answers and (job.result().source == "none").all():
+            raise FewlabelError(
+                f"{job.name} has no labels in a column {job.label_column!r} to learn from. "
+                "Name the column with --label-column, or get some with `fewlabel label`."
+            )
+        introduce(job)
+        _say_written(job.export(output), output)
 
 
 def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:

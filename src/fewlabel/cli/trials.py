@@ -54,15 +54,17 @@ def simulate(
 ) -> None:
     """Replay a labeled file to see what a job would cost."""
     from fewlabel.job import simulation
+    from fewlabel.job.place import passing_cache
 
     if report:
         check_report(report, data)
     announce = (lambda job: None) if as_json else introduce
-    outcome = simulation.simulate(
-        data, truth, given, batch_size=batch_size, curves=bool(report), cache=cache, announce=announce
-    )
-    if report:
-        report_on(outcome.job, report, f"A simulated job on {outcome.job.name}", outcome.curves)
+    with passing_cache(cache, data.absolute(), given) as folder:
+        outcome = simulation.simulate(
+            data, truth, given, batch_size=batch_size, curves=bool(report), cache=folder, announce=announce
+        )
+        if report:
+            report_on(outcome.job, report, f"A simulated job on {outcome.job.name}", outcome.curves)
     if as_json:
         print(json.dumps(outcome.summary()))
         return

@@ -74,7 +74,7 @@ def say_intake(intake: "Intake", origin: str) -> None:
     news = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing new"
     say(f"Took {news} from {origin}" + (f"; the job had {intake.known:,} already." if intake.known else "."))
     if intake.outdated:
-        say(f"Kept the later corrections of these rows: {listed(intake.outdated)}.")
+        say(f"Kept the later corrections of these rows: {listed(intake.outdated)}. To undo one, use a new file.")
     if intake.respelled:
         say(f"Read {listed(f'{typed!r} as {name!r}' for typed, name in intake.respelled.items())}.")
     if intake.classes:

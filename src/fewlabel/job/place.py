@@ -1,6 +1,10 @@
 """Where a job is kept, and whether its data has changed. Nothing here reads the data, so `status` can be quick."""
 
+import hashlib
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
@@ -24,6 +28,23 @@ def check_writable(folder: Path) -> None:
     """Refuse a place where no job can be started, ahead of the slow work that starts one."""
     if not os.access(nearest := _nearest_existing(folder), os.W_OK):
         raise FewlabelError(f"Cannot start a job in {nearest.absolute()}, which is read-only. Give --job DIR.")
+
+
+@contextmanager
+def passing_cache(chosen: Path | None, *key: object) -> Iterator[Path | None]:
+    """Yield the `chosen` folder, else one for work that keeps no job. That one outlasts only an interrupted run."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fewlabel"
+    if chosen is not None or not os.access(_nearest_existing(home), os.W_OK):
+        yield chosen
+        return
+    folder = home / hashlib.sha256(ascii(key).encode()).hexdigest()[:16]
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        yield folder
+    except Exception:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _nearest_existing(path: Path) -> Path:

@@ -1,10 +1,8 @@
 """A whole job on a labeled file, with its known labels standing in for a person."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -59,23 +57,20 @@ def simulate(
     curves : bool
         Whether to record the learning curve, and that of the same model on rows picked at random.
     cache : Path, optional
-        A folder for slow work.
+        A folder for slow work, which the job with random picking then reuses.
     announce : callable, optional
         Gets the job before its first question.
     """
-    with ExitStack() as cleanup:
-        if curves and cache is None:  # The second job reuses the work of the first.
-            cache = Path(cleanup.enter_context(TemporaryDirectory()))
-        job = Job(path, options, folder=cache, truth=truth)
-        labels = _true_labels(job, truth)
-        announce(job)
-        asked, points = _run(job, labels, batch_size, curves)
-        lines = {}
-        if curves:
-            rival = Job(path, options, folder=cache, truth=truth).labeler
-            random = _random_curve(rival, labels, asked, job.options.seed)
-            lines = {"fewlabel": (asked, points), "Random picking": (asked, random)}
-        result = job.labeler.result()
+    job = Job(path, options, folder=cache, truth=truth)
+    labels = _true_labels(job, truth)
+    announce(job)
+    asked, points = _run(job, labels, batch_size, curves)
+    lines = {}
+    if curves:
+        rival = Job(path, options, folder=cache, truth=truth).labeler
+        random = _random_curve(rival, labels, asked, job.options.seed)
+        lines = {"fewlabel": (asked, points), "Random picking": (asked, random)}
+    result = job.labeler.result()
     certified = (result.source == "certified") & labels.astype(bool)
     error = float(np.mean(result.labels[certified] != labels[certified])) if certified.any() else None
     return Simulation(job, _accuracy(job.labeler, labels), error, lines)
