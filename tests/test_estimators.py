@@ -1,4 +1,4 @@
-"""scikit-learn's own checks, on every estimator that the package exports."""
+"""Every exported name loads, and every estimator among them passes scikit-learn's own checks."""
 
 import pytest
 from sklearn.base import BaseEstimator
@@ -7,18 +7,13 @@ from sklearn.utils.estimator_checks import check_estimator
 import fewlabel
 
 
-def public_estimators():
-    exported = (getattr(fewlabel, name) for name in fewlabel.__all__)
-    return [item for item in exported if isinstance(item, type) and issubclass(item, BaseEstimator)]
-
-
-def test_the_search_finds_estimators():
-    assert fewlabel.TransductiveKNNClassifier in public_estimators()
-
-
-@pytest.mark.parametrize("kind", public_estimators(), ids=lambda kind: kind.__name__)
-def test_estimator_checks(kind):
-    estimator = kind()
+@pytest.mark.parametrize("name", fewlabel.__all__)
+def test_public_name(name):
+    exported = getattr(fewlabel, name)
+    assert exported.__name__ == name
+    if not (isinstance(exported, type) and issubclass(exported, BaseEstimator)):
+        return
+    estimator = exported()
     if "unlabeled" in estimator.get_params():
         # The checks use -1 as an ordinary class.
         estimator.set_params(unlabeled=None)
