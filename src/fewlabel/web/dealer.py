@@ -16,6 +16,7 @@ from fewlabel.job.job import Job
 ABANDONED_AFTER = 120.0
 _READY_ROWS = 8  # with those for each tab, enough for a quick person while the model refits
 _READY_PER_TAB = 4
+_HEAD_START = 0.06  # seconds for the next row to reach the screen, before a refit takes every core
 _FEW_CLASSES = 10  # these have a fixed key each, so the page needs no suggestions
 
 T = TypeVar("T")
@@ -167,6 +168,8 @@ class Dealer:
             self._worker.submit(self._refill_or_report)
 
     def _refill_or_report(self) -> None:
+        if self._ready:
+            time.sleep(_HEAD_START)
         with self._changed:
             self._refill_due = False
         try:

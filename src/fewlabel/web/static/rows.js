@@ -27,7 +27,7 @@ async function picture(cell) {
   let image = preloaded.get(cell.url) ?? el("img", { src: cell.url });
   image.alt = `The picture in column ${cell.column}`;
   try {
-    await image.decode();
+    if (!image.complete || !image.naturalWidth) await image.decode(); // It takes a frame, even when preloaded.
     image.classList.toggle("small", image.naturalHeight <= SMALL_PICTURE);
   } catch {
     image = el("p", { class: "empty" }, "This picture cannot be shown.");
