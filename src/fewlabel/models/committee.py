@@ -10,6 +10,8 @@ from fewlabel.models.band_classifier import per_class, signed_targets
 from fewlabel.models.polynomial_model import Design, PolynomialModel
 from fewlabel.models.uncertainty import rad
 
+_TIE = 1e-9  # a member whose best scores are this close names no class
+
 
 class Committee:
     """Train `models`, each on its own view of the same rows.
@@ -74,7 +76,8 @@ class Committee:
                 break
             scores = per_class(model.decision_function(view[rows]) if design is None else model._decide(view[rows]))
             best = scores.argmax(axis=1)
-            passed = best == codes if position else ~closed[best]
+            top = np.partition(scores, -2, axis=1)
+            passed = (best == codes if position else ~closed[best]) & (top[:, -1] - top[:, -2] > _TIE)
             rows, codes, doubts = rows[passed], best[passed], (doubts + rad((scores + 1) / 2) / len(members))[passed]
         tested = []
         for model, view, design in members:

@@ -32,7 +32,7 @@ class Quota:
         model = PolynomialClassifier(alpha=1)
         held_out = model.held_out_outputs(X[rows], codes)
         shares = class_shares(held_out, codes, model.outputs(sample(X, 4000)).mean(axis=0))
-        self._limits = np.maximum(np.ceil(shares * total), 1)
+        self._limits = np.maximum(np.ceil(shares * total - 1e-6), 1)  # rounding must not part equal shares
         self._taken = np.zeros(len(shares))
         # Where the labels predict one another well, the rows near the boundary are mostly right, and teach most.
         #: The share of eligible rows that are taken.

@@ -22,6 +22,8 @@ from fewlabel.models.svr import SVRClassifier
 from fewlabel.models.unlabeled import labeled_accuracy, split_labels
 from fewlabel.progress import progress
 
+# Light rows are added, so the members are held back less than on their own. Errors far below ε are not worth solving.
+_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=6, alpha=0.03, tol=0.05))
 _LARGEST_SCAN = 2048
 
 
@@ -38,20 +40,23 @@ class Cycle:
 class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
     """Label the unlabeled rows on which several classifiers agree, each within its confidence band, and retrain.
 
-    The defaults add guards to the loop of Cui et al. For the loop as published, pass
-    ``view=PrincipalComponents(0.3), fit_views_on="labeled", max_share=None, added_weight=1, max_iter=None``.
+    The defaults add guards to the loop of Cui et al. For the loop as published, pass::
+
+        members=[PolynomialClassifier(alpha=0), SVRClassifier(alpha=0)], view=PrincipalComponents(0.3),
+        fit_views_on="labeled", window=(0.9, 3), max_share=None, added_weight=1, max_iter=None
 
     Parameters
     ----------
     members : list of classifiers, optional
         Each needs `decision_function`, near ±1, and `confidence_band`. A pipeline that ends in such a classifier has
-        its earlier steps as its own view. By default, a `PolynomialClassifier` and an `SVRClassifier`.
+        its earlier steps as its own view. By default, ``PolynomialClassifier(alpha=0.03)`` and
+        ``SVRClassifier(C=6, alpha=0.03, tol=0.05)``. These two kinds keep the `gamma_` of their first fit.
     view : "auto", transformer or None, default="auto"
         What the other members see. ``"auto"`` takes up to 30 principal components of all rows, of the standardized
         columns if the labels favor that. None leaves the features as they are. Views are fitted once.
     fit_views_on : {"all", "labeled"}, default="all"
         The rows that transformers are fitted to. With ``"labeled"`` they are given the labels too.
-    window : (float, float), default=(0.9, 3.0)
+    window : (float, float), default=(0.5, 3.0)
         The range in which each member's renormalized band must lie. ``(0, inf)`` leaves agreement as the only test.
     max_share : float or None, default=0.5
         The most that is added, as a share of the unlabeled rows. It is split among the classes by their estimated
@@ -74,7 +79,8 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         The labels of the last training. Rows that were never added keep their marker.
     labeled_iter_ : ndarray of shape (rows,)
         The batch in which each row was added: 0 for a given label, -1 for never.
-    termination_condition_ : {"no_change", "max_share", "max_iter", "all_labeled"}
+    termination_condition_ : {"no_change", "max_iter", "all_labeled"}
+        ``"no_change"`` means that it stopped by itself, as it ran out of rows that it could accept.
     history_ : list of Cycle
     n_iter_ : int
         The number of trainings.
@@ -90,7 +96,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         *,
         view: Any = "auto",
         fit_views_on: str = "all",
-        window: tuple[float, float] = (0.9, 3.0),
+        window: tuple[float, float] = (0.5, 3.0),
         max_share: float | None = 0.5,
         added_weight: float = 0.1,
         batch_size: int = 100,
@@ -156,10 +162,8 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
                 committee.add(rows, codes, self.added_weight)
                 yield len(rows), scored
             # Once a class is full, dribbling in the last rows of the others would only cost time.
-            if quota is not None and quota.full.any() and len(rows) < self.batch_size and scored == len(candidates):
-                self.termination_condition_ = "max_share"
-                return
-            if not len(rows):
+            ran_out = len(rows) < self.batch_size and scored == len(candidates)
+            if not len(rows) or (ran_out and quota is not None and quota.full.any()):
                 self.termination_condition_ = "no_change"
                 return
             candidates = np.flatnonzero(self.labeled_iter_ < 0)
@@ -190,7 +194,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
                 return None
             return clone(view).fit(X) if self.fit_views_on == "all" else clone(view).fit(X[rows], codes)
 
-        members = self.members or [PolynomialClassifier(), SVRClassifier(tol=0.05)]
+        members = self.members or _USUAL_MEMBERS
         self.members_ = [clone(member[-1] if isinstance(member, Pipeline) else member) for member in members]
         for member in self.members_:
             if not (hasattr(member, "decision_function") and hasattr(member, "confidence_band")):

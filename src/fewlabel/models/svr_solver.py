@@ -56,7 +56,7 @@ def solve_svr(
 
 @numba.njit(cache=True, inline="always")
 def _gains(weight: float, error: float, bound: float, epsilon: float) -> tuple[float, float]:
-    """Return how fast the objective falls if a dual weight goes up, and if it goes down. Neither does at the optimum."""
+    """Return how fast the objective falls as a dual weight goes up, and down. At the optimum neither is above 0."""
     up = -error - (epsilon if weight >= 0 else -epsilon) if weight < bound else -np.inf
     down = error - (epsilon if weight <= 0 else -epsilon) if weight > -bound else -np.inf
     return up, down

@@ -22,6 +22,7 @@ from fewlabel.selection.prior import Prior
 _SAMPLE = 4000
 _CYCLES = 5
 _SHORTLIST = 1000
+_EXPLORE = 5  # every fifth question goes by the band alone, as the members can be sure about an unseen cluster
 _USUAL_SHARPNESS = 3.0
 _BLOCK = 16384
 
@@ -113,13 +114,14 @@ class _BandsFit(Fit):
         axes = self._band_axes(self._Z[rows])
         c0, worth = row_norms(axes, squared=True), self._disagreement(rows)
         noise = c0.mean() / 100  # next to none, so that a picked row's copies are worth nothing
-        factors, picks = np.empty((waiting + count, len(rows))), []
+        factors, taken, picks = np.empty((waiting + count, len(rows))), np.zeros(len(rows), dtype=bool), []
         for step in range(waiting + count):
-            best = step if step < waiting else int(np.argmax(np.where(worth < 0, -np.inf, worth * c0)))
+            explore = (len(self._evidence.rows) + step) % _EXPLORE == _EXPLORE - 1
+            best = step if step < waiting else int(np.argmax(np.where(taken, -np.inf, c0 if explore else worth * c0)))
             covariance = axes @ axes[best] - factors[:step, best] @ factors[:step]
             factors[step] = covariance / np.sqrt(max(covariance[best], 0) + noise)
             c0 -= factors[step] ** 2
-            worth[best] = -1
+            taken[best] = True
             picks.append(rows[best])
         return np.array(picks[waiting:], dtype=int)
 
@@ -146,7 +148,7 @@ class _BandsFit(Fit):
 
 
 def _sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
-    """Return the factor on `scores` whose softmax predicts `codes` best, held near a usual one while answers are few."""
+    """Return the factor on `scores` whose softmax predicts `codes` best, near a usual one if answers are few."""
     rows = np.flatnonzero(np.bincount(codes)[codes] > 1)  # a class's only answer cannot be predicted by the others
     scores, codes = scores[rows], codes[rows]
 

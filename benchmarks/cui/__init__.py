@@ -1,0 +1,1 @@
+"""A reproduction of Cui et al., "Analytically tractable sample-specific confidence measures"."""
