@@ -16,6 +16,8 @@ from fewlabel.label_studio.replies import Task, parse_task
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 _TITLE_LENGTH = 50
 _PAGE_SIZE = 500
+# The server holds the fields of annotations to the same list as those of tasks.
+_FIELDS = "id,meta,annotations,result,was_cancelled,completed_by,updated_at"
 
 T = TypeVar("T")
 
@@ -98,9 +100,7 @@ class Server:
         query = json.dumps({"filters": {"conjunction": "and", "items": [since]}, "ordering": ["tasks:id"]})
 
         def fetch(client: LabelStudio) -> list[Task]:
-            pages = client.tasks.list(
-                project=self._project, query=query, include="id,meta,annotations", page_size=_PAGE_SIZE
-            )
+            pages = client.tasks.list(project=self._project, query=query, include=_FIELDS, page_size=_PAGE_SIZE)
             found = pages.items or []
             # The pager would always ask for one more page, and fill the server's log with the 404 that it gets.
             return [parse_task(task.dict()) for task in (found if len(found) < _PAGE_SIZE else pages)]

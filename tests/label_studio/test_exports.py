@@ -1,0 +1,98 @@
+"""What needs no server. The tests against a real one are in tests_label_studio/."""
+
+import json
+import socket
+
+import pytest
+
+from fewlabel.errors import FewlabelError
+from fewlabel.job.job import Job
+from fewlabel.label_studio import answers_in_export, run
+from fewlabel.label_studio.tasks import Tasks
+
+
+@pytest.fixture
+def job(tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n1.5,a\n2.5,b\n2.5,c\n4,d\n4,d\n")
+    return Job.open(tmp_path / "data.csv")
+
+
+def annotation(*labels, minute=0, skipped=False):
+    result = [{"from_name": "label", "type": "choices", "value": {"choices": labels}}] if labels else []
+    return {"completed_by": 1, "result": result, "was_cancelled": skipped, "updated_at": f"2025-01-01T10:0{minute}:00Z"}
+
+
+def take(job, tasks, annotations):
+    export = job.path.with_name("export.json")
+    pairs = enumerate(zip(tasks, annotations, strict=True), start=1)
+    export.write_text(json.dumps([{"id": number, **task, "annotations": given} for number, (task, given) in pairs]))
+    return answers_in_export(job, export)
+
+
+def test_the_latest_answer_counts_and_a_prediction_never_does(job):
+    tasks = Tasks(job).of([0, 1, 2, 3, 4, 0])
+    tasks[4]["predictions"] = [annotation("machine")]
+    annotations = [
+        [annotation("new", minute=2)],
+        [annotation("NA"), annotation(skipped=True, minute=5)],
+        [annotation("ticked, then skipped", skipped=True)],
+        [annotation()],
+        [],
+        [annotation("old", minute=1)],
+    ]
+    assert take(job, tasks, annotations) == ({0: "new", 1: "NA"}, [2])
+
+
+def test_tasks_that_a_user_imported_are_found_by_their_cells(job):
+    cells = [{"x": 2.5, "y": "c"}, {"x": 4, "y": "d"}, {"x": "4.0", "y": "d"}]
+    assert take(job, [{"data": data} for data in cells], [[annotation(label)] for label in "pqr"])[0] == {
+        2: "p",
+        3: "q",
+        4: "r",
+    }
+    assert take(job, [{"data": {"row": 4, "x": 4, "y": "d"}}], [[annotation("p")]])[0] == {4: "p"}
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        ({"data": {}, "meta": {"fewlabel": {"row": 1, "key": "0123"}}}, "Task 1 .* matches no row"),
+        ({"data": {}, "meta": {"fewlabel": {"row": 99, "key": "0123"}}}, "matches no row"),
+        ({"data": {"x": 9, "y": "a"}}, "matches no row"),
+        ({"data": {"text": "hello"}}, "no column of data.csv"),
+        ({"data": {"x": 2.5}}, "too few columns"),
+    ],
+)
+def test_an_answer_never_lands_on_another_row(job, task, message):
+    with pytest.raises(FewlabelError, match=message):
+        take(job, [task], [[annotation("p")]])
+
+
+def test_two_classes_for_a_row_are_refused(job):
+    with pytest.raises(FewlabelError, match="row 2 both 'p' and 'q'"):
+        take(job, Tasks(job).of([2]), [[annotation("p", "q")]])
+
+
+@pytest.mark.parametrize("content", ['[{"id": 1, "label": "p"}]', '[{"id": 1, "annot', '{"a": 1}', "5"])
+def test_other_json_is_refused(job, tmp_path, content):
+    (tmp_path / "export.json").write_text(content)
+    with pytest.raises(FewlabelError, match="not as JSON-MIN"):
+        answers_in_export(job, tmp_path / "export.json")
+
+
+def test_a_mistake_in_the_set_up_gets_one_line(job, monkeypatch):
+    pytest.importorskip("label_studio_sdk")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        for token, url, message in [
+            ("", f"http://{address}", "Set LABEL_STUDIO_API_KEY"),
+            ("sec\nret", f"http://{address}", "Set LABEL_STUDIO_API_KEY"),
+            ("secret", address, "address like"),
+            ("secret", f"http://me:secret@{address}", "address like"),
+            ("secret", f"http://{address}/?token=secret", "Cannot reach"),
+        ]:
+            monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+            with pytest.raises(FewlabelError, match=message) as refusal:
+                run(job, url)
+            assert "secret" not in str(refusal.value)
