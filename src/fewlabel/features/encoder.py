@@ -8,7 +8,14 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.arrays import ReadyFeatures, is_sparse
-from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, as_matrix, read_embeddings, with_embeddings
+from fewlabel.features.inputs import (
+    EMBEDDINGS_COLUMN,
+    TEXT_COLUMN,
+    as_frame,
+    as_matrix,
+    read_embeddings,
+    with_embeddings,
+)
 from fewlabel.features.limits import check_size
 
 if TYPE_CHECKING:
@@ -131,11 +138,10 @@ class Encoder:
         if self._table is None:
             return self._ready.transform(matrix)
         frame = as_frame(X if matrix is None else matrix.toarray() if is_sparse(matrix) else matrix)
-        if not hasattr(X, "columns") and not set(frame.columns) <= set(self.kinds_):
-            for names in (list(self.kinds_), self.columns_):
-                if len(names) == frame.shape[1] and all(name == "text" or type(name) is int for name in frame):
-                    frame.columns = names
-                    break
+        if not hasattr(X, "columns") and list(frame.columns) in ([TEXT_COLUMN], list(range(frame.shape[1]))):
+            # Rows without names may hold all of the fitted columns, or only those in use.
+            widths = {len(names): names for names in (self.columns_, list(self.kinds_))}
+            frame.columns = widths.get(frame.shape[1], frame.columns)
         if embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(embeddings, len(frame)))
         return self._table.transform(frame)

@@ -19,9 +19,9 @@ from fewlabel.features.units import ranges_alike, unit_groups
 
 _SINGLE = {"number": Number, "category": Category, "date": Date, "vector": Vector}
 _NAMED = 30  #: The most columns that a line of the description names.
-_SENTENCE = 50  #: Letters. Shorter text, such as a name, has less to say and weighs less.
+_SENTENCE = 40  #: Bytes of UTF-8. Shorter text, such as a name, has less to say and weighs less.
 _WIDE = 64  #: This many numbers of one unit count as an embedding or a picture.
-_RICH = 4  #: How many times a sentence or a picture outweighs all the plain columns together.
+_RICH = 3  #: How many times a sentence or a picture outweighs all the plain columns together.
 
 
 class TableFeatures:
@@ -96,7 +96,7 @@ class TableFeatures:
         shares = np.where([part.one_unit for part in self.parts], [part.width for part in self.parts], variances)
         shares[rich] = _RICH * max(1.0, shares[np.logical_not(rich)].sum())
         if self.text:
-            shares[-1] = max(1.0, shares[-1] * min(1.0, self.text.letters / _SENTENCE) ** 2)
+            shares[-1] = max(1.0, shares[-1] * min(1.0, self.text.length / _SENTENCE) ** 2)
         pairs = zip(shares, variances, strict=True)
         return [float(np.sqrt(share / variance)) if variance else 1.0 for share, variance in pairs]
 

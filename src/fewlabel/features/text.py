@@ -22,7 +22,8 @@ class Text(Part):
         # Short columns, such as a title, go first: a model reads only the start of a long text.
         self.names = sorted(names, key=lambda name: sum(map(len, cells.strings(frame[name].head(1_000)))))
         texts = list(filter(None, self._texts(frame)))
-        self.letters = sum(map(len, texts)) / len(texts)
+        #: Mean bytes a text. Unlike letters, bytes say about as much in Chinese as in English.
+        self.length = sum(len(text.encode(errors="replace")) for text in texts) / len(texts)
         self.model = TfidfModel(texts) if model == "tfidf" else SentenceModel(model)
         self.folder = cache_folder(cache_dir, f"text {self.model.identity}")
 

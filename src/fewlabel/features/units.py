@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 _FAMILY = 8  #: The fewest columns named alike that count as one measurement.
-_SAMPLE = 20_000
+_SAMPLE = 5_000
 _ALIKE = 5  #: Ranges within this factor may be of one unit.
 
 
@@ -37,7 +37,8 @@ def unit_groups(values: Mapping[Hashable, np.ndarray]) -> list[list[Hashable]]:
 def ranges_alike(columns: list[np.ndarray]) -> bool:
     """Tell whether every column would still count in a distance, were none of them scaled."""
     sizes = _sizes(columns)
-    return bool((sizes.max(axis=0) <= _ALIKE * sizes.min(axis=0)).all())
+    # The middles differ more by nature: a column that parts the classes has its values at both ends.
+    return bool((sizes.max(axis=0) <= np.array([_ALIKE, 2 * _ALIKE]) * sizes.min(axis=0)).all())
 
 
 def _sizes(columns: list[np.ndarray]) -> np.ndarray:
