@@ -134,6 +134,7 @@ def test_no_guess_is_shown_or_learned_from(user):
     user.write("data.csv", [row | {"later": user.truth(row)} for row in rows])
     assert list(user.asked()[0]) == ["row", "id", "x", "y", "label", "skip"]
     assert user.status()["answers"] == 0
+    assert [row["label"] for row in user.exported()] == [user.truth(row) for row in rows]
 
 
 def test_a_prior_in_another_spelling_is_the_persons_class(user):
