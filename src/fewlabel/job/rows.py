@@ -19,7 +19,8 @@ _MOST_FIELDS = 200
 _MOST_NUMBERS = 64  # of an array, whose columns have no names to read them by
 _BRIEF_FIELDS = 16
 _BRIEF_LENGTH = 200
-_BROWSER_FORMATS = ("BMP", "GIF", "JPEG", "PNG", "WEBP")
+# Pillow knows many phones' JPEG files as MPO.
+_BROWSER_FORMATS = {"BMP": "bmp", "GIF": "gif", "JPEG": "jpeg", "MPO": "jpeg", "PNG": "png", "WEBP": "webp"}
 
 
 class Rows:
@@ -67,7 +68,7 @@ class Rows:
         try:
             with Image.open(path) as image:
                 if image.format in _BROWSER_FORMATS:
-                    return path.read_bytes(), f"image/{image.format.lower()}"
+                    return path.read_bytes(), f"image/{_BROWSER_FORMATS[image.format]}"
             return _png(load_picture(path))
         except Exception:  # Each of Pillow's decoders fails in its own way.
             return None
