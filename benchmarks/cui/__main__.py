@@ -22,11 +22,11 @@ def compare_measures(title: str, images: Images, split: Callable[[int], tuple], 
     plots.scatter_plots({name: result[0]["training"] for name, result in results.items()}, title, path)
 
 
-def self_train(title: str, experiments: dict[str, tuple], error: float, runs: int, path: Path) -> None:
-    """Print a table of `experiments`, each (images, labels, with bands), and plot them."""
+def self_train(title: str, experiments: dict[str, tuple], error: float, path: Path) -> None:
+    """Print a table of `experiments`, each (images, labels, with bands, runs), and plot them."""
     results = {
         name: [curves.self_train(images, labels, error, seed, bands) for seed in range(runs)]
-        for name, (images, labels, bands) in experiments.items()
+        for name, (images, labels, bands, runs) in experiments.items()
     }
     print_table([title, *CURVES], (curves.table_row(*item) for item in results.items()))
     plots.learning_curves(results, path)
@@ -52,16 +52,16 @@ def main() -> None:
     )
 
     one_percent = 0.01 * 0.7 * len(digits.y)
-    starts = {f"from {percent}%": (digits, round(percent * one_percent), True) for percent in (1, 2, 5)}
-    starts["from 1%, without bands"] = (digits, round(one_percent), False)
-    self_train("MNIST 8 against 9", starts, 0.3, runs, folder / "bands-curves-mnist.png")
+    starts = {f"from {percent}%": (digits, round(percent * one_percent), True, runs) for percent in (1, 2, 5)}
+    starts["from 1%, without bands"] = (digits, round(one_percent), False, 1)  # a single run, as in the paper
+    self_train("MNIST 8 against 9", starts, 0.3, folder / "bands-curves-mnist.png")
     starts = {
-        "from 63 rows": (centers, 63, True),
-        "from 126 rows": (centers, 126, True),
-        "from 126 rows, without bands": (centers, 126, False),
-        "from 126 rows, whole images": (signs(arguments.data), 126, True),
+        "from 63 rows": (centers, 63, True, runs),
+        "from 126 rows": (centers, 126, True, runs),
+        "from 126 rows, without bands": (centers, 126, False, runs),
+        "from 126 rows, whole images": (signs(arguments.data), 126, True, runs),
     }
-    self_train("Signs", starts, 0.2, runs, folder / "bands-curves-signs.png")
+    self_train("Signs", starts, 0.2, folder / "bands-curves-signs.png")
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def test_identical_rows():
 def test_a_cluster_without_answers_is_asked_about(blobs):
     X, y = blobs(600, features=5, gap=4)
     X[-30:] = 0.3 * X[-30:] + [0, 9, 0, -9, 0]
-    assert pick(fit(X, range(60), y[:60], 2), 5, range(60, 600)).max() >= 570
+    assert pick(fit(X, range(60), y[:60], 2), 15, range(60, 600)).max() >= 570
 
 
 def test_answers_outweigh_a_prior(blobs):

@@ -44,6 +44,11 @@ class SafeView:
         return Z * np.sqrt(2 / (1 + row_norms(Z, squared=True)))[:, None]
 
 
+def undrawn(Z: np.ndarray) -> np.ndarray:
+    """Return the components of rows in a `SafeView` as they were before far rows were drawn in."""
+    return Z / np.sqrt(np.maximum(2 - row_norms(Z, squared=True), 1e-9))[:, None]
+
+
 def candidate_views(X: Any) -> list[SafeView]:
     """Return the plain view of `X`, and the standardized one too if its columns differ much in spread."""
     spreads = np.sqrt(StandardScaler(with_mean=False).fit(sample(X, _SAMPLE)).var_)

@@ -22,8 +22,8 @@ from fewlabel.models.svr import SVRClassifier
 from fewlabel.models.unlabeled import labeled_accuracy, split_labels
 from fewlabel.progress import progress
 
-# Light rows are added, so the members are held back less than on their own. Errors far below ε are not worth solving.
-_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=6, alpha=0.03, tol=0.05))
+# Light rows are added, so the members are held back less than on their own. Errors below ε are not worth solving.
+_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=2, alpha=0.03, tol=0.1))
 _LARGEST_SCAN = 2048
 
 
@@ -50,7 +50,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
     members : list of classifiers, optional
         Each needs `decision_function`, near ±1, and `confidence_band`. A pipeline that ends in such a classifier has
         its earlier steps as its own view. By default, ``PolynomialClassifier(alpha=0.03)`` and
-        ``SVRClassifier(C=6, alpha=0.03, tol=0.05)``. These two kinds keep the `gamma_` of their first fit.
+        ``SVRClassifier(C=2, alpha=0.03, tol=0.1)``. These two kinds keep the `gamma_` of their first fit.
     view : "auto", transformer or None, default="auto"
         What the other members see. ``"auto"`` takes up to 30 principal components of all rows, of the standardized
         columns if the labels favor that. None leaves the features as they are. Views are fitted once.

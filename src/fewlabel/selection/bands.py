@@ -7,22 +7,25 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
+from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.utils.extmath import row_norms
 
 from fewlabel.models.band import Band
 from fewlabel.models.band_classifier import in_blocks
 from fewlabel.models.polynomial import PolynomialClassifier
 from fewlabel.models.polynomial_terms import Kernel, Monomials
-from fewlabel.models.safe_view import SafeView, best_view, candidate_views, sample
+from fewlabel.models.safe_view import SafeView, best_view, candidate_views, sample, undrawn
 from fewlabel.models.self_training import BandSelfTrainingClassifier
+from fewlabel.models.svr import SVRClassifier
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 from fewlabel.selection.prior import Prior
 
-# A fit comes between two questions, so it self-trains on a sample, in a few large cycles.
+# A fit comes between two questions, so it self-trains on a sample, in a few large cycles, with a rough SVR.
 _SAMPLE = 4000
 _CYCLES = 5
+_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(alpha=0.03, tol=0.15))
 _SHORTLIST = 1000
-_EXPLORE = 5  # every fifth question goes by the band alone, as the members can be sure about an unseen cluster
+_EXPLORE = 5  # every fifth question goes to a far row, as the members can be sure about a cluster that nobody has seen
 _USUAL_SHARPNESS = 3.0
 _BLOCK = 16384
 
@@ -67,7 +70,11 @@ class _BandsFit(Fit):
         answered, codes = self._evidence.rows, self._evidence.codes
         others = np.setdiff1d(sample(np.arange(len(self._Z)), _SAMPLE), answered)
         model = BandSelfTrainingClassifier(
-            view=None, batch_size=max(ceil(len(others) / 2 / _CYCLES), 20), max_iter=_CYCLES, random_state=seed % 2**32
+            _MEMBERS,
+            view=None,
+            batch_size=max(ceil(len(others) / 2 / _CYCLES), 20),
+            max_iter=_CYCLES,
+            random_state=seed % 2**32,
         )
         return model.fit(self._Z[np.r_[answered, others]], np.r_[codes, np.full(len(others), -1)])
 
@@ -113,11 +120,18 @@ class _BandsFit(Fit):
         waiting = min(len(pending), _SHORTLIST)
         axes = self._band_axes(self._Z[rows])
         c0, worth = row_norms(axes, squared=True), self._disagreement(rows)
+        distance = self._squared_distance_to_answers(rows)
         noise = c0.mean() / 100  # next to none, so that a picked row's copies are worth nothing
         factors, taken, picks = np.empty((waiting + count, len(rows))), np.zeros(len(rows), dtype=bool), []
         for step in range(waiting + count):
-            explore = (len(self._evidence.rows) + step) % _EXPLORE == _EXPLORE - 1
-            best = step if step < waiting else int(np.argmax(np.where(taken, -np.inf, c0 if explore else worth * c0)))
+            if step < waiting:
+                best = step
+            elif (len(self._evidence.rows) + step) % _EXPLORE == _EXPLORE - 1:
+                # Drawn by weight, a far cluster outweighs a single outlier.
+                weights = np.where(taken, 0, distance * np.maximum(c0, 0) + 1e-100)
+                best = int(rng.choice(len(rows), p=weights / weights.sum()))
+            else:
+                best = int(np.argmax(np.where(taken, -np.inf, worth * c0)))
             covariance = axes @ axes[best] - factors[:step, best] @ factors[:step]
             factors[step] = covariance / np.sqrt(max(covariance[best], 0) + noise)
             c0 -= factors[step] ** 2
@@ -131,6 +145,12 @@ class _BandsFit(Fit):
         # Relative to the band before any answer, or the rows farthest out would always win.
         terms /= row_norms(terms)[:, None]
         return self._band.whiten(terms) if len(self._evidence.rows) else terms
+
+    def _squared_distance_to_answers(self, rows: np.ndarray) -> np.ndarray:
+        if not len(self._evidence.rows):
+            return np.ones(len(rows))
+        answered = self._Z[self._evidence.rows]
+        return pairwise_distances_argmin_min(undrawn(self._Z[rows]), undrawn(answered))[1] ** 2
 
     def _disagreement(self, rows: np.ndarray) -> np.ndarray:
         """Return 1 or more where the members disagree or their classes tie, falling toward 0.1 where they are sure."""
