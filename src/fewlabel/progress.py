@@ -19,10 +19,11 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
         return
     try:
         from rich.console import Console
+        from rich.markup import escape
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(description, total=total)
+            task = bar.add_task(escape(description), total=total)
             yield lambda count: bar.advance(task, count)
     finally:
         _one_bar.release()

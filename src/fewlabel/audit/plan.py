@@ -14,7 +14,7 @@ from fewlabel.audit.calibration import expit, logit
 
 BINS = 40  # Tiers grow by one bin, 2.5% of the unanswered rows. Finer steps certify no more.
 # Choices for the first tier, as parts of the likely last. A small one wastes answers; a large one may fail at once.
-FIRST_TIERS = np.array([0.6, 0.8, 1.0])
+FIRST_TIERS = np.array([0.4, 0.6, 0.8, 1.0])
 LONGEST = 5000
 # Equally likely misjudgments of the error, in standard deviations. A model can be far worse than it believes.
 SCENARIOS = np.array([-1.5, -0.8, -0.4, 0.0, 0.4, 0.9, 2.2])

@@ -15,7 +15,8 @@ from fewlabel.loop.state import State
 
 WORTH = 2.0  # Without a budget, the rows that an answer has to certify to be worth asking for.
 WORTH_IN_BUDGET = 0.1
-FIRST_CERTIFICATE = 0.5  # Having one at all is worth this share of the pool, which rules out short gambles.
+# Having a certificate at all is worth this share of the pool and this many rows, which rules out short gambles.
+FIRST_SHARE, FIRST_ROWS = 0.5, 600
 # An audit's part of the α that is left. A budget leaves little for a second audit, so the first takes more.
 SHARE, SHARE_IN_BUDGET = 0.7, 0.9
 
@@ -62,50 +63,45 @@ class Decision:
 
     def next_events(self) -> list[Event]:
         """Return a plan, and the audit if it is to start now."""
-        state, outlook = self._state, self._outlook
-        # Within a budget, the last batch was cut short for the audit.
-        due = (
-            self._budgeted
-            and state.plan is not None
-            and state.plan.learn
-            and state.plan.audit
-            and not state.lessons_left
-        )
-        options = plan.options(outlook, self._max_error, self._share, self._left, learning=self._learns and not due)
-        # A model that has seen little cannot know what it has missed.
-        least = min(max(20, 3 * len(state.classes)) - outlook.known, state.left // 3) if self._learns and not due else 0
-        best = self._best([option for option in options if self._pays(option)])
+        state, last = self._state, self._state.plan
+        # Within a budget, the last batch has been cut short for the audit.
+        due = self._budgeted and last is not None and last.learn and last.audit and not state.lessons_left
+        learning = self._learns and not due
+        options = plan.options(self._outlook, self._max_error, self._share, self._left, learning=learning)
+        best = max(filter(self._pays, options), key=self._value, default=None)
         if best is None:
-            return [self._without_audit()]
+            planned = self._without_audit()
+            # Without any audit, too little is known of the error to give up.
+            last_try = [] if planned.learn or state.shares else [option for option in options if not option.learn]
+            return self._audit(max(last_try, key=lambda option: option.chance)) if last_try else [planned]
+        # A model that has seen little cannot know what it has missed.
+        least = min(max(20, 3 * len(state.classes)) - self._outlook.known, state.left // 3) if learning else 0
         if max(best.learn, least) > 0:
             return [self._planned(max(best.learn, least), best.answers, best.certified)]
         return self._audit(best)
 
     def audit_now(self) -> list[Event]:
         """Return the events that start an audit at once, however poor its outlook."""
-        left = self._left
-        best = self._best(plan.options(self._outlook, self._max_error, self._share, left, learning=False))
-        if best is None:  # The model may be better than it believes.
-            hopeful = replace(self._outlook, risk=self._outlook.risk * self._max_error / 2, skipping=0.0)
-            best = self._best(plan.options(hopeful, self._max_error, self._share, left, learning=False))
-        if best is None:
-            raise FewlabelError("No audit can certify more: too few answers, uncertified rows or budget for one.")
-        return self._audit(best)
+        # Where the model sees no chance, it may be better than it believes.
+        hopeful = replace(self._outlook, risk=self._outlook.risk * self._max_error / 2, skipping=0.0)
+        for outlook in (self._outlook, hopeful):
+            if options := plan.options(outlook, self._max_error, self._share, self._left, learning=False):
+                best = max(filter(self._pays, options), key=self._value, default=None)
+                return self._audit(best or max(options, key=lambda option: option.chance))
+        raise FewlabelError("No audit can certify more: too few answers, uncertified rows or budget for one.")
 
     def _pays(self, option: Option) -> bool:
-        gain = option.certified - self._outlook.certified
         if self._budgeted:
-            return gain >= option.answers / 4
-        return gain >= (WORTH if self._outlook.certified else 1) * (option.learn + option.answers)
+            return option.certified - self._outlook.certified >= option.answers / 4
+        return self._value(option) > 0
 
-    def _best(self, options: list[Option]) -> Option | None:
-        worth = WORTH_IN_BUDGET if self._budgeted else WORTH
-        prize = 0 if self._outlook.certified or self._budgeted else FIRST_CERTIFICATE * self._outlook.n_rows
-        return max(
-            options,
-            key=lambda one: one.certified + prize * one.chance - worth * (one.learn + one.answers),
-            default=None,
-        )
+    def _value(self, option: Option) -> float:
+        """Return the rows that an option is expected to add, less the worth of its answers."""
+        outlook, answers = self._outlook, option.learn + option.answers
+        if self._budgeted:
+            return option.certified - WORTH_IN_BUDGET * answers
+        prize = 0 if outlook.certified else FIRST_SHARE * outlook.n_rows + FIRST_ROWS
+        return option.certified - outlook.certified + prize * option.chance - WORTH * answers
 
     def _without_audit(self) -> Planned:
         state, certified, unanswered = self._state, self._outlook.certified, self._unanswered
