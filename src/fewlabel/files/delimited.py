@@ -32,7 +32,8 @@ def read_delimited(path: Path, text: Text, options: ReadOptions) -> Table:
     hint = re.match(rb'"?sep=([\t -~])"?[\t,;]*(\r\n|\r|\n)', data)  # Excel's way to name the delimiter.
     delimiter = options.delimiter or (hint[1].decode() if hint else _find_delimiter(data))
     reader = csv.reader(lines := _lines(data), delimiter=delimiter)
-    sample, ends = [], [0]
+    sample: list[list[str]] = []
+    ends = [0]
     for row in islice(reader, SAMPLE_ROWS + (options.header_row or 0)):
         sample.append([] if hint and not sample else row)
         ends.append(reader.line_num)

@@ -74,7 +74,7 @@ def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
     """Read JSON Lines, or a JSON list, of objects. A bare string is a row with the one column `text`."""
     content = text.utf8
     whole = re.match(rb'\s*\[\s*[{"]', content) is not None
-    records = []
+    records: list[dict[str, Any]] = []
     for line, part in enumerate([content] if whole else content.splitlines(), start=1):
         if not part.strip():
             continue

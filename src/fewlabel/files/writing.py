@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from fewlabel.files.table import Table
 from fewlabel.files.writers import WRITERS, check_fits
 from fewlabel.progress import progress
 
-Column = Sequence[Any] | np.ndarray | pa.Array | pa.ChunkedArray
+Column: TypeAlias = Sequence[Any] | np.ndarray | pa.Array | pa.ChunkedArray
 
 
 def write_table(

@@ -17,6 +17,7 @@ PAUSE = 1.0  #: Seconds between looks at the open tasks.
 REVIEW_EVERY = 60.0  #: Seconds between looks at all tasks, for corrections.
 _OPEN_TASKS = 12  # Few, so that each is chosen with nearly all answers known.
 _OPEN_PER_PERSON = 4
+_REPORT_EVERY = 10  # Answers.
 _FACT = "label studio"
 
 
@@ -38,15 +39,17 @@ class Relay:
 
     def run(self) -> None:
         """Go on until the job is done, and wait for a server that is away."""
-        waiting, said = False, ""
+        waiting, said = False, ("", 0)
         with closing(self.server):
             while True:
                 try:
                     if self.step():
                         return
                     waiting = False
-                    if (message := self._job.labeler.status().message) != said:
-                        _say(said := message)
+                    status = self._job.labeler.status()
+                    if (reached := (status.stage, status.answers // _REPORT_EVERY)) != said:
+                        _say(f"Answers so far: {status.answers:,}. {status.message}")
+                    said = reached
                 except UnreachableError as error:
                     if not self._met:  # More likely a slip in the address than a restart.
                         raise

@@ -40,7 +40,8 @@ def parse_task(task: dict[str, Any]) -> Task:
 
 
 def _parse_reply(annotation: dict[str, Any]) -> Reply:
-    chosen, typed = [], []
+    chosen: list[Any] = []
+    typed: list[Any] = []
     for result in annotation.get("result") or []:
         value = result.get("value") or {}
         chosen += value.get("choices", []) + [path[-1] for path in value.get("taxonomy", [])]

@@ -68,8 +68,9 @@ class Server:
             "enable_empty_annotation": False,
         }
 
-        def find(client: LabelStudio) -> int:
-            for project in client.projects.list(include="id,description,label_config", page_size=100):
+        def find(client: LabelStudio) -> Any:
+            projects: Any = client.projects.list(include="id,description,label_config", page_size=100)
+            for project in projects:
                 if mark in f"{project.description} {project.label_config}":
                     if self._wanted not in (None, project.id):
                         raise FewlabelError(f"This job already has project {project.id}. Give just {self.url}.")
@@ -100,7 +101,7 @@ class Server:
         query = json.dumps({"filters": {"conjunction": "and", "items": [since]}, "ordering": ["tasks:id"]})
 
         def fetch(client: LabelStudio) -> list[Task]:
-            pages = client.tasks.list(project=self._project, query=query, include=_FIELDS, page_size=_PAGE_SIZE)
+            pages: Any = client.tasks.list(project=self._project, query=query, include=_FIELDS, page_size=_PAGE_SIZE)
             found = pages.items or []
             # The pager would always ask for one more page, and fill the server's log with the 404 that it gets.
             return [parse_task(task.dict()) for task in (found if len(found) < _PAGE_SIZE else pages)]

@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from fewlabel.errors import FewlabelError
+from fewlabel.job.job import Job
+from fewlabel.label_studio import relay as relay_module
+from fewlabel.label_studio import run
+from fewlabel.label_studio.relay import Relay
+from fewlabel.loop.events import Answered
+
+
+@pytest.fixture
+def job(tmp_path):
+    rows = pd.DataFrame({"x": np.arange(3_000) / 7, "guess": ["cat", "dog"] * 1_500})
+    rows.to_csv(tmp_path / "pets.csv", index=False)
+    return Job.open(tmp_path / "pets.csv", predictions="guess", classes=["cat", "dog", "hen"])
+
+
+@pytest.fixture
+def connect(server, token, monkeypatch, request):
+    """Return a function that starts a relay and gives it with its project's id."""
+    monkeypatch.setattr(relay_module, "REVIEW_EVERY", 0)
+
+    def start(job, url=server.url):
+        relay = Relay(job, url)
+        request.addfinalizer(relay.server.close)
+        relay.step()
+        return relay, int(relay.server.project_url.split("/")[-1])
+
+    return start
+
+
+def row_of(task):
+    return task["meta"]["fewlabel"]["row"]
+
+
+def answers_logged(job):
+    return sum(isinstance(event, Answered) for event in job.labeler.events)
+
+
+def test_an_audit_shows_no_guess_and_asks_again_after_a_bad_answer(server, connect, job, capsys):
+    relay, project = connect(job)
+    assert job.labeler.status().stage == "auditing"
+    tasks = server.tasks(project)
+    assert not any(task["predictions"] or "cat" in str(task["data"]) or "dog" in str(task["data"]) for task in tasks)
+    assert {row_of(task) for task in tasks} == set(job.open_rows())
+    empty, unknown, double, deleted, skipped = tasks[:5]
+    server.answer(empty)
+    server.answer(unknown, "cow")
+    server.answer(double, "cat", "dog")
+    server.api("DELETE", f"tasks/{deleted['id']}/")
+    relay.step()
+    assert job.labeler.answers == {}
+    assert "'cow' is not one of the job's classes" in capsys.readouterr().out
+    assert sorted(map(row_of, server.open_tasks(project))) == sorted(map(row_of, tasks))
+    server.answer(skipped, skip=True)
+    relay.step()
+    assert job.labeler.answers == {row_of(skipped): None}
+
+
+def test_corrections_from_either_side_stand(server, connect, job):
+    relay, project = connect(job)
+    task = server.tasks(project)[0]
+    annotation = server.answer(task, "cat")
+    relay.step()
+    server.api("PATCH", f"annotations/{annotation['id']}/", result=server.result("dog"))
+    relay.step()
+    assert job.labeler.answers == {row_of(task): "dog"}
+    job.answer([row_of(task)], ["hen"])
+    job.store.set("label studio", job.store.get("label studio") | {"taken": []})  # As after a crash.
+    assert connect(job)[1] == project
+    assert (job.labeler.answers, answers_logged(job)) == ({row_of(task): "hen"}, 3)
+
+
+def test_a_renamed_class_keeps_its_answers(server, connect, job):
+    relay, project = connect(job)
+    before, after = server.tasks(project)[:2]
+    server.answer(before, "cat")
+    relay.step()
+    job.labeler.rename_class("cat", "kitten")
+    server.answer(after, "cat")
+    relay.step()
+    assert list(job.labeler.answers.values()) == ["kitten", "kitten"]
+    interface = server.api("GET", f"projects/{project}/")["label_config"]
+    assert '"kitten"' in interface
+    assert '"cat"' not in interface
+
+
+def test_a_job_can_start_without_classes_and_with_blank_text(server, connect, tmp_path):
+    (tmp_path / "notes.csv").write_text("note,size\n,1\nsome words here,2\nmore words there,5\n")
+    job = Job.open(tmp_path / "notes.csv", kinds={"note": "text"}, text_model="tfidf")
+    relay, project = connect(job)
+    for task in server.tasks(project):
+        server.answer(task, "first")
+    assert relay.step()
+    assert job.labeler.answers == dict.fromkeys(range(3), "first")
+
+
+def test_only_an_empty_project_is_taken_over(server, connect, job):
+    used, empty = (server.api("POST", "projects/", title=title)["id"] for title in ("In use", "Empty"))
+    server.api("POST", f"projects/{used}/tasks/", data={"text": "theirs"})
+    with pytest.raises(FewlabelError, match="tasks that are not this job's"):
+        connect(job, f"{server.url}/projects/{used}/data?tab=1")
+    assert connect(job, f"{server.url}/projects/{empty}")[1] == connect(job)[1] == empty
+
+
+def test_a_wrong_token_is_refused_without_being_shown(server, job, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "not0the0token")
+    with pytest.raises(FewlabelError, match="refused the token") as refusal:
+        run(job, server.url)
+    assert "not0the0token" not in str(refusal.getrepr(style="native"))
+
+
+def test_text_record_and_picture_show_and_a_typed_class_arrives(server, connect, browser, tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 1500, 3), np.uint8)).save(tmp_path / "a #1.png")
+    text = "<b>Is it $5</b> for one of these, or for all of them?"
+    rows = pd.DataFrame({"photo": "a #1.png", "the $text": text, "price": np.arange(3_000) + 0.25, "guess": "<i>$cat"})
+    rows.to_csv(tmp_path / "mixed.csv", index=False)
+    job = Job.open(tmp_path / "mixed.csv", predictions="guess", kinds={"photo": "image", "the $text": "text"})
+    relay, project = connect(job)
+    page = browser.new_page(viewport={"width": 1300, "height": 1000})
+    page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
+    page.set_default_timeout(120_000)
+    page.goto(f"{server.url}/user/login/?next=/projects/{project}/data%3Flabeling%3D1")
+    page.fill("#email", server.user)
+    page.fill("#password", server.password)
+    page.keyboard.press("Enter")
+    page.get_by_text(text).wait_for()
+    page.wait_for_function("[...document.images].some(image => image.naturalWidth == 1280)")
+    expect(page.get_by_role("row", name="price")).to_contain_text(".25")
+    expect(page.get_by_role("radio")).not_to_be_checked()
+    page.get_by_placeholder("new class").fill("bird")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Submit current").click()
+    server.until(lambda: relay.step() or job.labeler.answers)
+    assert list(job.labeler.answers.values()) == ["bird"]
+    assert '"bird"' in server.api("GET", f"projects/{project}/")["label_config"]
