@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import gmean
 
-from benchmarks.curves import RATIO_LIMITS
 from benchmarks.labels_comparison import HINDSIGHT, USUAL, Comparison
 
 METHOD_COLORS = {"graph": "#1f63c6", "tcm": "#2ba56f", "bands": "#9569d8"}
@@ -31,9 +30,10 @@ def draw_headline(comparison: Comparison, path: Path) -> None:
         axes.bar_label(bars, fmt="%.1f", fontsize=9, padding=2)[-1].set_fontweight("bold")
     ours = axes.axhline(1, color=METHOD_COLORS[method], linewidth=2, label="fewlabel")
     axes.set_xticks(places, [*comparison.pools, "geometric\nmean"])
-    axes.set_ylim(0, min(axes.get_ylim()[1], RATIO_LIMITS[1]) * 1.05)
+    axes.margins(x=0.02, y=0.1)
     axes.yaxis.set_major_formatter("{x:g}×")
-    axes.set_title("Labels needed for the same accuracy, as a multiple of fewlabel's", loc="left", fontweight="bold")
+    axes.set_title("Labels needed for the same accuracy (fewlabel = 1)", loc="left", fontweight="bold")
+    axes.set_title("Simulated; audit not counted", loc="right", fontsize=9, color="#565f70")
     figure.legend(handles=[ours, *axes.containers], loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     _tidy(axes)
     figure.savefig(path)
@@ -54,7 +54,8 @@ def draw_pools(comparison: Comparison, path: Path) -> None:
         axes.plot(pool.budgets, pool.peer(USUAL), "^-.", color=USUAL_COLOR, ms=3, label=f"Usual recipe:\n{USUAL}")
         axes.set_xticks(pool.budgets, map(str, pool.budgets))
         axes.set_xlim(0.9 * pool.budgets[0], 1.5 * pool.budgets[-1])
-        axes.set_ylim(bottom=min(pool.peer(USUAL)[0], *(pool.at_budgets(m)[0] for m in comparison.methods)) - 0.02)
+        shown = [pool.peer(USUAL), pool.peer(single), *map(pool.at_budgets, comparison.methods)]
+        axes.set_ylim(bottom=np.min(shown) - 0.02)
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.minorticks_off()
         _tidy(axes)

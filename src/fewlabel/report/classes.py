@@ -40,7 +40,7 @@ def worse_than_bound(audited: np.ndarray, errors: np.ndarray, max_error: float, 
     show 1 error in 2 by luck alone, and this keeps the chance of blaming any sound class near `alpha` or below.
     """
     chance = binom.sf(errors - 1, audited, max_error)
-    return chance <= alpha / max(np.count_nonzero(audited), 1)
+    return chance <= alpha / max(int(np.count_nonzero(audited)), 1)
 
 
 def class_lines(

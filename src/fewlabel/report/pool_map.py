@@ -20,6 +20,7 @@ LEAST_ANSWERED = 200
 FEWEST_DISTINCT = 10
 COMPONENTS = 50
 ASPECT = 1.8
+MOST_TAGS = 24
 NAME_END = 12  # A long name keeps this many letters at each end. It stands in full in the table.
 WIDE, NARROW = 720, 300  # The least widths in pixels at which the style sheet shows all names, or any.
 
@@ -80,7 +81,8 @@ def draw_map(X: Any, codes: np.ndarray, source: np.ndarray, lines: list[ClassLin
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1))
         axes.set_axis_off()
         for name, look in DOTS.items():
-            axes.scatter(*places[source == name].T, c=colors[source == name], **look)
+            these = source == name
+            axes.scatter(places[these, 0], places[these, 1], c=colors[these], **look)
         png = rendered(figure, "png")
     return PoolMap(b64encode(png).decode(), len(rows), place_tags(places, codes, lines))
 
@@ -115,15 +117,15 @@ def lay_out(X: Any) -> np.ndarray | None:
 
 
 def place_tags(places: np.ndarray, codes: np.ndarray, lines: list[ClassLine]) -> list[Tag]:
-    """Put each class's name at the most central of its rows, unless an earlier name is in the way."""
+    """Put each class's name at one of its most central rows, unless earlier names are in the way of them all."""
     tags: list[Tag] = []
     for line in lines:
         own = places[codes == line.code]
-        if not len(own):
-            continue
+        central = own[np.sqrt(cdist(own, own)).sum(axis=1).argsort()[: len(own) // 2 + 1]]
         name = line.name if len(line.name) <= 2 * NAME_END + 1 else f"{line.name[:NAME_END]}…{line.name[-NAME_END:]}"
-        tag = Tag(name, line.color, *own[np.sqrt(cdist(own, own)).sum(axis=1).argmin()])
-        if not any(tag.hits(other, WIDE) for other in tags):
-            crowded = any(other.fits_narrow and tag.hits(other, NARROW) for other in tags)
-            tags.append(replace(tag, fits_narrow=not crowded))
+        for tag in (Tag(name, line.color, x, y) for x, y in central):
+            if len(tags) < MOST_TAGS and not any(tag.hits(other, WIDE) for other in tags):
+                crowded = any(other.fits_narrow and tag.hits(other, NARROW) for other in tags)
+                tags.append(replace(tag, fits_narrow=not crowded))
+                break
     return tags
