@@ -22,7 +22,7 @@ from benchmarks.speed_inputs import as_table, fill_in, made_up_pool
 from benchmarks.timing import Cost, fewlabel
 from fewlabel.job.job import Job
 
-COLUMNS, FILE_ROWS, SAMPLE_ROWS, ANSWERS = 16, 1_000_000, 5_000, 300
+COLUMNS, FILE_ROWS, SAMPLE_ROWS, ANSWERS = 16, 1_000_000, 2_000, 300
 
 
 def make_data(folder: Path, n_rows: int) -> np.ndarray:
@@ -86,10 +86,12 @@ def steps(folder: Path, truth: np.ndarray, notes: list[str]) -> Iterator[list[st
     notes.append(f"Labels that differ between the two runs: {(labels != local_labels).sum():,}.")
     notes.append(f"Guesses that are right: {np.mean(labels == truth):.1%}.")
 
-    yield row("`audit`", fewlabel("audit", out, "--predictions", "label", "--score", "label_confidence"))
+    yield row(
+        "`audit`", fewlabel("audit", out, "--predictions", "label", "--score", "label_confidence", "--budget", 1_000)
+    )
     costs: dict[str, list[Cost]] = {"ask": [], "answer": []}
     while not (state := json.loads(fewlabel("status", out, "--json").output))["certificate"] and not state["done"]:
-        costs["ask"].append(fewlabel("ask", out, "-n", 500, "-o", todo))
+        costs["ask"].append(fewlabel("ask", out, "-n", 1_000, "-o", todo))
         fill_in(todo, truth)
         costs["answer"].append(fewlabel("answer", out, todo))
         todo.unlink()

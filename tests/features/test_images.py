@@ -8,6 +8,8 @@ import pytest
 
 from fewlabel import Encoder, FewlabelError
 from fewlabel.features.pictures import PictureModel, load_picture
+from fewlabel.job.job import Job
+from fewlabel.job.predicting import predict_file
 
 Image = pytest.importorskip("PIL.Image")
 transformers = pytest.importorskip("transformers")
@@ -45,13 +47,13 @@ def test_bad_files_are_listed_and_the_rest_load_upright(tmp_path, tiny_model, ca
     picture(0).rotate(90, expand=True).save(tmp_path / "turned.png", exif=turned)
     picture(1, (300, 200)).save(tmp_path / "cut.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:2_000])
-    Image.new("1", (10_000, 9_000)).save(tmp_path / "huge.png")
+    Image.new("1", (13_000, 12_000)).save(tmp_path / "huge.png")
     names = ["plain.png", "what? #1.png", ".\\turned.png", "cut.jpg", "gone.png", "huge.png", None]
     encoder = Encoder(image_model=tiny_model, image_folder=tmp_path)
     features = encoder.fit_transform(pd.DataFrame({"photo": names}))
     np.testing.assert_allclose(features[1:3], features[[0, 0]], atol=1e-6)
     assert encoder.blank_.tolist() == [False] * 3 + [True] * 4 and not features[3:].any()
-    assert encoder.unreadable_ == {"cut.jpg": "damaged", "gone.png": "not found", "huge.png": "over 80,000,000 pixels"}
+    assert encoder.unreadable_ == {"cut.jpg": "damaged", "gone.png": "not found", "huge.png": "over 150,000,000 pixels"}
     assert all(name in caplog.text for name in encoder.unreadable_)
     assert encoder.transform(["gone.png"]).shape == (1, 12)
 
@@ -99,3 +101,16 @@ Encoder(**{options}).fit_transform(["0.png", "2.png"])
 def test_a_column_with_no_readable_image_is_refused(tmp_path):
     with pytest.raises(FewlabelError, match=r"No image in column 'photo'.*'a.png', is not found"):
         Encoder(image_folder=tmp_path).fit_transform(pd.DataFrame({"photo": ["a.png", "b.png"]}))
+
+
+def test_predict_finds_new_images_beside_the_new_file(tmp_path, tiny_model):
+    for folder, colors in (("pool", ["red", "blue"] * 3), ("new", ["blue", "red"])):
+        (tmp_path / folder).mkdir()
+        for number, color in enumerate(colors):
+            Image.blend(Image.new("RGB", (48, 32), color), picture(number), 0.1).save(
+                tmp_path / folder / f"{number}.png"
+            )
+    job = Job.open(tmp_path / "pool", image_model=tiny_model)
+    job.answer(range(6), ["red", "blue"] * 3)
+    predict_file(job, tmp_path / "new", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").label.tolist() == ["blue", "red"]

@@ -124,7 +124,7 @@ def test_own_embeddings_of_new_rows_lie_beside_them(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").label.tolist() == ["b", "a"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster(tmp_path_factory):
     """A real scheduler and two worker processes on loopback: a client that is not the active one, and the workers."""
     distributed = pytest.importorskip("distributed")
@@ -151,8 +151,7 @@ def tasks_done(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
-def test_an_active_client_spreads_embedding(cluster):
-    client, _ = cluster
+def check_that_embedding_is_spread(client):
     texts = [f"row {row}" for row in range(600)]
     local = Encoder().fit_transform(texts)
     before = sum(tasks_done(client).values())
@@ -163,6 +162,7 @@ def test_an_active_client_spreads_embedding(cluster):
 
 def test_workers_give_the_local_labels_even_when_one_is_killed(job, data_set, tmp_path, cluster, monkeypatch):
     (client, workers), source = cluster, data_set[0]
+    check_that_embedding_is_spread(client)  # Here, as a cluster is slow to start and this test ends it.
     predict_file(job, source, tmp_path / "local.parquet")
     before = tasks_done(client)
     predict_file(job, source, tmp_path / "spread.parquet", scheduler=client.scheduler.address)
@@ -180,6 +180,11 @@ def test_workers_give_the_local_labels_even_when_one_is_killed(job, data_set, tm
     assert len(client.nthreads()) == 1
     for name in ("spread", "killed"):
         assert pq.read_table(tmp_path / f"{name}.parquet") == pq.read_table(tmp_path / "local.parquet")
+
+    workers[1].kill()
+    monkeypatch.setattr(spreading, "_WORKER_SECONDS", 0.2)
+    with pytest.raises(FewlabelError, match="cluster failed"):
+        predict_file(job, source, tmp_path / "none.parquet", scheduler=client.scheduler.address)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

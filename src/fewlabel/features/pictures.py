@@ -1,5 +1,6 @@
 """Image files to vectors, by a pretrained model."""
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -28,7 +29,7 @@ def load_picture(path: Path) -> Any:
 
     try:
         opened = Image.open(path, formats=_FORMATS)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise TooLargeError from error
     with opened:
         if opened.width * opened.height > MAX_IMAGE_PIXELS:
@@ -49,8 +50,7 @@ class PictureModel:
     """An image model by name or folder. It loads on first use, once a process, so this object is cheap to send."""
 
     def __init__(self, name: str | None) -> None:
-        self.name = str(name or DEFAULT_IMAGE_MODEL)
-        self.identity = pretrained.model_identity(self.name)
+        self.name, self.identity = pretrained.identify(str(name or DEFAULT_IMAGE_MODEL))
 
     def embed(self, paths: list[Path]) -> np.ndarray:
         """Return a unit vector for each readable image file."""
@@ -75,7 +75,8 @@ def _load(name: str, identity: str) -> Callable[[list[Path]], np.ndarray]:
         return processor(load_picture(path), return_tensors="pt")["pixel_values"]
 
     def embed(paths: list[Path]) -> np.ndarray:
-        pixels = torch.cat(pretrained.in_threads(prepare, paths)).to(model.device)
+        with warnings.catch_warnings(action="ignore"):  # Pillow's, on files that have passed the checks already.
+            pixels = torch.cat(pretrained.in_threads(prepare, paths)).to(model.device)
         pooled = []
         for batch in pixels.split(4 if model.device.type == "cpu" else len(pixels)):
             states = model(pixel_values=batch).last_hidden_state

@@ -19,12 +19,13 @@ ONNX_WEIGHTS = ("onnx/model.onnx", "model.onnx")
 TORCH_WEIGHTS = ("model.safetensors",)  #: Never .bin files: they are pickles, which run code as they load.
 
 
-def model_identity(name: str) -> str:
-    """Return a string that changes when the model does, found without the network."""
+def identify(name: str) -> tuple[str, str]:
+    """Return a name that holds in any working folder, and a string that changes when the model does."""
     if not Path(name).is_dir():
-        return name
+        return name, name
     files = sorted(path for path in Path(name).rglob("*") if path.suffix in (".json", ".onnx", ".safetensors"))
-    return repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return str(Path(name).absolute()), repr(stamps)
 
 
 def model_weights(name: str, choices: Sequence[str], advice: str) -> tuple[Path, Path]:

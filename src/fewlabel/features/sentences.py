@@ -23,8 +23,7 @@ class SentenceModel:
     """A text model by name or folder. It loads on first use, once a process, so this object is cheap to send."""
 
     def __init__(self, name: str | None) -> None:
-        self.name = ALIASES.get(str(name), str(name or DEFAULT_TEXT_MODEL))
-        self.identity = pretrained.model_identity(self.name)
+        self.name, self.identity = pretrained.identify(ALIASES.get(str(name), str(name or DEFAULT_TEXT_MODEL)))
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return a unit vector for each text."""

@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -74,7 +74,13 @@ def _on_workers(client: Any, function: Callable[[Item], Output], items: Iterable
             warnings.filterwarnings("ignore", "Sending large graph")
             return client.submit(call, *arguments, key=f"fewlabel-{uuid4().hex}", **placement)
 
-    client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    def outcome(future: Any) -> Any:
+        while not future.done():  # Dask itself would wait forever on a cluster that has lost every worker.
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            with suppress(TimeoutError):
+                future.exception(timeout=_CONNECT_SECONDS)
+        return future.result()
+
     # Scattered data would die with its worker. What goes through the scheduler as a task can be made again.
     shared = submit(pickle.loads, pickle.dumps(function))
     running: deque[Any] = deque()
@@ -84,9 +90,9 @@ def _on_workers(client: Any, function: Callable[[Item], Output], items: Iterable
         placement = {"workers": threads[turn % len(threads)], "allow_other_workers": True} if threads else {}
         running.append(submit(_call, shared, pickle.dumps(item), **placement))
         while len(running) > 2 * len(threads) + 1:
-            yield running.popleft().result()
+            yield outcome(running.popleft())
     while running:
-        yield running.popleft().result()
+        yield outcome(running.popleft())
 
 
 def _call(function: Callable[[Any], Output], item: bytes) -> Output:
