@@ -35,6 +35,14 @@ def test_a_job_moves_with_its_data(data, tmp_path_factory):
     assert Job.open(moved / data.name).labeler.answers == {4: "y"}
 
 
+def test_a_models_folder_is_found_from_anywhere(data, monkeypatch):
+    data.with_name("model").mkdir()
+    monkeypatch.chdir(data.parent)
+    Job.open(data, ignore=["photo"], text_model="model")
+    monkeypatch.chdir("model")
+    assert Job.open(data, text_model=".").options.text_model == str(data.with_name("model").resolve())
+
+
 def test_a_files_job_and_a_notebooks_are_not_mixed_up(data):
     folder = Job.open(data, predictions="llm").folder
     with pytest.raises(FewlabelError, match="belongs to a file"):

@@ -45,7 +45,10 @@ def export(data: Path, output: Path, answers_only: bool, folder: Path | None, gi
             say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed: see {rest}.")
             say(f"If no row was removed or moved, this adds them: {command('answer', output, None, rest)}")
     else:
-        _say_written(on_job(data, folder, given, write)[1], output)
+        job, result = on_job(data, folder, given, write)
+        _say_written(result, output)
+        if job.labeler.status().stage == "auditing" and job.open_rows():
+            say("The rows of open questions get no guess while the audit runs.")
 
 
 @click.command()

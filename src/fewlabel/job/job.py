@@ -243,6 +243,9 @@ def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: S
     given = dict(given)
     if given.get("embeddings") is not None:  # Relative, so that the two files can move together.
         given["embeddings"] = os.path.relpath(given["embeddings"], path.absolute().parent)
+    for model in ("text_model", "image_model"):
+        if given.get(model) and Path(given[model]).is_dir():  # A later command may run from another folder.
+            given[model] = str(Path(given[model]).resolve())
     if not state.seen:
         return Options(**given)
     folder = store.path and store.path.parent
