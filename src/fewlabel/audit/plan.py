@@ -13,8 +13,6 @@ from fewlabel.audit.boundary import allowed_errors, reserve
 from fewlabel.audit.calibration import expit, logit
 
 BINS = 40  # Tiers grow by one bin, 2.5% of the unanswered rows. Finer steps certify no more.
-# Choices for the first tier, as parts of the likely last. A small one wastes answers; a large one may fail at once.
-FIRST_TIERS = np.array([0.4, 0.6, 0.8, 1.0])
 LONGEST = 5000
 # Equally likely misjudgments of the error, in standard deviations. A model can be far worse than it believes.
 SCENARIOS = np.array([-1.5, -0.8, -0.4, 0.0, 0.4, 0.9, 2.2])
@@ -122,7 +120,9 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, share: fl
     mean = chance.mean(axis=1)
     best = mean.max(axis=1, keepdims=True)
     last = np.where(mean >= best / 2, sizes, 0).max(axis=1)
-    first = np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, np.outer(FIRST_TIERS, last)))
+    # A large first tier may fail at once. A small one wastes answers, which only a long audit can afford.
+    parts = np.stack(np.broadcast_arrays(0.65 * np.minimum(500 / lengths, 1) ** 0.4, 0.8, 1.0))
+    first = np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, parts * last))
     tier = np.arange(len(sizes)) - first[..., None, None]
     # A tier reuses the answers within the one below, and asks only about the rows that it adds.
     added = np.where(tier > 0, np.diff(sizes, prepend=0) / sizes, tier == 0)

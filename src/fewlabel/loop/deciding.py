@@ -18,7 +18,7 @@ WORTH_IN_BUDGET = 0.1
 # Having a certificate at all is worth this share of the pool and this many rows, which rules out short gambles.
 FIRST_SHARE, FIRST_ROWS = 0.5, 600
 # An audit's part of the α that is left. A budget leaves little for a second audit, so the first takes more.
-SHARE, SHARE_IN_BUDGET = 0.7, 0.9
+SHARE, SHARE_IN_BUDGET = 0.7, 0.95
 
 
 class Decision:
