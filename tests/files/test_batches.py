@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -7,9 +5,8 @@ import pytest
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files import parquet
-from fewlabel.files.batches import partitions, read_batches, with_columns, write_batches
 from fewlabel.files.reading import read_table
-from fewlabel.files.writing import write_table
+from fewlabel.files.writing import with_columns, write_batches, write_table
 
 N = 1_200
 CELLS = pa.table({"id": np.arange(N), "guess": [f"class {row % 3}" for row in range(N)]})
@@ -62,17 +59,10 @@ def test_export_streams(on_disk, tmp_path):
 
 
 def test_batches_are_written_as_they_come(on_disk, tmp_path):
-    batches = (
-        with_columns(batch, {"twice": 2 * batch.values(["id"])["id"]}) for batch in read_batches(on_disk, ["id"])
-    )
+    parts = read_table(on_disk, columns=["id"]).batches()
+    batches = (with_columns(batch, {"twice": 2 * batch.values(["id"])["id"]}) for batch in parts)
     write_batches(batches, tmp_path / "out.csv")
     assert read_table(tmp_path / "out.csv").text("twice") == [str(2 * row) for row in range(N)]
-
-
-def test_partitions_travel_without_their_cells(on_disk):
-    parts = [pickle.dumps(part) for part in partitions(read_table(on_disk))]
-    assert not any(b"class 1" in part for part in parts)
-    assert pa.concat_tables(pickle.loads(part).cells() for part in parts).equals(CELLS)
 
 
 def test_a_file_that_changes_while_in_use_is_refused(on_disk):

@@ -1,7 +1,6 @@
 """Parquet files and folders of them, read only as far as needed."""
 
 from collections.abc import Iterator
-from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -49,15 +48,6 @@ class ParquetSource(Source):
         self.starts = np.cumsum([0, *(group.row_groups[0].num_rows for group in self.groups)])
         self.n_rows = int(self.starts[-1])
         self.n_bytes = sum(group.row_groups[0].total_byte_size for group in self.groups)
-
-    def split(self) -> Iterator["ParquetSource"]:
-        """Yield a source for each row group that has rows."""
-        for group, count in zip(self.groups, np.diff(self.starts).tolist(), strict=True):
-            if count:
-                part = copy(self)
-                part.groups, part.stamps = [group], {group.path: self.stamps[group.path]}
-                part.starts, part.n_rows = np.array([0, count]), count
-                yield part
 
     def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
         if rows is None:
