@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import load_wine
 from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.svm import SVR
 
@@ -166,3 +167,10 @@ def test_bad_labels_and_weights(blobs, model):
         clone(model).fit(X, y, sample_weight=y)
     with pytest.raises(FewlabelError, match="none below 0"):
         clone(model).fit(X, y, sample_weight=y - 0.5)
+
+
+def test_svr_converges_on_an_unscaled_table():
+    X, y = load_wine(return_X_y=True)
+    model = SVRClassifier().fit(X, y == 0)
+    peer = SVR(kernel="poly", degree=2, gamma=model.gamma_, coef0=1).fit(X, np.where(y == 0, 1, -1))
+    assert_allclose(model.decision_function(X), peer.predict(X), atol=0.01)

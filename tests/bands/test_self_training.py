@@ -87,7 +87,7 @@ def test_the_ways_to_end(blobs):
     assert ending(max_iter=1) == ("max_iter", 100)
     assert ending(window=(50, 60)) == ("no_change", 0)
     assert ending(window=(0, np.inf), max_share=None) == ("all_labeled", 370)
-    assert ending() == ("no_change", pytest.approx(185, abs=5))
+    assert ending(max_share=0.5) == ("no_change", pytest.approx(185, abs=5))
     assert ending(**PUBLISHED) < ("no_change", 300)
 
 
@@ -105,7 +105,7 @@ def test_members_with_their_own_views(blobs):
     assert batch.sum() == 40
     for member, view in zip(first.members_, first.views_, strict=True):
         assert_array_equal(member.predict(view.transform(X[batch])), model.transduction_[batch])
-        assert member.confidence_band(view.transform(X[batch])).max() <= 3
+        assert member.confidence_band(view.transform(X[batch])).max() <= model.window[1]
     assert not hasattr(members[2], "classes_")
 
 

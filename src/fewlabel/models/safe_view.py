@@ -7,7 +7,6 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import row_norms
 
-from fewlabel.models.band_classifier import in_blocks
 from fewlabel.models.components import PrincipalComponents
 from fewlabel.models.polynomial import PolynomialClassifier
 
@@ -30,17 +29,17 @@ class SafeView:
 
     def __init__(self, X: Any, standardize: bool = False) -> None:
         X = sample(X, _SAMPLE).astype(np.float64)
-        self.standardized = standardize
-        self._scale = 1 / StandardScaler(with_mean=False).fit(X).scale_ if standardize else np.ones(X.shape[1])
+        scale = 1 / StandardScaler(with_mean=False).fit(X).scale_ if standardize else np.ones(X.shape[1])
+        scaled = X @ sparse.diags_array(scale) if sparse.issparse(X) else X * scale
         # A reconstruction error is no guide here: a few bright directions can hide those that tell classes apart.
-        self._components = PrincipalComponents(0, max_components=COMPONENTS).fit(self._scaled(X))
-
-    def _scaled(self, X: Any) -> Any:
-        return X @ sparse.diags_array(self._scale) if sparse.issparse(X) else X * self._scale
+        self._components = PrincipalComponents(0, max_components=COMPONENTS).fit(scaled)
+        # Folding the scale in spares `transform` a copy of its rows.
+        self._components.mean_ /= scale
+        self._components.components_ *= scale
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the rows as seen in this view: none is longer than √2."""
-        Z = in_blocks(lambda block: self._components.transform(self._scaled(block)), X)
+        Z = self._components.transform(X)
         return Z * np.sqrt(2 / (1 + row_norms(Z, squared=True)))[:, None]
 
 

@@ -23,7 +23,7 @@ from fewlabel.models.unlabeled import labeled_accuracy, split_labels
 from fewlabel.progress import progress
 
 # Light rows are added, so the members are held back less than on their own. Errors below ε are not worth solving.
-_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=2, alpha=0.03, tol=0.1))
+_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=4, alpha=0.03, tol=0.1))
 _LARGEST_SCAN = 2048
 
 
@@ -50,18 +50,18 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
     members : list of classifiers, optional
         Each needs `decision_function`, near ±1, and `confidence_band`. A pipeline that ends in such a classifier has
         its earlier steps as its own view. By default, ``PolynomialClassifier(alpha=0.03)`` and
-        ``SVRClassifier(C=2, alpha=0.03, tol=0.1)``. These two kinds keep the `gamma_` of their first fit.
+        ``SVRClassifier(C=4, alpha=0.03, tol=0.1)``. These two kinds keep the `gamma_` of their first fit.
     view : "auto", transformer or None, default="auto"
         What the other members see. ``"auto"`` takes up to 30 principal components of all rows, of the standardized
         columns if the labels favor that. None leaves the features as they are. Views are fitted once.
     fit_views_on : {"all", "labeled"}, default="all"
         The rows that transformers are fitted to. With ``"labeled"`` they are given the labels too.
-    window : (float, float), default=(0.5, 3.0)
+    window : (float, float), default=(0.5, 5.0)
         The range in which each member's renormalized band must lie. ``(0, inf)`` leaves agreement as the only test.
-    max_share : float or None, default=0.5
+    max_share : float or None, default=0.75
         The most that is added, as a share of the unlabeled rows. It is split among the classes by their estimated
         sizes, and each class takes its clearest rows. With None, any eligible row is taken.
-    added_weight : float, default=0.1
+    added_weight : float, default=0.05
         The `sample_weight` of an added row, for members that take one. A given label has 1.
     batch_size : int, default=100
         The rows added between two trainings.
@@ -96,9 +96,9 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         *,
         view: Any = "auto",
         fit_views_on: str = "all",
-        window: tuple[float, float] = (0.5, 3.0),
-        max_share: float | None = 0.5,
-        added_weight: float = 0.1,
+        window: tuple[float, float] = (0.5, 5.0),
+        max_share: float | None = 0.75,
+        added_weight: float = 0.05,
         batch_size: int = 100,
         max_iter: int | None = 100,
         unlabeled: Any = -1,

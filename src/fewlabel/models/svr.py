@@ -8,7 +8,7 @@ from fewlabel.models.band import Band
 from fewlabel.models.band_classifier import check_number, in_blocks
 from fewlabel.models.polynomial_model import Design, PolynomialModel
 from fewlabel.models.polynomial_terms import Kernel, Span
-from fewlabel.models.svr_solver import solve_svr
+from fewlabel.models.svr_solver import USUAL_TOL, solve_svr
 
 _SMALL = 20_000  # rows times terms, up to which an exact solution costs nothing
 
@@ -77,7 +77,7 @@ class SVRClassifier(PolynomialModel):
             self._intercept = targets.mean(axis=0)
         else:
             dual[:, : self._dual.shape[1]] = self._dual
-        tol = self.tol or (1e-10 if design.terms.size <= _SMALL else 1e-3)
+        tol = self.tol or (1e-10 if design.terms.size <= _SMALL else USUAL_TOL)
         self._basis, self._dual = design.basis, dual
         self._coefficients = solve_svr(
             design.terms, targets.T.copy(), self.C * design.weights, float(self.epsilon), tol, dual, self._intercept

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+USUAL_TOL = 1e-3
 _MAX_ROUNDS = 50
 _MAX_SWEEPS = 2000
 _PULL = 0.1  # the penalty on the dual weights' sum
@@ -44,13 +45,14 @@ def solve_svr(
     center = terms[:: max(len(terms) // 256, 1)].mean(axis=0)
     coefficients = dual @ terms - np.outer(dual.sum(axis=1), center)
     level = intercept + coefficients @ center
-    for _ in range(_MAX_ROUNDS):
-        intercept[:] = level - coefficients @ center
-        errors = coefficients @ terms.T + intercept[:, None] - targets
-        if _improve(terms, center, targets, errors, bounds, epsilon, tol, dual, coefficients, level):
+    for rounds in range(_MAX_ROUNDS):
+        errors = coefficients @ terms.T + (level - coefficients @ center)[:, None] - targets
+        goal = tol if rounds < _MAX_ROUNDS / 2 else max(tol, USUAL_TOL)  # badly scaled rows may allow no more
+        if _improve(terms, center, targets, errors, bounds, epsilon, goal, dual, coefficients, level):
             break
     else:
         warnings.warn("The SVR did not converge; scale the features or lower C.", ConvergenceWarning, stacklevel=2)
+    intercept[:] = level - coefficients @ center
     return coefficients.T
 
 

@@ -22,6 +22,7 @@ from fewlabel.selection.prior import Prior
 
 # A fit comes between two questions, so it self-trains on a sample, in a few large cycles, with a rough SVR.
 _SAMPLE = 4000
+_SHARE = 0.5
 _CYCLES = 5
 _MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(alpha=0.03, tol=0.15))
 _SHORTLIST = 1000
@@ -72,7 +73,9 @@ class _BandsFit(Fit):
         model = BandSelfTrainingClassifier(
             _MEMBERS,
             view=None,
-            batch_size=max(ceil(len(others) / 2 / _CYCLES), 20),
+            max_share=_SHARE,
+            added_weight=0.1,
+            batch_size=max(ceil(len(others) * _SHARE / _CYCLES), 20),
             max_iter=_CYCLES,
             random_state=seed % 2**32,
         )
