@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-CENTER = 2.5  # The log odds about which the slope turns: about where audits draw the line.
-PRIOR_SD = np.array([0.5, 0.2])  # How far a method's own level and slope are trusted to be off.
+BEND = 2.5  # The log odds at which the map may change its slope: about where audits draw the line.
+PRIOR_SD = np.array([0.45, 0.2, 0.4])  # How far a method's level, and its slopes below and above, are likely to be off.
 
 
 def logit(chance: np.ndarray) -> np.ndarray:
@@ -22,26 +22,32 @@ def expit(log_odds: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A rising map of log odds: z → z + shift + tilt · (z − CENTER)."""
+    """A rising map of log odds, in two straight pieces.
 
-    shift: float
-    tilt: float
-    spread: float  #: The standard deviation left in `shift`.
+    Audits see mostly safe rows. The bend keeps the confident mistakes among them from marking down the doubtful rows.
+    """
+
+    weights: np.ndarray
+    spread: float  #: The standard deviation left in the log odds of a fairly safe row.
 
     def __call__(self, confidence: np.ndarray) -> np.ndarray:
         log_odds = logit(confidence)
-        return expit(log_odds + self.shift + self.tilt * (log_odds - CENTER))
+        return expit(log_odds + _terms(log_odds) @ self.weights)
 
 
 def calibrate(confidence: np.ndarray, right: np.ndarray) -> Calibration:
     """Fit the map by logistic regression, with a prior that leaves the confidence as it is."""
     log_odds = logit(confidence)
-    design = np.column_stack([np.ones(len(log_odds)), log_odds - CENTER])
-    precision = np.diag(PRIOR_SD**-2)
-    weights = np.zeros(2)
+    terms, precision, weights = _terms(log_odds), np.diag(PRIOR_SD**-2), np.zeros(3)
     for _ in range(40):
-        chance = expit(log_odds + design @ weights)
-        curvature = precision + design.T @ (design * (chance * (1 - chance))[:, None])
-        step = np.linalg.solve(curvature, design.T @ (right - chance) - precision @ weights)
+        chance = expit(log_odds + terms @ weights)
+        curvature = precision + terms.T @ (terms * (chance * (1 - chance))[:, None])
+        step = np.linalg.solve(curvature, terms.T @ (right - chance) - precision @ weights)
         weights += step / max(1, 4 * np.abs(step).max())  # Full Newton steps overshoot on confident mistakes.
-    return Calibration(weights[0], max(weights[1], -0.95), np.sqrt(np.linalg.inv(curvature)[0, 0]))
+    weights[1:] = np.maximum(weights[1:], -0.95)
+    safe = _terms(np.array([BEND + 0.5]))[0]
+    return Calibration(weights, np.sqrt(safe @ np.linalg.solve(curvature, safe)))
+
+
+def _terms(log_odds: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(log_odds)), np.minimum(log_odds - BEND, 0), np.maximum(log_odds - BEND, 0)])

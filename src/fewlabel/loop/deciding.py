@@ -13,10 +13,12 @@ from fewlabel.loop.events import Event, Planned
 from fewlabel.loop.probes import AUDITS, TIES
 from fewlabel.loop.state import State
 
-WORTH = 2.0  # Without a budget, the rows that an answer has to certify to be worth asking for.
+# Without a budget, the further rows that an answer has to certify. Learning also improves the rows that stay guesses.
+WORTH_LEARNING, WORTH_AUDITING = 1.0, 2.0
 WORTH_IN_BUDGET = 0.1
-# Having a certificate at all is worth this share of the pool and this many rows, which rules out short gambles.
-FIRST_SHARE, FIRST_ROWS = 0.5, 600
+# Having a certificate at all is worth this many rows for two audits, and for the first, which takes most of α, this
+# share of the pool as well. That rules out short gambles.
+FIRST_ROWS, FIRST_SHARE = 600, 0.5
 # An audit's part of the α that is left. A budget leaves little for a second audit, so the first takes more.
 SHARE, SHARE_IN_BUDGET = 0.7, 0.95
 
@@ -75,7 +77,7 @@ class Decision:
             last_try = [] if planned.learn or state.shares else [option for option in options if not option.learn]
             return self._audit(max(last_try, key=lambda option: option.chance)) if last_try else [planned]
         # A model that has seen little cannot know what it has missed.
-        least = min(max(20, 3 * len(state.classes)) - self._outlook.known, state.left // 3) if learning else 0
+        least = min(max(20, 6 * len(state.classes)) - self._outlook.known, state.left // 3) if learning else 0
         if max(best.learn, least) > 0:
             return [self._planned(max(best.learn, least), best.answers, best.certified)]
         return self._audit(best)
@@ -97,11 +99,12 @@ class Decision:
 
     def _value(self, option: Option) -> float:
         """Return the rows that an option is expected to add, less the worth of its answers."""
-        outlook, answers = self._outlook, option.learn + option.answers
+        outlook, audits = self._outlook, len(self._state.shares)
         if self._budgeted:
-            return option.certified - WORTH_IN_BUDGET * answers
-        prize = 0 if outlook.certified else FIRST_SHARE * outlook.n_rows + FIRST_ROWS
-        return option.certified - outlook.certified + prize * option.chance - WORTH * answers
+            return option.certified - WORTH_IN_BUDGET * (option.learn + option.answers)
+        prize = 0 if outlook.certified else FIRST_ROWS * (audits < 2) + FIRST_SHARE * outlook.n_rows * (audits < 1)
+        cost = WORTH_LEARNING * option.learn + WORTH_AUDITING * option.answers
+        return option.certified - outlook.certified + prize * option.chance - cost
 
     def _without_audit(self) -> Planned:
         state, certified, unanswered = self._state, self._outlook.certified, self._unanswered
