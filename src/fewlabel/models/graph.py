@@ -22,8 +22,8 @@ from fewlabel.models.graph_space import Space, fit_space
 from fewlabel.progress import progress
 
 MOST_NODES = 100_000
-MOST_ANCHORS = 2500
-VERSION = 1  # Of what `_build` computes. Raising it retires old caches.
+MOST_ANCHORS = 3000
+VERSION = 2  # Of what `_build` computes. Raising it retires old caches.
 _SPARSE = ("links", "walk", "shares")
 _SPARSE_PARTS = ("data", "indices", "indptr")
 _SPACE = tuple(field.name for field in fields(Space))
@@ -65,7 +65,7 @@ def build_graph(X: Any, seed: int, parts: Parts, cache_dir: Path | None = None) 
     """Return the graph of an array or a CSR matrix, from the cache if it is there."""
     if cache_dir is None:
         return _assemble(_build(X, seed, parts))
-    recipe = (VERSION, seed, parts.tails, parts.neighbors, parts.hubs, parts.leaks, X.shape, X.dtype)
+    recipe = (VERSION, seed, parts.tails, parts.neighbors, parts.leaks, X.shape, X.dtype)
     key = hashlib.sha256(repr(recipe).encode())
     for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,):
         key.update(np.ascontiguousarray(array).data)
@@ -96,7 +96,7 @@ def _build(X: Any, seed: int, parts: Parts) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(seed)
     space = fit_space(X, rng, tails=parts.tails)
     nodes, neighbors, links = _place_rows(X, space, rng)
-    weights = neighbors.graph(parts.neighbors, parts.hubs)
+    weights = neighbors.graph(parts.neighbors)
     walk = _unit_rows(weights)
     islands = csgraph.connected_components(walk, directed=False)[1]
     with progress("Building kernels", 1 + len(parts.leaks)) as advance:

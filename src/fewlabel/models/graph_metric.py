@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlabel.models.graph_regression import closeness, inverse_root
 
-KEPT = 0.4  # The share of the old metric that each step keeps, since the guesses may be wrong.
+KEPT = 0.35  # The share of the old metric that each step keeps, since the guesses may be wrong.
 WIDTH = 0.5
 
 

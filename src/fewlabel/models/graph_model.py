@@ -1,12 +1,14 @@
 """The default method's belief about a pool, given some answers."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fewlabel.models.graph import Graph
+from fewlabel.models.graph_gaussian import fit_gaussians
 from fewlabel.models.graph_metric import learn_metric, plain_metric
 from fewlabel.models.graph_parts import Parts
 from fewlabel.models.graph_prior import Trends
@@ -14,6 +16,8 @@ from fewlabel.models.graph_regression import Regression, Sites, evenly
 from fewlabel.models.graph_vote import ballots, signal_weights, signals, softmax
 
 GUESSES = 1000  # The nodes whose guessed labels teach the metric.
+GAUSSIAN_NODES = 4000
+GAUSSIAN_WEIGHT = 0.24  # Times the plain kernels' share of the mix.
 FIRST_ANSWERS = 600  # The most answers behind those guesses.
 MOST_ANSWERS = 3000  # The most answers in the regression. The others only vote.
 VOTE_ANSWERS = 200  # The most answers that weigh the votes.
@@ -24,6 +28,11 @@ def gap(scores: np.ndarray) -> np.ndarray:
     """Return each row's best score less its second."""
     top = np.sort(scores, axis=1)
     return top[:, -1] - top[:, -2]
+
+
+def guesses(scores: np.ndarray) -> np.ndarray:
+    """Return nearly hard labels, for the parts that learn from the model's own guesses."""
+    return softmax(12 * scores)
 
 
 class GraphModel:
@@ -47,53 +56,82 @@ class GraphModel:
         prior: np.ndarray | None = None,
     ) -> None:
         self.graph, self.rows, self.n_classes = graph, rows, n_classes
-        self.informed = len(np.unique(codes)) > 1  #: Whether the answers show a boundary.
+        self._codes, self._parts = codes, parts
+        self.classes_met = len(np.unique(codes))
         width = max(n_classes, 2)  # A lone class is set against one that is yet to be met.
         self._trends = Trends(graph, prior, width)
         self._links = graph.links[rows]
         self.nodes = Sites(graph.points, graph.shares)
         self._sites = Sites(graph.space.transform(answered), self._links @ graph.shares)
-        answers = (codes[:, None] == np.arange(width)).astype(np.float32)
-        self._regress(answers - 1 / width, parts)
+        self._answers = (codes[:, None] == np.arange(width)).astype(np.float32)
 
-        self._node_scores = self.regression.scores(self.nodes)
+        sample = np.random.default_rng(0).permutation(len(graph.nodes))
+        self.regression, used = self._regress(self._answers - 1 / width, sample[:GUESSES])
+        self._position = np.full(len(rows), -1)  # Of each answer in the regression.
+        self._position[used] = np.arange(len(used))
         self._node_trend = np.tensordot(self.regression.trust, self._trends.at_nodes, 1)
-        #: (nodes, classes) What the regression says.
-        self.scores = self._node_scores + self._node_trend
-        self._ballots = ballots(self.scores)
-        surplus = self._position < 0
-        self._ballots[graph.node_of[rows[surplus]]] = answers[surplus]
-        self._votes = graph.walk @ self._ballots
-        few = evenly(len(rows), VOTE_ANSWERS)
-        few = few[np.bincount(codes, minlength=width)[codes[few]] > 1] if prior is None else few
-        few = few[: len(few) * self.informed]
-        self.weights = signal_weights(self._held_out(few), codes[few], np.array([True, parts.vote]))
-        self._doubt = self._doubts(codes)
+        self._gaussians = None
+        if parts.gaussians and self.classes_met > 1:
+            sample = sample[:GAUSSIAN_NODES]
+            self._gaussians = fit_gaussians(graph.points[sample], guesses(self.node_scores(sample)))
+        #: For each node, the chance that the answers say nothing about it.
+        self.doubt = self._doubts(codes)
 
-    def _regress(self, targets: np.ndarray, parts: Parts) -> None:
+    def _regress(self, targets: np.ndarray, sample: np.ndarray) -> tuple[Regression, np.ndarray]:
+        """Return the final regression, and the answers that are in it."""
         graph, size, trends = self.graph, len(targets), self._trends.at_rows(self.rows)
+        metrics, used = [plain_metric(graph.points[sample])], np.arange(size)
 
-        def fit(metric: np.ndarray, answers: np.ndarray) -> Regression:
-            return Regression(graph.kernels, metric, self._sites[answers], targets[answers], trends[:, answers])
+        def fit(answers: np.ndarray) -> Regression:
+            return Regression(graph.kernels, list(metrics), self._sites[answers], targets[answers], trends[:, answers])
 
-        sample = np.random.default_rng(0).permutation(len(graph.nodes))[:GUESSES]
-        metric, used = plain_metric(graph.points[sample]), np.arange(size)
-        learn = parts.metric and self.informed
+        learn = self._parts.metric and self.classes_met > 1
         if learn or size > MOST_ANSWERS:
             few = evenly(size, FIRST_ANSWERS)
-            first = fit(metric, few)
+            first = fit(few)
             if learn:
-                scores = first.scores(self.nodes[sample]) + np.tensordot(
-                    first.trust, self._trends.at_nodes[:, sample], 1
-                )
-                metric = learn_metric(graph.points[sample], softmax(12 * scores))
+                trend = np.tensordot(first.trust, self._trends.at_nodes[:, sample], 1)
+                scores = first.scores(self.nodes[sample]) + trend
+                # A class that swallows the pool would leave the metric no boundary to learn from.
+                metrics.append(learn_metric(graph.points[sample], guesses(scores - scores.mean(axis=0) / 2)))
             if size > MOST_ANSWERS:  # Keep those near a boundary. Choosing by the answers themselves would bias it.
                 ease = gap(first.scores(self._sites))
-                ease[few] = ease[np.unique(targets.argmax(axis=1), return_index=True)[1]] = -1
+                ease[few] = ease[np.unique(self._codes, return_index=True)[1]] = -1
                 used = np.sort(np.argsort(ease, kind="stable")[:MOST_ANSWERS])
-        self.regression = fit(metric, used)
-        self._position = np.full(size, -1)  # Of each answer in the regression.
-        self._position[used] = np.arange(len(used))
+        return fit(used), used
+
+    def _scores(self, sites: Sites) -> np.ndarray:
+        """Return the scores without the prior's part."""
+        scores = self.regression.scores(sites)
+        if self._gaussians is not None:
+            chances = softmax(sites.points @ self._gaussians[0] + self._gaussians[1])
+            scores += GAUSSIAN_WEIGHT * self.regression.plain_mix.sum() * (chances - 1 / chances.shape[1])
+        return scores
+
+    def node_scores(self, nodes: np.ndarray) -> np.ndarray:
+        """Return (nodes, at least 2) scores, before the vote."""
+        return self._scores(self.nodes[nodes]) + self._node_trend[nodes]
+
+    # Picking needs only a sample of the nodes, so whatever takes all of them waits until it is read.
+
+    @cached_property
+    def _all_scores(self) -> np.ndarray:
+        return self._scores(self.nodes)
+
+    @cached_property
+    def _ballots(self) -> np.ndarray:
+        cast, surplus = ballots(self._all_scores + self._node_trend), self._position < 0
+        cast[self.graph.node_of[self.rows[surplus]]] = self._answers[surplus]
+        return cast
+
+    @cached_property
+    def _votes(self) -> np.ndarray:
+        return self.graph.walk @ self._ballots
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        few = evenly(len(self.rows), VOTE_ANSWERS if self.classes_met > 1 else 0)
+        return signal_weights(self._held_out(few), self._codes[few], np.array([True, self._parts.vote]))
 
     def _doubts(self, codes: np.ndarray) -> np.ndarray:
         """Return for each node the chance that the answers say nothing about it.
@@ -106,20 +144,16 @@ class GraphModel:
         visits = np.bincount(visited, minlength=islands.max() + 1)
         alone = visits[visited] == 1
         novel = (np.sum(np.bincount(codes)[codes[alone]] == 1) + 1) / (alone.sum() + 1)
-        usual = 1 / (len(codes) + 2) if self.informed else 0.5
+        usual = 1 / (len(codes) + 2) if self.classes_met > 1 else 0.5
         return np.where(visits[islands] > 0, usual, np.clip(novel, usual, 0.98)).astype(np.float32)
-
-    def node_chances(self) -> np.ndarray:
-        """Return (nodes, at least 2) class probabilities."""
-        return self._chances(signals(self.scores, self._votes), self._doubt)
 
     def chances(self, rows: np.ndarray) -> np.ndarray:
         """Return (rows, classes) probabilities for rows of the pool."""
 
         def block(rows: np.ndarray) -> np.ndarray:
             links = self.graph.links[rows]
-            scores = links @ self._node_scores + np.tensordot(self.regression.trust, self._trends.at_rows(rows), 1)
-            return self._chances(signals(scores, links @ self._votes), links @ self._doubt)
+            scores = links @ self._all_scores + np.tensordot(self.regression.trust, self._trends.at_rows(rows), 1)
+            return self._chances(signals(scores, links @ self._votes), links @ self.doubt)
 
         return _in_blocks(block, rows)[:, : self.n_classes]
 
@@ -128,8 +162,8 @@ class GraphModel:
 
         def block(X: Any) -> np.ndarray:
             sites, links = self._place(X)
-            scores = self.regression.scores(sites) + links @ self._node_trend
-            return self._chances(signals(scores, links @ (self._ballots + self._votes) / 2), links @ self._doubt)
+            scores = self._scores(sites) + links @ self._node_trend
+            return self._chances(signals(scores, links @ (self._ballots + self._votes) / 2), links @ self.doubt)
 
         return _in_blocks(block, X)[:, : self.n_classes]
 
@@ -145,14 +179,14 @@ class GraphModel:
         """Return class probabilities for some answers, each as if it were unknown."""
 
         def block(answers: np.ndarray) -> np.ndarray:
-            return self._chances(self._held_out(answers), self._links[answers] @ self._doubt)
+            return self._chances(self._held_out(answers), self._links[answers] @ self.doubt)
 
         return _in_blocks(block, answers, VOTE_ANSWERS)[:, : self.n_classes]
 
     def _held_out(self, answers: np.ndarray) -> np.ndarray:
         """Return the answered rows' signals, with each answer's pull taken out of its own scores and its voters'."""
         sites, trends = self._sites[answers], self._trends.at_rows(self.rows[answers])
-        scores = self.regression.scores(sites) + np.tensordot(self.regression.trust, trends, 1)
+        scores = self._scores(sites) + np.tensordot(self.regression.trust, trends, 1)
         votes = self._links[answers] @ self._votes
         inside = np.flatnonzero(self._position[answers] >= 0)
         if len(inside):
@@ -160,7 +194,10 @@ class GraphModel:
             scores[inside] -= self.regression.pull(positions, sites[inside], each)
             voters = self.graph.walk[self.graph.node_of[self.rows[answers[inside]]]]
             pull = self.regression.pull(positions, self.nodes[voters.indices], each.repeat(np.diff(voters.indptr)))
-            cast = ballots(self.scores[voters.indices] - pull) * voters.data[:, None]
+            cast = (
+                ballots(self._all_scores[voters.indices] + self._node_trend[voters.indices] - pull)
+                * voters.data[:, None]
+            )
             votes[inside] = np.add.reduceat(cast, voters.indptr[:-1])
         return signals(scores, votes)
 
@@ -170,7 +207,7 @@ class GraphModel:
         return Sites(points, links @ self.graph.shares), links
 
     def _chances(self, signals: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-        chances = softmax(np.tensordot(self.weights, signals, 1))
+        chances = softmax(np.tensordot(self._weights, signals, 1))
         return chances + doubt[:, None] * (1 / chances.shape[1] - chances)
 
 

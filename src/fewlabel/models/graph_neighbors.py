@@ -55,25 +55,17 @@ class Neighbors:
         weights = np.square((distances.min(axis=1, keepdims=True) + 1e-20) / (distances + 1e-20))
         return _rows_of(weights / weights.sum(axis=1, keepdims=True), found, len(self.points))
 
-    def graph(self, count: int, hubs: float) -> sparse.csr_array:
-        """Return symmetric weights exp(−4 d² / d²ₖ) between each point and its k = `count` nearest.
-
-        In many dimensions a few points are near to everything, and they join classes that should stay apart. So
-        distances to a point are first divided by its own mean distance to its neighbors, to the power `hubs`.
-        """
+    def graph(self, count: int) -> sparse.csr_array:
+        """Return symmetric weights exp(−4 d² / d²ₖ) between each point and its k = `count` nearest."""
         size = len(self.points)
         if size == 1:
             return sparse.csr_array(np.ones((1, 1), np.float32))
         blocks = []
         with progress("Finding neighbors", size) as advance:
             for start in range(0, size, BLOCK):
-                blocks.append(self.search(self.points[start : start + BLOCK], 1 + count * (3 if hubs else 1)))
+                blocks.append(self.search(self.points[start : start + BLOCK], 1 + count))
                 advance(len(blocks[-1][0]))
         distances, found = (np.concatenate(part)[:, 1:] for part in zip(*blocks, strict=True))
-        reach = distances[:, :count].mean(axis=1)
-        distances = distances / (reach[found] + 0.01 * reach.mean() + 1e-20) ** hubs
-        nearest = np.argsort(distances, axis=1, kind="stable")[:, :count]
-        distances, found = (np.take_along_axis(values, nearest, axis=1) for values in (distances, found))
         weights = _rows_of(np.exp(-4 * distances / (distances[:, -1:] + 1e-20)), found, size)
         return sparse.csr_array(weights + weights.T)
 

@@ -8,9 +8,10 @@ class Parts:
     """What the method is made of. `benchmarks.ablation` takes the parts out one at a time."""
 
     tails: bool = True  #: Draw in the long tails of skewed columns.
-    neighbors: int = 10
-    hubs: float = 0.4  #: How much rows that are near to everything are pushed away; 0 for not at all.
-    leaks: tuple[float, ...] = (0.005, 0.1)  #: ε of each graph kernel. The smaller, the farther an answer reaches.
+    neighbors: int = 12
+    leaks: tuple[float, ...] = (0.004, 0.08)  #: ε of each graph kernel. The smaller, the farther an answer reaches.
     metric: bool = True  #: Learn the plain kernel's metric from the guessed labels.
+    gaussians: bool = True  #: Add a self-trained Gaussian model's probabilities to the scores.
     vote: bool = True  #: Let a row's neighbors vote.
+    patience: float = 3.0  #: Answers for each class over which picking turns from exploring to the boundaries.
     band: bool = True  #: Ask what narrows the band most, not just where classes are close.

@@ -7,7 +7,7 @@ from fewlabel.models.graph_regression import evenly
 from fewlabel.models.graph_vote import softmax
 
 SHARPNESS = 3.0  # Per standard deviation of the prior's values.
-STEPS = 3
+STEPS = 6
 
 
 class Trends:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import get_lapack_funcs
 
 LEAST_NOISE = 0.03
-USUAL_NOISE = 0.05
+USUAL_NOISE = 0.2
+USUAL_GRAPH = 0.65  # The graph kernels' share of the mix before any answer.
 PRIOR_ANSWERS = 3.0  # How many answers the usual mix of kernels is worth.
 PRIOR_TRUST = 3.0  # How many answers the first trust in a prior is worth.
 MIX_ANSWERS = 300  # The most answers that decide the mix.
@@ -48,13 +49,8 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """Return the lower triangular R for which RᵀR is the inverse of a positive definite matrix."""
     if not len(matrix):
         return matrix
-    return lapack.dtrtri(lapack.dpotrf(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[0]
-
-
-def _between(first: Sites, kernel: np.ndarray, second: Sites) -> np.ndarray:
-    if len(second) > len(first):
-        return _between(second, kernel, first).T
-    return first.shares @ np.ascontiguousarray((second.shares @ kernel).T)
+    factor, invert = get_lapack_funcs(("potrf", "trtri"), (matrix,))
+    return invert(factor(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[0]
 
 
 class Regression:
@@ -64,56 +60,79 @@ class Regression:
     ----------
     kernels : ndarray of shape (kernels, anchors, anchors)
         The graph's kernels.
-    metric : ndarray of shape (width, width)
-        The map of coordinates under which the plain kernel measures distance.
+    metrics : list of ndarray of shape (width, width)
+        For each plain kernel, the map of coordinates under which it measures distance.
     targets : ndarray of shape (answers, classes)
     trends : ndarray of shape (trends, answers, classes)
         Prior beliefs. The mean is their sum, each weighted by its `trust`; `scores` leaves that mean out.
     """
 
     def __init__(
-        self, kernels: np.ndarray, metric: np.ndarray, known: Sites, targets: np.ndarray, trends: np.ndarray
+        self, kernels: np.ndarray, metrics: list[np.ndarray], known: Sites, targets: np.ndarray, trends: np.ndarray
     ) -> None:
-        self.metric, self.known = metric, known
-        self.centers = known.points @ metric
-        plain = closeness(*[self.centers.astype(np.float64)] * 2)
+        self.kernels, self.metrics = kernels, metrics
+        self._centers = [known.points @ metric for metric in metrics]
         few = evenly(len(known), MIX_ANSWERS)
-        parts = [_between(known[few], kernel, known[few]) for kernel in kernels]
-        #: The weights of the graph's kernels and of the plain one, which sum to 1, and the answers' noise.
-        self.mix, self.noise = _likeliest_mix(np.stack([*parts, plain[np.ix_(few, few)]]), targets[few])
-        self.smooth = np.tensordot(self.mix[:-1], kernels, 1)
-        gram = self.mix[-1] * plain + _between(known, self.smooth, known)
+        shares = known.shares[few]
+        parts = [shares @ (shares @ kernel).T for kernel in kernels]
+        parts += [closeness(*[centers[few].astype(np.float64)] * 2) for centers in self._centers]
+        usual = [USUAL_GRAPH / len(kernels) for _ in kernels] + [(1 - USUAL_GRAPH) / len(metrics) for _ in metrics]
+        mix, self.noise = _likeliest_mix(np.stack(parts), np.array(usual), targets[few])
+        #: The weights of the graph's kernels and of the plain ones. Together they sum to 1.
+        self.graph_mix, self.plain_mix = np.split(mix, [len(kernels)])
+
+        self._reach = self._from_anchors(known)
+        gram = (known.shares @ self._reach).astype(np.float64)
+        for weight, centers in zip(self.plain_mix, self._centers, strict=True):
+            gram += weight * closeness(*[centers.astype(np.float64)] * 2)
         gram[np.diag_indices_from(gram)] += self.noise
-        root = inverse_root(gram)
+        self._root = root = inverse_root(gram.astype(np.float32))
         targets, trends = root @ targets, root @ trends
         self.trust = _trust(trends.reshape(len(trends), targets.size), targets.ravel())
         residuals = targets - np.tensordot(self.trust, trends, 1)
         #: The variance of the targets that the kernel's 1 stands for.
         self.scale = float(np.square(residuals).sum() / max(residuals.size, 1))
-        self.weights, self.root = (root.T @ residuals).astype(np.float32), root.astype(np.float32)
-        self._anchor_scores = self.smooth @ (known.shares.T @ self.weights)
-
-    def kernel(self, first: Sites, second: Sites) -> np.ndarray:
-        """Return the prior covariances."""
-        plain = closeness(first.points @ self.metric, second.points @ self.metric)
-        return _between(first, self.smooth, second) + self.mix[-1] * plain
+        self._weights = root.T @ residuals
+        self._anchor_scores = self._reach @ self._weights
 
     def scores(self, sites: Sites) -> np.ndarray:
         """Return the posterior means, (sites, classes)."""
-        plain = closeness_times(sites.points @ self.metric, self.centers, self.mix[-1] * self.weights)
-        return sites.shares @ self._anchor_scores + plain
+        scores = sites.shares @ self._anchor_scores
+        for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
+            scores += closeness_times(sites.points @ metric, centers, weight * self._weights)
+        return scores
+
+    def kernel(self, sites: Sites, count: int) -> np.ndarray:
+        """Return the prior covariances of all sites with the first `count`."""
+        kernel = sites.shares @ self._from_anchors(sites[:count])
+        for weight, metric in zip(self.plain_mix, self.metrics, strict=True):
+            points = sites.points @ metric
+            kernel += weight * closeness(points, points[:count])
+        return kernel
 
     def covariance(self, sites: Sites, count: int) -> np.ndarray:
-        """Return the posterior covariances of the first `count` sites with all of them."""
-        explained = self.kernel(sites, self.known) @ self.root.T
-        return self.kernel(sites[:count], sites) - explained[:count] @ explained.T
+        """Return the posterior covariances of all sites with the first `count`."""
+        explained = self._with_known(sites) @ self._root.T
+        return self.kernel(sites, count) - explained @ explained[:count].T
 
     def pull(self, answers: np.ndarray, sites: Sites, owners: np.ndarray) -> np.ndarray:
         """Return what the scores at each site would lose without the answer ``answers[owners[site]]``."""
-        inverse = self.root[:, answers].T @ self.root
-        residuals = self.weights[answers] / inverse[np.arange(len(answers)), answers][:, None]
-        influence = np.einsum("ij,ij->i", self.kernel(sites, self.known), inverse[owners])
-        return influence[:, None] * residuals[owners]
+        inverse = self._root[:, answers].T @ self._root
+        residuals = self._weights[answers] / inverse[np.arange(len(answers)), answers][:, None]
+        return np.einsum("ij,ij->i", self._with_known(sites), inverse[owners])[:, None] * residuals[owners]
+
+    def _from_anchors(self, sites: Sites) -> np.ndarray:
+        """Return the graph kernels' mix between the anchors and the sites."""
+        total = np.zeros((len(sites), self.kernels.shape[1]), np.float32)
+        for weight, kernel in zip(self.graph_mix, self.kernels, strict=True):
+            total += (weight * sites.shares) @ kernel
+        return np.ascontiguousarray(total.T)
+
+    def _with_known(self, sites: Sites) -> np.ndarray:
+        kernel = sites.shares @ self._reach
+        for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
+            kernel += weight * closeness(sites.points @ metric, centers)
+        return kernel
 
 
 def evenly(size: int, most: int) -> np.ndarray:
@@ -133,15 +152,14 @@ def _trust(trends: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return trust.astype(np.float32)
 
 
-def _likeliest_mix(kernels: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+def _likeliest_mix(kernels: np.ndarray, usual: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the kernels' weights and the noise that make the targets likeliest, by MacKay's fixed point.
 
     A part's weight grows by the ratio of what it does explain to what it is expected to explain. Unlike
     cross-validation, the likelihood is not misled by the answers being to the hardest rows.
     """
-    size, graphs = len(targets), len(kernels) - 1
-    usual = np.array([0.5 / max(graphs, 1)] * graphs + [0.5, USUAL_NOISE])
-    mix = usual = usual / usual.sum()
+    size = len(targets)
+    mix = usual = np.append(usual / usual.sum(), USUAL_NOISE) / (1 + USUAL_NOISE)
     parts = np.concatenate([kernels, np.eye(size)[None]]).reshape(len(usual), size * size)
     for _ in range(5 if np.any(targets) else 0):
         root = inverse_root((mix @ parts).reshape(size, size) + LEAST_NOISE * np.eye(size))

@@ -4,17 +4,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from fewlabel.models.graph import Graph, build_graph
 from fewlabel.models.graph_model import BLOCK, GraphModel, gap
 from fewlabel.models.graph_parts import Parts
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 
-CLOSE = 0.12  # The gap between the two best scores over which a row's urgency falls by a factor of e.
-FLOOR = 1e-9
-TARGETS = 1200  # The sample of urgent nodes over which the band is measured.
-CHOICES = 600  # Those of them that may be asked about.
+CLOSE = 0.15  # The gap between the two best scores over which a row's urgency falls by a factor of e.
+SCORED = 10_000  # The sample of nodes whose urgency is worked out.
+TARGETS = 3000  # The sample of urgent nodes over which the band is measured. A third may be asked about.
+WORK = 3e9  # Multiplications for their covariances. With many answers it allows fewer targets.
+ASKING_NOISE = 0.08  # The regression's own noise can be so high that a batch would bunch up.
 MOST_STEPS = 300  # Beyond this many picks at once, the sample itself is varied enough.
 
 
@@ -70,56 +70,86 @@ class GraphFit(Fit):
     def predict(self, X: Any) -> np.ndarray:
         return self.model.predict(X)
 
-    def _urgency(self) -> np.ndarray:
-        model = self.model
-        if not model.informed:
-            return np.ones(len(model.nodes))
-        scores = model.scores + 0.5 * (model.graph.walk @ model.scores)
-        return np.maximum(np.exp(-gap(scores) / 1.5 / CLOSE) + FLOOR, model._doubt * (model._doubt > 0.1))
-
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         graph = self.model.graph
         homes, waiting = graph.node_of[candidates], np.unique(graph.node_of[pending.astype(np.int64)])
-        weight = np.bincount(homes, minlength=len(graph.nodes)) * self._urgency()
-        weight[graph.node_of[self.model.rows]] = weight[waiting] = 0  # A copy of an asked row teaches little.
-
-        # Priority sampling: without replacement, and with weights that keep sums over the sample unbiased.
-        priority = weight / (1 - rng.random(len(weight)))
-        nodes = np.argsort(-priority, kind="stable")[: min(np.count_nonzero(weight), max(TARGETS, count))]
-        if self._parts.band and len(nodes):
-            weight = np.maximum(weight[nodes], priority[nodes[-1]] * (len(nodes) >= TARGETS))
-            first = self._narrowing(nodes[:TARGETS], weight[:TARGETS], waiting[:MOST_STEPS], min(count, MOST_STEPS))
-            nodes = np.concatenate([nodes[first], np.delete(nodes, first)])
+        mass = np.bincount(homes, minlength=len(graph.nodes))
+        mass[graph.node_of[self.model.rows]] = mass[waiting] = 0  # A copy of an asked row teaches little.
+        nodes = self._pick_nodes(count, mass, waiting[:MOST_STEPS], rng) if count and mass.any() else waiting[:0]
 
         # A node is asked about through its own row, if that is free.
         row_of = np.zeros(len(graph.nodes), np.int64)
         row_of[homes] = candidates
         own = graph.nodes[homes] == candidates
         row_of[homes[own]] = candidates[own]
-        rows = row_of[nodes[:count]]
+        rows = row_of[nodes]
         if len(rows) < count:  # Only copies are left. They take turns.
             rest = rng.permutation(np.setdiff1d(candidates, rows))
             rows = np.concatenate([rows, rest[_turns(graph.node_of[rest])[: count - len(rows)]]])
         return rows
 
-    def _narrowing(self, nodes: np.ndarray, weight: np.ndarray, waiting: np.ndarray, count: int) -> np.ndarray:
-        """Return the positions of the nodes that in turn most lower Σₜ weightₜ varₜ, once `waiting` are answered."""
-        regression, skip, choices = self.model.regression, len(waiting), min(len(nodes), CHOICES)
-        covariance = regression.covariance(self.model.nodes[np.concatenate([waiting, nodes])], skip + choices)
-        covariance = np.ascontiguousarray(covariance)
-        weight = np.concatenate([np.zeros(skip), weight / weight.max()]).astype(np.float32)
-        chosen: list[int] = []
-        for step in range(skip + min(count, choices)):
-            variance = covariance.diagonal().clip(min=0) + np.float32(regression.noise)
-            best = step
-            if step >= skip:
-                gain = np.square(covariance) @ weight / variance
-                gain[chosen] = -1
-                best = int(gain.argmax())
-            chosen.append(best)
-            row = covariance[best].copy()
-            covariance = blas.sger(-1 / variance[best], row, row[: len(variance)], a=covariance.T, overwrite_a=True).T
-        return np.array(chosen[skip:], np.int64) - skip
+    def _pick_nodes(self, count: int, mass: np.ndarray, waiting: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return up to `count` nodes of those that stand for a positive `mass` of rows."""
+        model = self.model
+        nodes, weight = _sample(mass * model.doubt, max(SCORED, count), rng)
+        targets = int(np.clip(WORK / (len(model.rows) + 1) ** 2, TARGETS / 5, TARGETS))
+        urgent, weight = _sample(weight / model.doubt[nodes] * self._urgency(nodes), max(targets, count), rng)
+        nodes = nodes[urgent]
+        if not self._parts.band:
+            return nodes[:count]
+        choices = min(len(nodes), max(targets // 3, MOST_STEPS))
+        sites = model.nodes[np.concatenate([waiting, nodes[:targets]])]
+        covariance = model.regression.covariance(sites, len(waiting) + choices).T
+        weight = np.concatenate([np.zeros(len(waiting)), weight[:targets] / weight.max()])
+        first = narrowing(covariance, weight, ASKING_NOISE, given=len(waiting), count=min(count, choices, MOST_STEPS))
+        first -= len(waiting)
+        return np.concatenate([nodes[first], np.delete(nodes, first)])[:count]
+
+    def _urgency(self, nodes: np.ndarray) -> np.ndarray:
+        """Return exp(−gap / CLOSE), flattened while there are few answers for each class."""
+        model = self.model
+        if model.classes_met < 2:
+            return np.ones(len(nodes))
+        close = CLOSE * (1 + (self._parts.patience * model.classes_met / len(model.rows)) ** 2)
+        unreached = model.doubt[nodes] - model.doubt.min()
+        return np.maximum(np.exp(-np.minimum(gap(model.node_scores(nodes)) / close, 20)), unreached)
+
+
+def narrowing(covariance: np.ndarray, weight: np.ndarray, noise: float, *, given: int, count: int) -> np.ndarray:
+    """Return the `count` choices whose answers in turn most lower Σₜ weightₜ varianceₜ.
+
+    `covariance` is (choices, targets), and the choices are the first targets. The first `given` are asked already.
+    """
+    covariance, weight = covariance.astype(np.float32), weight.astype(np.float32)
+    choices = len(covariance)
+    spread, variance = np.square(covariance) @ weight, covariance.diagonal().copy()
+    # Each answer takes a rank-one term off the covariance. Keeping the terms apart spares rewriting the matrix.
+    terms = np.zeros((given + count, len(weight)), np.float32)
+    chosen: list[int] = []
+    for step in range(given + count):
+        gain = spread / (variance.clip(min=0) + noise)
+        gain[chosen] = -np.inf
+        best = step if step < given else int(gain.argmax())
+        chosen.append(best)
+        earlier = terms[:step]
+        term = (covariance[best] - earlier[:, best] @ earlier) / np.sqrt(max(variance[best], 0) + noise)
+        weighted, own = weight * term, term[:choices]
+        overlap = covariance @ weighted - (earlier @ weighted) @ earlier[:, :choices]
+        spread += own * (own * (term @ weighted) - 2 * overlap)
+        variance -= own * own
+        terms[step] = term
+    return np.array(chosen[given:], np.int64)
+
+
+def _sample(weight: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to `count` distinct positions, drawn by weight, and new weights that keep sums over them unbiased.
+
+    This is priority sampling.
+    """
+    priority = weight / (1 - rng.random(len(weight)))
+    order = np.argsort(-priority, kind="stable")[: np.count_nonzero(weight)]
+    threshold = priority[order[count]] if count < len(order) else 0
+    return order[:count], np.maximum(weight[order[:count]], threshold)
 
 
 def _turns(groups: np.ndarray) -> np.ndarray:
