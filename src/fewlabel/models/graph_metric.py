@@ -34,11 +34,11 @@ def _relevance(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 def _slopes(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Smooth the chances by kernel regression, and return each point's gradient of its best class less its second."""
-    kernel = closeness(*[points.astype(np.float64)] * 2)
-    root = inverse_root(kernel + 0.05 * np.eye(len(points)))
-    weights = (root.T @ (root @ (chances - chances.mean(axis=0)))).T.astype(np.float32)
+    kernel = closeness(*[points.astype(np.float64)] * 2).astype(np.float32)
+    root = inverse_root(kernel + 0.05 * np.eye(len(points), dtype=np.float32))
+    weights = (root.T @ (root @ (chances - chances.mean(axis=0)))).T
     best, second = np.argsort(-chances, axis=1, kind="stable")[:, :2].T
-    pulls = np.square(kernel, dtype=np.float32) * (weights[best] - weights[second])
+    pulls = np.square(kernel) * (weights[best] - weights[second])
     return pulls @ points - pulls.sum(axis=1, keepdims=True) * points
 
 

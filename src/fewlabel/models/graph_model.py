@@ -21,6 +21,9 @@ GAUSSIAN_WEIGHT = 0.24  # Times the plain kernels' share of the mix.
 FIRST_ANSWERS = 600  # The most answers behind those guesses.
 MOST_ANSWERS = 3000  # The most answers in the regression. The others only vote.
 VOTE_ANSWERS = 200  # The most answers that weigh the votes.
+VOTE_ROUNDS = 8
+SURROUNDINGS_STEPS = 5
+SURROUNDINGS_WEIGHT = 0.1
 BLOCK = 8192
 
 
@@ -120,13 +123,33 @@ class GraphModel:
 
     @cached_property
     def _ballots(self) -> np.ndarray:
-        cast, surplus = ballots(self._all_scores + self._node_trend), self._position < 0
+        return self._with_surplus(ballots(self._all_scores + self._node_trend))
+
+    @cached_property
+    def _votes(self) -> np.ndarray:
+        """The neighbors' votes, once they have swayed each other as far as the graph has earned trust.
+
+        This moves boundaries onto the graph's narrow places, which the anchors are too coarse to see.
+        """
+        scores, sway = self._all_scores + self._node_trend, self.regression.graph_mix.sum()
+        votes = self.graph.walk @ self._ballots
+        for _ in range(VOTE_ROUNDS):
+            votes = self.graph.walk @ self._with_surplus(ballots(scores, votes, sway))
+        return votes
+
+    def _with_surplus(self, cast: np.ndarray) -> np.ndarray:
+        surplus = self._position < 0
         cast[self.graph.node_of[self.rows[surplus]]] = self._answers[surplus]
         return cast
 
     @cached_property
-    def _votes(self) -> np.ndarray:
-        return self.graph.walk @ self._ballots
+    def _surroundings(self) -> np.ndarray:
+        """The mean vote within a few steps. A row is safe only if no other class is anywhere near."""
+        votes = total = self.graph.walk @ self._ballots
+        for _ in range(SURROUNDINGS_STEPS - 1):
+            votes = self.graph.walk @ votes
+            total = total + votes
+        return total / SURROUNDINGS_STEPS
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -153,7 +176,7 @@ class GraphModel:
         def block(rows: np.ndarray) -> np.ndarray:
             links = self.graph.links[rows]
             scores = links @ self._all_scores + np.tensordot(self.regression.trust, self._trends.at_rows(rows), 1)
-            return self._chances(signals(scores, links @ self._votes), links @ self.doubt)
+            return self._chances(signals(scores, links @ self._votes), links)
 
         return _in_blocks(block, rows)[:, : self.n_classes]
 
@@ -163,7 +186,7 @@ class GraphModel:
         def block(X: Any) -> np.ndarray:
             sites, links = self._place(X)
             scores = self._scores(sites) + links @ self._node_trend
-            return self._chances(signals(scores, links @ (self._ballots + self._votes) / 2), links @ self.doubt)
+            return self._chances(signals(scores, links @ (self._ballots + self._votes) / 2), links)
 
         return _in_blocks(block, X)[:, : self.n_classes]
 
@@ -179,7 +202,7 @@ class GraphModel:
         """Return class probabilities for some answers, each as if it were unknown."""
 
         def block(answers: np.ndarray) -> np.ndarray:
-            return self._chances(self._held_out(answers), self._links[answers] @ self.doubt)
+            return self._chances(self._held_out(answers), self._links[answers])
 
         return _in_blocks(block, answers, VOTE_ANSWERS)[:, : self.n_classes]
 
@@ -206,9 +229,11 @@ class GraphModel:
         links = self.graph.neighbors.links(points)
         return Sites(points, links @ self.graph.shares), links
 
-    def _chances(self, signals: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    def _chances(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
         chances = softmax(np.tensordot(self._weights, signals, 1))
-        return chances + doubt[:, None] * (1 / chances.shape[1] - chances)
+        if self._parts.vote:
+            chances += SURROUNDINGS_WEIGHT * (links @ self._surroundings - chances)
+        return chances + (links @ self.doubt)[:, None] * (1 / chances.shape[1] - chances)
 
 
 def _in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int = BLOCK) -> np.ndarray:

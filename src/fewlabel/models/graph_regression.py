@@ -12,7 +12,7 @@ USUAL_GRAPH = 0.65  # The graph kernels' share of the mix before any answer.
 PRIOR_ANSWERS = 3.0  # How many answers the usual mix of kernels is worth.
 PRIOR_TRUST = 3.0  # How many answers the first trust in a prior is worth.
 MIX_ANSWERS = 300  # The most answers that decide the mix.
-BLOCK = 2**18  # Kernel values at a time, few enough to stay in the processor's cache.
+BLOCK = 2**20  # Kernel values at a time, few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,20 @@ class Sites:
 
 def closeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the plain kernel 1 / (1 + d²) between two sets of points."""
-    values = first @ (-2 * second.T)
-    values += np.einsum("ij,ij->i", first, first)[:, None]
-    values += 1 + np.einsum("ij,ij->i", second, second)
+    # Two more columns let one matrix product give 1 + d², which spares two passes over the result.
+    left, right = (np.einsum("ij,ij->i", points, points) for points in (first, second))
+    values = (
+        np.column_stack([first, left, np.ones_like(left)])
+        @ np.column_stack([-2 * second, np.ones_like(right), 1 + right]).T
+    )
     return np.reciprocal(np.maximum(values, 1, out=values), out=values)
 
 
 def closeness_times(points: np.ndarray, centers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return ``closeness(points, centers) @ weights`` without holding the whole kernel."""
     step = max(256, BLOCK // max(len(centers), 1))
-    return np.concatenate(
-        [closeness(points[i : i + step], centers) @ weights for i in range(0, len(points) or 1, step)]
-    )
+    blocks = range(0, len(points) or 1, step)
+    return np.concatenate([closeness(points[start : start + step], centers) @ weights for start in blocks])
 
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:

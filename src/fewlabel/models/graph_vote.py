@@ -13,9 +13,9 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return values / values.sum(axis=1, keepdims=True)
 
 
-def ballots(scores: np.ndarray) -> np.ndarray:
-    """Return the votes that nodes with these scores cast."""
-    return softmax(SHARPNESS * scores)
+def ballots(scores: np.ndarray, votes: np.ndarray | float = 0.0, sway: float = 0.0) -> np.ndarray:
+    """Return the votes that nodes cast. With a `sway` from 0 to 1, they heed their neighbors' `votes` as well."""
+    return softmax((SHARPNESS - 5 * sway) * scores + 6 * sway * votes)
 
 
 def signals(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:

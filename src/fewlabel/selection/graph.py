@@ -11,6 +11,7 @@ from fewlabel.models.graph_parts import Parts
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 
 CLOSE = 0.15  # The gap between the two best scores over which a row's urgency falls by a factor of e.
+CLOSE_FOR_AUDIT = 0.22  # Wider, since mistakes far from any boundary are what fail an audit.
 SCORED = 10_000  # The sample of nodes whose urgency is worked out.
 TARGETS = 3000  # The sample of urgent nodes over which the band is measured. A third may be asked about.
 WORK = 3e9  # Multiplications for their covariances. With many answers it allows fewer targets.
@@ -33,14 +34,14 @@ class GraphMethod(Method):
     def fit(self, evidence: Evidence) -> Fit:
         rows, codes = evidence.rows.astype(np.int64), evidence.codes.astype(np.int64)
         model = GraphModel(self.graph, self.pool.X[rows], rows, codes, evidence.n_classes, self.parts, evidence.prior)
-        return GraphFit(model, self.parts)
+        return GraphFit(model, self.parts, CLOSE if evidence.max_error is None else CLOSE_FOR_AUDIT)
 
 
 class GraphFit(Fit):
     """The model, as the loop sees it. Picking needs only the nodes, so the rows' values wait until they are read."""
 
-    def __init__(self, model: GraphModel, parts: Parts) -> None:
-        self.model, self._parts = model, parts
+    def __init__(self, model: GraphModel, parts: Parts, close: float) -> None:
+        self.model, self._parts, self._close = model, parts, close
 
     @cached_property
     def _best(self) -> tuple[np.ndarray, np.ndarray]:
@@ -106,11 +107,11 @@ class GraphFit(Fit):
         return np.concatenate([nodes[first], np.delete(nodes, first)])[:count]
 
     def _urgency(self, nodes: np.ndarray) -> np.ndarray:
-        """Return exp(−gap / CLOSE), flattened while there are few answers for each class."""
+        """Return exp(−gap / close), flattened while there are few answers for each class."""
         model = self.model
         if model.classes_met < 2:
             return np.ones(len(nodes))
-        close = CLOSE * (1 + (self._parts.patience * model.classes_met / len(model.rows)) ** 2)
+        close = self._close * (1 + (self._parts.patience * model.classes_met / len(model.rows)) ** 2)
         unreached = model.doubt[nodes] - model.doubt.min()
         return np.maximum(np.exp(-np.minimum(gap(model.node_scores(nodes)) / close, 20)), unreached)
 
