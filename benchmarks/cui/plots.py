@@ -41,7 +41,7 @@ def scatter_plots(comparisons: dict[str, Comparison], title: str, path: Path) ->
 def learning_curves(experiments: dict[str, list[Run]], path: Path) -> None:
     """Plot each experiment's mean accuracy and its standard deviation, against that with all labels."""
     figure = Figure(figsize=(3.4 * len(experiments), 3.6), layout="constrained")
-    panels = figure.subplots(1, len(experiments), sharey=True)
+    panels = figure.subplots(1, len(experiments))
     for axes, (title, runs) in zip(panels, experiments.items(), strict=True):
         sizes, accuracy = interpolate(runs)
         means, spreads, ideals = (

@@ -44,7 +44,8 @@ def per_class(decision: np.ndarray) -> np.ndarray:
 
 def check_number(name: str, value: Any, least: float, *, whole: bool = False, above: bool = False) -> None:
     """Refuse a parameter that is not a finite number of at least (or `above`) `least`."""
-    if not isinstance(value, Integral if whole else Real) or not least <= value < np.inf or (above and value == least):
+    numeric = isinstance(value, Integral if whole else Real)
+    if not numeric or not least <= value < np.inf or (above and value == least):
         kind = "a whole number" if whole else "a number"
         raise FewlabelError(f"{name} must be {kind} {'above' if above else 'of at least'} {least}, not {value!r}.")
 
