@@ -61,7 +61,7 @@ def cached_vectors(
         with progress(description, len(unique)) as advance:
             advance(len(unique) - len(todo))
             chunks = [np.array(todo[start : start + chunk_size]) for start in range(0, len(todo), chunk_size)]
-            work = ([items[row] for row in first[positions]] for positions in chunks)
+            work = ([items[int(row)] for row in first[positions]] for positions in chunks)
             computed = (spread_map if spread and len(chunks) > 1 else map)(compute, work)
             for positions, values in zip(chunks, computed, strict=True):
                 if folder:

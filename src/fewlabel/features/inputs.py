@@ -28,7 +28,7 @@ def as_matrix(X: Any) -> Any:
     if hasattr(X, "columns") or isinstance(X, Mapping):
         return None
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, list | tuple) and any(isinstance(cell, str) for cell in X):
         return None  # NumPy would pad every string to the length of the longest.
     try:

@@ -1,7 +1,7 @@
 """A table's columns, weighted against each other and joined into one matrix."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,12 @@ from fewlabel.features.limits import check_size
 from fewlabel.features.text import Text
 from fewlabel.features.units import ranges_alike, unit_groups
 
-_SINGLE = {"number": Number, "category": Category, "date": Date, "vector": Vector}
+_SINGLE: dict[str, Callable[[pd.Series], Part]] = {
+    "number": Number,
+    "category": Category,
+    "date": Date,
+    "vector": Vector,
+}
 _NAMED = 30  #: The most columns that a line of the description names.
 _SENTENCE = 40  #: Bytes of UTF-8. Shorter text, such as a name, has less to say and weighs less.
 _WIDE = 64  #: This many numbers of one unit count as an embedding or a picture.
