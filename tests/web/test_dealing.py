@@ -31,7 +31,7 @@ def test_people_at_once_never_share_a_row_nor_overrun_the_budget(tmp_path, serve
         return [(row, name) for row in rows]
 
     with ThreadPoolExecutor() as pool:
-        done = [pair for pairs in pool.map(work, ["ana", "ben", "eve"]) for pair in pairs]
+        done = [pair for pairs in pool.map(work, ["tab-1", "tab-2", "tab-3"]) for pair in pairs]
     assert len({row for row, _ in done}) == len(done) <= 50
     assert sorted(done) == sorted((one.row, one.by) for one in job.labeler.events if isinstance(one, Answered))
     assert job.labeler.status().certificate
@@ -41,16 +41,16 @@ def test_a_silent_tab_loses_its_row_and_the_first_answer_stands(tmp_path, serve,
     job, _ = table_job(tmp_path, n_rows=3, max_error=None)
     job.answer([0, 1], ["owl", "owl"])
     link = serve(job)
-    ana, ben = connect(link, "ana"), connect(link, "ben")
-    assert ana.question()["row"] == ana.question()["row"] == 2
-    assert ben.call("answer", row=0, label="owl")["question"] is None
+    one, other = connect(link, "tab-1"), connect(link, "tab-2")
+    assert one.question()["row"] == one.question()["row"] == 2
+    assert other.call("answer", row=0, label="owl")["question"] is None
     monkeypatch.setattr(dealer, "ABANDONED_AFTER", 0)
-    ana.call("state", active=True)
+    one.call("state", active=True)
     monkeypatch.undo()
-    assert ben.question()["row"] == 2
+    assert other.question()["row"] == 2
 
-    assert ben.call("answer", row=2, label="swan")["saved"]
-    again, late = ben.call("answer", row=2, label="swan"), ana.call("answer", row=2, label="finch")
+    assert other.call("answer", row=2, label="swan")["saved"]
+    again, late = other.call("answer", row=2, label="swan"), one.call("answer", row=2, label="finch")
     assert (again["saved"], again["notice"], late["saved"]) == (False, None, False)
     assert "answered “swan”" in late["notice"]
     assert [event.label for event in job.labeler.events if isinstance(event, Answered)] == ["owl", "owl", "swan"]

@@ -45,7 +45,7 @@ def test_search_examples_review_and_names(tmp_path, serve, visit):
     job.answer(taught[:1], [wrong])
     person = visit(serve(job))
     person.page.click("#person")
-    person.type("Ana")
+    person.type("night shift")
     person.confirm()
 
     sought = next(row for row in range(200, 300) if row not in taught and row != person.row)
@@ -57,7 +57,7 @@ def test_search_examples_review_and_names(tmp_path, serve, visit):
     assert person.moved_on() == sought
     person.answer(truth[sought])
     last = [event for event in job.labeler.events if isinstance(event, Answered)][-1]
-    assert (last.row, last.label, last.by) == (sought, truth[sought], "Ana")
+    assert (last.row, last.label, last.by) == (sought, truth[sought], "night shift")
 
     person.press("Alt+e")
     expect(person.page.locator(".choice", has_text=truth[sought])).to_contain_text(f"(ticket {sought})")

@@ -77,15 +77,15 @@ def test_a_double_click_or_a_held_key_counts_once(tmp_path, serve, visit):
 def test_two_tabs_get_different_rows_and_a_closed_tab_gives_its_row_back(tmp_path, serve, visit):
     job, truth = table_job(tmp_path, n_rows=6, max_error=None)
     link = serve(job)
-    ana, ben = visit(link), visit(link)
-    abandoned = ben.row
-    assert abandoned not in [ana.answer(truth[ana.row]) for _ in range(4)] + [ana.row]
-    ana.press(ana.hot_keys()[truth[ana.row]])
-    ana.sees("#waiting", "Waiting for 1 row that others have open")
-    ben.page.goto("about:blank")
-    assert ana.moved_on() == abandoned
-    ana.answer(truth[abandoned])
-    assert ana.row is None
+    one, other = visit(link), visit(link)
+    abandoned = other.row
+    assert abandoned not in [one.answer(truth[one.row]) for _ in range(4)] + [one.row]
+    one.press(one.hot_keys()[truth[one.row]])
+    one.sees("#waiting", "Waiting for 1 row that others have open")
+    other.page.goto("about:blank")
+    assert one.moved_on() == abandoned
+    one.answer(truth[abandoned])
+    assert one.row is None
     assert sorted(logged(job)) == list(enumerate(truth))
 
 
