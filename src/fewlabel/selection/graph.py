@@ -111,7 +111,8 @@ class GraphFit(Fit):
         model = self.model
         if model.classes_met < 2:
             return np.ones(len(nodes))
-        close = self._close * (1 + (self._parts.patience * model.classes_met / len(model.rows)) ** 2)
+        patience = self._parts.patience * max(0.0, 1 - model.regression.trust.sum())  # A good prior has explored.
+        close = self._close * (1 + (patience * model.classes_met / len(model.rows)) ** 2)
         unreached = model.doubt[nodes] - model.doubt.min()
         return np.maximum(np.exp(-np.minimum(gap(model.node_scores(nodes)) / close, 20)), unreached)
 
