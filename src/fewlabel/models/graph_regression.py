@@ -6,12 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
+from fewlabel.models.graph_vote import softmax
+
 LEAST_NOISE = 0.03
 USUAL_NOISE = 0.2
 USUAL_GRAPH = 0.65  # The graph kernels' share of the mix before any answer.
 PRIOR_ANSWERS = 3.0  # How many answers the usual mix of kernels is worth.
 PRIOR_TRUST = 3.0  # How many answers the first trust in a prior is worth.
 MIX_ANSWERS = 300  # The most answers that decide the mix.
+SLIP_EVIDENCE = 3.0  # The log likelihood that slips must gain before any answer is discounted.
 BLOCK = 2**20  # Kernel values at a time, few enough to stay in the processor's cache.
 
 
@@ -89,13 +92,25 @@ class Regression:
             gram += weight * closeness(*[centers.astype(np.float64)] * 2)
         gram[np.diag_indices_from(gram)] += self.noise
         self._root = root = inverse_root(gram.astype(np.float32))
+        codes, answered = targets.argmax(axis=1), targets
         targets, trends = root @ targets, root @ trends
         self.trust = _trust(trends.reshape(len(trends), targets.size), targets.ravel())
         residuals = targets - np.tensordot(self.trust, trends, 1)
         #: The variance of the targets that the kernel's 1 stands for.
         self.scale = float(np.square(residuals).sum() / max(residuals.size, 1))
         self._weights = root.T @ residuals
+        if len(np.unique(codes)) > 1:
+            self._discount_slips(answered, codes)
         self._anchor_scores = self._reach @ self._weights
+
+    def _discount_slips(self, targets: np.ndarray, codes: np.ndarray) -> None:
+        """Move each target toward what the other answers predict, by the chance that it is a slip."""
+        weights, change = self._weights, np.zeros_like(targets)
+        precision = np.einsum("ij,ij->j", self._root, self._root)[:, None]
+        for _ in range(2):
+            surprise = change + self._weights / precision
+            change = slip_chances(targets - surprise, codes)[:, None] * surprise
+            self._weights = weights - self._root.T @ (self._root @ change)
 
     def scores(self, sites: Sites) -> np.ndarray:
         """Return the posterior means, (sites, classes)."""
@@ -135,6 +150,24 @@ class Regression:
         for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
             kernel += weight * closeness(sites.points @ metric, centers)
         return kernel
+
+
+def slip_chances(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the chance that each answer is a slip, given its row's scores without it.
+
+    An answer is either drawn from softmax(sharpness · scores) or, at some rate, from all classes alike. The
+    likeliest sharpness and rate are taken from a grid. A class's only answer cannot be judged.
+    """
+    judged = np.bincount(codes)[codes] > 1
+    fits = np.stack(
+        [softmax(sharpness * scores)[np.arange(len(codes)), codes] for sharpness in np.geomspace(2, 24, 10)]
+    )
+    rates = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.1])[:, None, None]
+    slip = rates / scores.shape[1]
+    either = (1 - rates) * fits + slip
+    likelihood = np.log(either[..., judged]).sum(axis=2) - SLIP_EVIDENCE * (rates[:, 0] > 0)
+    best = np.unravel_index(likelihood.argmax(), likelihood.shape)
+    return (judged * (slip / either)[best]).astype(np.float32)
 
 
 def evenly(size: int, most: int) -> np.ndarray:
