@@ -39,7 +39,7 @@ def study():
 
 @pytest.fixture
 def blobs():
-    """Return a function that makes round clusters of the given sizes, `apart` standard deviations along an axis each."""
+    """Return a function that makes round clusters of the given sizes, each `apart` along its own axis."""
 
     def make(sizes, apart=3.0, width=6, seed=0):
         rng = np.random.default_rng(seed)

@@ -98,6 +98,15 @@ def test_a_batch_holds_no_copies_while_other_rows_remain(study, blobs):
     assert len(set(original[job.rows[30:]])) == 10
 
 
+def test_copies_of_a_skipped_row_are_not_asked_about(study, blobs):
+    X, y = blobs([30, 30])
+    original = np.append(np.zeros(500, int), np.arange(60))
+    job = study(X[original], y[original])
+    [skipped] = job.fit().pick(1, job.rest, NONE, job.rng)
+    assert original[skipped] == 0
+    assert np.all(original[job.fit().pick(20, np.delete(job.rest, skipped), NONE, job.rng)] != 0)
+
+
 def test_hundreds_of_classes(study):
     rng = np.random.default_rng(0)
     y = np.arange(1200) % 300

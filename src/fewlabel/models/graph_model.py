@@ -16,14 +16,14 @@ from fewlabel.models.graph_regression import Regression, Sites, evenly
 from fewlabel.models.graph_vote import ballots, signal_weights, signals, softmax
 
 GUESSES = 1000  # The nodes whose guessed labels teach the metric.
+FIRST_ANSWERS = 600  # The most answers behind those guesses.
 GAUSSIAN_NODES = 4000
 GAUSSIAN_WEIGHT = 0.24  # Times the plain kernels' share of the mix.
-FIRST_ANSWERS = 600  # The most answers behind those guesses.
 MOST_ANSWERS = 3000  # The most answers in the regression. The others only vote.
 VOTE_ANSWERS = 200  # The most answers that weigh the votes.
 VOTE_ROUNDS = 8
 SURROUNDINGS_STEPS = 5
-SURROUNDINGS_WEIGHT = 0.1
+SURROUNDINGS_WEIGHT = 0.15  # Times the graph kernels' share of the mix.
 BLOCK = 8192
 
 
@@ -154,7 +154,10 @@ class GraphModel:
     @cached_property
     def _weights(self) -> np.ndarray:
         few = evenly(len(self.rows), VOTE_ANSWERS if self.classes_met > 1 else 0)
-        return signal_weights(self._held_out(few), self._codes[few], np.array([True, self._parts.vote]))
+        weights = signal_weights(self._held_out(few), self._codes[few], np.array([True, self._parts.vote]))
+        # The first answers flatter the model: they are typical rows, and the metric was learned from them.
+        size = len(self.rows) + 10
+        return weights * (size / (size + 10 + self.classes_met))
 
     def _doubts(self, codes: np.ndarray) -> np.ndarray:
         """Return for each node the chance that the answers say nothing about it.
@@ -232,7 +235,7 @@ class GraphModel:
     def _chances(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
         chances = softmax(np.tensordot(self._weights, signals, 1))
         if self._parts.vote:
-            chances += SURROUNDINGS_WEIGHT * (links @ self._surroundings - chances)
+            chances += SURROUNDINGS_WEIGHT * self.regression.graph_mix.sum() * (links @ self._surroundings - chances)
         return chances + (links @ self.doubt)[:, None] * (1 / chances.shape[1] - chances)
 
 

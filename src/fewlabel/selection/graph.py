@@ -74,16 +74,12 @@ class GraphFit(Fit):
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         graph = self.model.graph
         homes, waiting = graph.node_of[candidates], np.unique(graph.node_of[pending.astype(np.int64)])
-        mass = np.bincount(homes, minlength=len(graph.nodes))
-        mass[graph.node_of[self.model.rows]] = mass[waiting] = 0  # A copy of an asked row teaches little.
-        nodes = self._pick_nodes(count, mass, waiting[:MOST_STEPS], rng) if count and mass.any() else waiting[:0]
-
-        # A node is asked about through its own row, if that is free.
-        row_of = np.zeros(len(graph.nodes), np.int64)
-        row_of[homes] = candidates
-        own = graph.nodes[homes] == candidates
-        row_of[homes[own]] = candidates[own]
-        rows = row_of[nodes]
+        # A node is asked about through its first row, and once: a copy of an answered or skipped row teaches little.
+        fresh = np.zeros(len(graph.nodes), bool)
+        fresh[homes[graph.nodes[homes] == candidates]] = True
+        fresh[graph.node_of[self.model.rows]] = fresh[waiting] = False
+        mass = np.bincount(homes, minlength=len(fresh)) * fresh
+        rows = graph.nodes[self._pick_nodes(count, mass, waiting[:MOST_STEPS], rng) if mass.any() else waiting[:0]]
         if len(rows) < count:  # Only copies are left. They take turns.
             rest = rng.permutation(np.setdiff1d(candidates, rows))
             rows = np.concatenate([rows, rest[_turns(graph.node_of[rest])[: count - len(rows)]]])
