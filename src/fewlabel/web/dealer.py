@@ -16,6 +16,7 @@ from fewlabel.job.job import Job
 ABANDONED_AFTER = 120.0
 _READY_ROWS = 8  # with those for each tab, enough for a quick person while the model refits
 _READY_PER_TAB = 4
+_MOST_DEMAND = 20  # a longer queue would itself slow the refill
 _HEAD_START = 0.06  # seconds for the next row to reach the screen, before a refit takes every core
 _FEW_CLASSES = 10  # these have a fixed key each, so the page needs no suggestions
 
@@ -44,6 +45,7 @@ class Dealer:
         self._suggestions: dict[int, list[Any]] = {}
         self._filled_for: tuple[int, set[int]] | None = None  # the log's length and the rows held
         self._refill_due = False
+        self._demand = 0  # the most rows that a recent refill saw go
         self._answers: tuple[int, dict[int, Any]] = (0, {})
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="fewlabel-model")
         self.trouble: str | None = None  #: Why the last refill failed, if it did.
@@ -189,12 +191,16 @@ class Dealer:
             # A queued row may be dealt, with its suggestions, while an audit is being frozen.
             exposed = self.open_rows() | (self._suggestions.keys() & self._ready)
             self._filled_for = (len(labeler.events), self.open_rows())  # so that a failure is not retried at once
+            known = len(self.answers)
         labeler.advance(exclude=sorted(exposed))
         with self._changed:
             held = self.open_rows()
             self._filled_for = (len(labeler.events), held)
             spoken_for = held | self.answers.keys()
-        rows = labeler.ask(_READY_ROWS + _READY_PER_TAB * len(held), exclude=sorted(held)).tolist()
+            self._demand = min(max(len(self.answers) - known, self._demand - 1, 0), _MOST_DEMAND)
+        # The rows have to last through the rest of this refill and all of the next.
+        count = _READY_ROWS + _READY_PER_TAB * len(held) + 2 * self._demand
+        rows = labeler.ask(count, exclude=sorted(held)).tolist()
         stage = labeler.status().stage
         suggesting = rows and len(labeler.classes) > _FEW_CLASSES
         suggestions = dict(zip(rows, labeler.suggest(rows), strict=True)) if suggesting else {}
@@ -204,6 +210,7 @@ class Dealer:
         with self._changed:
             # Rows dealt meanwhile from the old queue have used up budget that `ask` counted on.
             taken = (self.open_rows() | self.answers.keys()) - spoken_for
+            self._demand = max(self._demand, len(taken))
             fresh = [row for row in rows if row not in taken]
             self._ready = deque(fresh[: max(len(rows) - len(taken), 0)])
             self._ready_stage = stage
