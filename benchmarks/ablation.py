@@ -71,7 +71,7 @@ def main() -> None:
     """Print the table."""
     arguments = parser(__doc__)
     arguments.add_argument("--pools", nargs="+", metavar="NAME", help="only these pools")
-    arguments.add_argument("--seeds", type=int, default=2)
+    arguments.add_argument("--seeds", type=int, default=1)
     options = arguments.parse_args()
     pools = options.pools or pool_names(options.data)
 

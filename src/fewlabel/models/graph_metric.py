@@ -12,8 +12,8 @@ WIDTH = 0.5
 
 
 def plain_metric(points: np.ndarray) -> np.ndarray:
-    """Return the Euclidean metric in the kernel's units."""
-    return _in_units(np.eye(points.shape[1], dtype=np.float32), points)
+    """Return the one factor that puts Euclidean distances in the kernel's units."""
+    return _in_units(np.ones((), np.float32), points)
 
 
 def learn_metric(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
@@ -50,5 +50,5 @@ def _stretch(importance: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _in_units(metric: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Scale a map so that the median squared distance between the points, which are in random order, is 1 / WIDTH."""
-    typical = np.median(np.square((points - np.roll(points, 1, axis=0)) @ metric).sum(axis=1))
+    typical = np.median(np.square((points - np.roll(points, 1, axis=0)).dot(metric)).sum(axis=1))
     return (metric / np.sqrt(WIDTH * max(typical, 1e-6))).astype(np.float32)

@@ -24,6 +24,7 @@ VOTE_ANSWERS = 200  # The most answers that weigh the votes.
 VOTE_ROUNDS = 8
 SURROUNDINGS_STEPS = 5
 SURROUNDINGS_WEIGHT = 0.15  # Times the graph kernels' share of the mix.
+FEW_NODES = 10_000  # Up to this many, scoring all nodes once is cheaper than scoring samples.
 BLOCK = 8192
 
 
@@ -103,23 +104,30 @@ class GraphModel:
                 used = np.sort(np.argsort(ease, kind="stable")[:MOST_ANSWERS])
         return fit(used), used
 
+    def _with_gaussians(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if self._gaussians is None:
+            return scores
+        chances = softmax(points @ self._gaussians[0] + self._gaussians[1])
+        return scores + GAUSSIAN_WEIGHT * self.regression.plain_mix.sum() * (chances - 1 / chances.shape[1])
+
     def _scores(self, sites: Sites) -> np.ndarray:
         """Return the scores without the prior's part."""
-        scores = self.regression.scores(sites)
-        if self._gaussians is not None:
-            chances = softmax(sites.points @ self._gaussians[0] + self._gaussians[1])
-            scores += GAUSSIAN_WEIGHT * self.regression.plain_mix.sum() * (chances - 1 / chances.shape[1])
-        return scores
+        return self._with_gaussians(self.regression.scores(sites), sites.points)
 
     def node_scores(self, nodes: np.ndarray) -> np.ndarray:
         """Return (nodes, at least 2) scores, before the vote."""
-        return self._scores(self.nodes[nodes]) + self._node_trend[nodes]
+        scores = self._regressed[nodes] if len(self.nodes) <= FEW_NODES else self.regression.scores(self.nodes[nodes])
+        return self._with_gaussians(scores, self.graph.points[nodes]) + self._node_trend[nodes]
 
     # Picking needs only a sample of the nodes, so whatever takes all of them waits until it is read.
 
     @cached_property
+    def _regressed(self) -> np.ndarray:
+        return self.regression.scores(self.nodes)
+
+    @cached_property
     def _all_scores(self) -> np.ndarray:
-        return self._scores(self.nodes)
+        return self._with_gaussians(self._regressed, self.graph.points)
 
     @cached_property
     def _ballots(self) -> np.ndarray:

@@ -65,8 +65,8 @@ class Regression:
     ----------
     kernels : ndarray of shape (kernels, anchors, anchors)
         The graph's kernels.
-    metrics : list of ndarray of shape (width, width)
-        For each plain kernel, the map of coordinates under which it measures distance.
+    metrics : list of ndarray of shape (width, width) or ()
+        For each plain kernel, the map or the scale of coordinates under which it measures distance.
     targets : ndarray of shape (answers, classes)
     trends : ndarray of shape (trends, answers, classes)
         Prior beliefs. The mean is their sum, each weighted by its `trust`; `scores` leaves that mean out.
@@ -76,7 +76,7 @@ class Regression:
         self, kernels: np.ndarray, metrics: list[np.ndarray], known: Sites, targets: np.ndarray, trends: np.ndarray
     ) -> None:
         self.kernels, self.metrics = kernels, metrics
-        self._centers = [known.points @ metric for metric in metrics]
+        self._centers = [known.points.dot(metric) for metric in metrics]
         few = evenly(len(known), MIX_ANSWERS)
         shares = known.shares[few]
         parts = [shares @ (shares @ kernel).T for kernel in kernels]
@@ -116,14 +116,14 @@ class Regression:
         """Return the posterior means, (sites, classes)."""
         scores = sites.shares @ self._anchor_scores
         for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
-            scores += closeness_times(sites.points @ metric, centers, weight * self._weights)
+            scores += closeness_times(sites.points.dot(metric), centers, weight * self._weights)
         return scores
 
     def kernel(self, sites: Sites, count: int) -> np.ndarray:
         """Return the prior covariances of all sites with the first `count`."""
         kernel = sites.shares @ self._from_anchors(sites[:count])
         for weight, metric in zip(self.plain_mix, self.metrics, strict=True):
-            points = sites.points @ metric
+            points = sites.points.dot(metric)
             kernel += weight * closeness(points, points[:count])
         return kernel
 
@@ -148,7 +148,7 @@ class Regression:
     def _with_known(self, sites: Sites) -> np.ndarray:
         kernel = sites.shares @ self._reach
         for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
-            kernel += weight * closeness(sites.points @ metric, centers)
+            kernel += weight * closeness(sites.points.dot(metric), centers)
         return kernel
 
 
