@@ -59,7 +59,9 @@ def pace(known: np.ndarray, errors: np.ndarray) -> float:
     if len(x) < 2:
         return typical
     x = x - x.mean()
-    return float(np.clip((weight * typical - x @ y) / (weight + x @ x), 0.02, 1.0))
+    # Early on, the estimates can rise while the true error falls, as random rows reveal the model's overconfidence.
+    least = 0.3 * min(300 / known[-1], 1) ** 0.7
+    return float(np.clip((weight * typical - x @ y) / (weight + x @ x), least, 1.0))
 
 
 def options(outlook: Outlook, max_error: float, share: float, most: int, *, learning: bool) -> list[Option]:

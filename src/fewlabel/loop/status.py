@@ -123,6 +123,5 @@ def _ending(state: State, certified: int, reachable: float | None) -> str:
     else:
         plan = state.plans[-1] if state.plans else None
         more = max(plan.learn + plan.audit if plan else 0, round(5 / state.max_error))
-        text = f"Done: the budget is spent, with too little evidence for a certificate. That takes about {more:,} "
-        text += "more answers, or more."
+        text = f"Done: the budget is spent, with no certificate. One likely needs at least {more:,} more answers."
     return text + (f" An error level of {percent(reachable)} is within reach for most rows." if reachable else "")
