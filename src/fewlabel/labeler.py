@@ -50,7 +50,7 @@ class Labeler(Journal):
     encoder : Encoder, optional
         How rows become features, where the defaults do not fit.
     cache_dir : Path, optional
-        A folder for the method's slow work.
+        A folder for slow work, such as embeddings and the neighbor graph.
     log : Log, optional
         Where the events are kept. One that holds a job resumes it; see `open_job`.
 
@@ -83,7 +83,7 @@ class Labeler(Journal):
         log: Log | None = None,
     ) -> None:
         build = find_method(method)
-        self.encoder: Encoder | None = encoder or Encoder()
+        self.encoder: Encoder | None = encoder or Encoder(cache_dir=cache_dir)
         #: The (n_rows, n_features) matrix that the method sees; None where labels made elsewhere are audited.
         self.features: Any = self.encoder.fit_transform(X)
         n_rows, declared = self.features.shape[0], as_labels(() if classes is None else classes, "classes")
