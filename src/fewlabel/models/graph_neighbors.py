@@ -30,7 +30,7 @@ class Neighbors:
 
         count, width = self.points.shape
         if count <= EXACT:
-            index = faiss.IndexFlatL2(width)
+            index: Any = faiss.IndexFlatL2(width)
         else:
             index = faiss.index_factory(width, f"IVF{count // CELL},Flat")
             index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 6, 40, 1
