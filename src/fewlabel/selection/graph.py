@@ -88,8 +88,8 @@ class GraphFit(Fit):
     def _pick_nodes(self, count: int, mass: np.ndarray, waiting: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return up to `count` nodes of those that stand for a positive `mass` of rows."""
         model = self.model
-        nodes, weight = _sample(mass * model.doubt, max(SCORED, count), rng)
         targets = int(np.clip(WORK / (len(model.rows) + 1) ** 2, TARGETS / 5, TARGETS))
+        nodes, weight = _sample(mass * model.doubt, max(min(SCORED, 6 * targets), count), rng)
         urgent, weight = _sample(weight / model.doubt[nodes] * self._urgency(nodes), max(targets, count), rng)
         nodes = nodes[urgent]
         if not self._parts.band:
@@ -107,7 +107,8 @@ class GraphFit(Fit):
         model = self.model
         if model.classes_met < 2:
             return np.ones(len(nodes))
-        patience = self._parts.patience * max(0.0, 1 - model.regression.trust.sum())  # A good prior has explored.
+        # A prior that has earned full trust has done the exploring. One that is half right has not.
+        patience = self._parts.patience * max(0.0, 1 - model.regression.trust.sum() ** 4)
         close = self._close * (1 + (patience * model.classes_met / len(model.rows)) ** 2)
         unreached = model.doubt[nodes] - model.doubt.min()
         return np.maximum(np.exp(-np.minimum(gap(model.node_scores(nodes)) / close, 20)), unreached)
