@@ -7,7 +7,6 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.arrays import is_sparse
-from fewlabel.features.encoder import Encoder
 from fewlabel.features.inputs import as_frame, as_matrix
 from fewlabel.job.place import job_folder
 from fewlabel.job.store import JobExistsError, Store
@@ -57,9 +56,7 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     if X is None:
         labeler = Labeler.from_predictions(y=y, log=store, **settings)
     else:
-        cache = folder / "cache"
-        settings.setdefault("cache_dir", cache)
-        settings.setdefault("encoder", Encoder(cache_dir=cache))
+        settings.setdefault("cache_dir", folder / "cache")
         labeler = Labeler(X, y, log=store, **settings)
         if isinstance(settings.get("method"), str):
             store.set("method", {"method": settings["method"]})
