@@ -1,4 +1,4 @@
-"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's and a plain one."""
+"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's and plain ones."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ PRIOR_ANSWERS = 3.0  # How many answers the usual mix of kernels is worth.
 PRIOR_TRUST = 3.0  # How many answers the first trust in a prior is worth.
 MIX_ANSWERS = 300  # The most answers that decide the mix.
 SLIP_EVIDENCE = 3.0  # The log likelihood that slips must gain before any answer is discounted.
+SLIP_CLASS = 6  # In a class with fewer answers, a surprising one is more likely a new part of it than a slip.
 BLOCK = 2**20  # Kernel values at a time, few enough to stay in the processor's cache.
 
 
@@ -156,9 +157,9 @@ def slip_chances(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Return the chance that each answer is a slip, given its row's scores without it.
 
     An answer is either drawn from softmax(sharpness · scores) or, at some rate, from all classes alike. The
-    likeliest sharpness and rate are taken from a grid. A class's only answer cannot be judged.
+    likeliest sharpness and rate are taken from a grid.
     """
-    judged = np.bincount(codes)[codes] > 1
+    judged = np.bincount(codes)[codes] >= SLIP_CLASS
     fits = np.stack(
         [softmax(sharpness * scores)[np.arange(len(codes)), codes] for sharpness in np.geomspace(2, 24, 10)]
     )
