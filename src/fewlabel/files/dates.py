@@ -21,9 +21,12 @@ def parse_dates(name: str, text: pa.ChunkedArray, order: str | None) -> np.ndarr
     year_last = pc.match_substring_regex(text, _YEAR_LAST)
     if not mostly(pc.sum(pc.or_(unambiguous, year_last)).as_py() or 0, text):
         return None
-    dates = _parse(pc.if_else(unambiguous, text, None), "ISO8601")
-    rest = pc.and_(unambiguous, pa.array(np.isnat(dates)))
-    dates = np.where(np.isnat(dates), _parse(pc.if_else(rest, text, None), "mixed"), dates)
+    # Times with a zone go apart, as pandas 2 carries a zone over to the cells after it.
+    zoneless = pc.and_not(unambiguous, pc.match_substring_regex(text, r":\d\d[^+-]*[+-]"))
+    dates = _parse(pc.if_else(zoneless, text, None), "ISO8601")
+    for spelling in ("ISO8601", "mixed"):
+        rest = pc.and_(unambiguous, pa.array(np.isnat(dates)))
+        dates = np.where(np.isnat(dates), _parse(pc.if_else(rest, text, None), spelling), dates)
     if pc.any(year_last).as_py():
         day_first = order == "dmy" if order else _is_day_first(name, text)
         dates = np.where(np.isnat(dates), _parse(pc.if_else(year_last, text, None), "mixed", day_first), dates)

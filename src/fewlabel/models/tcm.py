@@ -49,7 +49,7 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
     --------
     >>> model = TransductiveKNNClassifier(n_neighbors=1).fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
     >>> model.predict_p([[0.5]])
-    array([[1. , 0.2]])
+    array([[0.8, 0.2]])
     """
 
     classes_: np.ndarray
