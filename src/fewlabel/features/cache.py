@@ -57,7 +57,7 @@ def cached_vectors(
         positions = np.searchsorted(unique, saved["key"]).clip(max=len(unique) - 1)
         if (wanted := unique[positions] == saved["key"]).any():
             place(positions[wanted], saved["vector"][wanted])
-    if todo := sorted(np.flatnonzero(missing), key=lambda position: cost(items[first[position]])):
+    if todo := sorted(np.flatnonzero(missing), key=lambda position: cost(items[int(first[position])])):
         with progress(description, len(unique)) as advance:
             advance(len(unique) - len(todo))
             chunks = [np.array(todo[start : start + chunk_size]) for start in range(0, len(todo), chunk_size)]
