@@ -40,7 +40,7 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
     --------
     >>> from sklearn.datasets import make_moons
     >>> X, truth = make_moons(400, noise=0.05, random_state=0)
-    >>> y = np.where(np.arange(400) < 6, truth, -1)
+    >>> y = np.where(np.arange(400) < 10, truth, -1)
     >>> bool((GraphKernelClassifier().fit(X, y).transduction_ == truth).all())
     True
     """

@@ -14,6 +14,7 @@ from fewlabel.models.graph_parts import Parts
 from fewlabel.models.graph_prior import Trends
 from fewlabel.models.graph_regression import Regression, Sites, evenly
 from fewlabel.models.graph_vote import ballots, signal_weights, signals, softmax
+from fewlabel.models.threads import one_thread
 
 GUESSES = 1000  # The nodes whose guessed labels teach the metric.
 FIRST_ANSWERS = 600  # The most answers behind those guesses.
@@ -49,6 +50,7 @@ class GraphModel:
     prior : ndarray of shape (rows of the pool, classes), optional
     """
 
+    @one_thread()
     def __init__(
         self,
         graph: Graph,
@@ -181,6 +183,7 @@ class GraphModel:
         usual = 1 / (len(codes) + 2) if self.classes_met > 1 else 0.5
         return np.where(visits[islands] > 0, usual, np.clip(novel, usual, 0.98)).astype(np.float32)
 
+    @one_thread()
     def chances(self, rows: np.ndarray) -> np.ndarray:
         """Return (rows, classes) probabilities for rows of the pool."""
 
@@ -209,6 +212,7 @@ class GraphModel:
 
         return np.sqrt(self.regression.scale * _in_blocks(block, X, 256).clip(min=0))
 
+    @one_thread()
     def held_out(self, answers: np.ndarray) -> np.ndarray:
         """Return class probabilities for some answers, each as if it were unknown."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from fewlabel.models.graph import Graph, build_graph
 from fewlabel.models.graph_model import BLOCK, GraphModel, gap
 from fewlabel.models.graph_parts import Parts
+from fewlabel.models.threads import one_thread
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 
 CLOSE = 0.15  # The gap between the two best scores over which a row's urgency falls by a factor of e.
@@ -71,6 +72,7 @@ class GraphFit(Fit):
     def predict(self, X: Any) -> np.ndarray:
         return self.model.predict(X)
 
+    @one_thread()
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         graph = self.model.graph
         homes, waiting = graph.node_of[candidates], np.unique(graph.node_of[pending.astype(np.int64)])
