@@ -1,6 +1,8 @@
 """Which row each open tab gets next."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections import deque
@@ -17,6 +19,7 @@ ABANDONED_AFTER = 120.0
 _READY_ROWS = 8  # with those for each tab, enough for a quick person while the model refits
 _READY_PER_TAB = 4
 _MOST_DEMAND = 20  # a longer queue would itself slow the refill
+_HURRIED_BATCH = 12  # answers between refits, for someone so quick that each refit would run into their next key
 _HEAD_START = 0.06  # seconds for the next row to reach the screen, before a refit takes every core
 _FEW_CLASSES = 10  # these have a fixed key each, so the page needs no suggestions
 
@@ -27,6 +30,12 @@ T = TypeVar("T")
 class _Hold:
     row: int
     until: float
+
+
+def _give_way() -> None:
+    """Let the browser go before this thread on a small machine. Only Linux has priorities for single threads."""
+    if sys.platform == "linux":
+        os.nice(10)
 
 
 class Dealer:
@@ -47,7 +56,7 @@ class Dealer:
         self._refill_due = False
         self._demand = 0  # the most rows that a recent refill saw go
         self._answers: tuple[int, dict[int, Any]] = (0, {})
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="fewlabel-model")
+        self._worker = ThreadPoolExecutor(1, "fewlabel-model", _give_way)
         self.trouble: str | None = None  #: Why the last refill failed, if it did.
         # The first fit is the long one: here it shows its progress in the terminal, and Ctrl-C stops it.
         self._refill()
@@ -165,6 +174,8 @@ class Dealer:
         return None
 
     def _refill_soon(self) -> None:
+        if self._demand and self._ready_stage == "learning" and len(self._ready) > _READY_ROWS + self._demand:
+            return
         if not self._refill_due and self._filled_for != (len(self._labeler.events), self.open_rows()):
             self._refill_due = True
             self._worker.submit(self._refill_or_report)
@@ -199,7 +210,7 @@ class Dealer:
             spoken_for = held | self.answers.keys()
             self._demand = min(max(len(self.answers) - known, self._demand - 1, 0), _MOST_DEMAND)
         # The rows have to last through the rest of this refill and all of the next.
-        count = _READY_ROWS + _READY_PER_TAB * len(held) + 2 * self._demand
+        count = _READY_ROWS + _READY_PER_TAB * len(held) + 2 * self._demand + _HURRIED_BATCH * (self._demand > 0)
         rows = labeler.ask(count, exclude=sorted(held)).tolist()
         stage = labeler.status().stage
         suggesting = rows and len(labeler.classes) > _FEW_CLASSES
