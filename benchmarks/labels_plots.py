@@ -50,7 +50,7 @@ def draw_pools(comparison: Comparison, path: Path) -> None:
             width = 2.4 if method == comparison.methods[0] else 1.2
             axes.plot(*pool.ours[method], color=METHOD_COLORS[method], linewidth=width, label=f"fewlabel, {method}")
         axes.plot(pool.budgets, pool.peer(HINDSIGHT), "o--", color=HINDSIGHT_COLOR, ms=3, label="Best in hindsight")
-        axes.plot(pool.budgets, pool.peer(single), "s:", color=SINGLE_COLOR, ms=3, label=f"Best single:\n{single}")
+        axes.plot(pool.budgets, pool.peer(single), "s:", color=SINGLE_COLOR, ms=3, label="Best single set-up")
         axes.plot(pool.budgets, pool.peer(USUAL), "^-.", color=USUAL_COLOR, ms=3, label=f"Usual recipe:\n{USUAL}")
         axes.set_xticks(pool.budgets, map(str, pool.budgets))
         axes.set_xlim(0.9 * pool.budgets[0], 1.5 * pool.budgets[-1])

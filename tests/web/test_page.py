@@ -110,8 +110,8 @@ def test_in_an_audit_undo_warns_and_a_new_class_may_split(tmp_path, serve, visit
         teach(job, truth, 10)
     expect(person.page.locator("#certificate")).to_be_visible()
     person.press("Alt+c")
-    person.type("barn owl")
     person.page.get_by_role("button", name="Add a class").click()
+    person.page.locator("dialog input").fill("barn owl")
     person.press("Enter")  # refused: the question needs an answer
     person.page.locator("dialog select").select_option(label="Yes: it splits owl")
     person.confirm()
