@@ -1,8 +1,6 @@
 """Which row each open tab gets next."""
 
 import logging
-import os
-import sys
 import threading
 import time
 from collections import deque
@@ -32,12 +30,6 @@ class _Hold:
     until: float
 
 
-def _give_way() -> None:
-    """Let the browser go before this thread on a small machine. Only Linux has priorities for single threads."""
-    if sys.platform == "linux":
-        os.nice(10)
-
-
 class Dealer:
     """Deals each tab a row of its own, from a queue that one background thread refills.
 
@@ -56,7 +48,7 @@ class Dealer:
         self._refill_due = False
         self._demand = 0  # the most rows that a recent refill saw go
         self._answers: tuple[int, dict[int, Any]] = (0, {})
-        self._worker = ThreadPoolExecutor(1, "fewlabel-model", _give_way)
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="fewlabel-model")
         self.trouble: str | None = None  #: Why the last refill failed, if it did.
         # The first fit is the long one: here it shows its progress in the terminal, and Ctrl-C stops it.
         self._refill()
