@@ -1,6 +1,8 @@
 """What a user can say about a file that does not say it itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fewlabel.errors import FewlabelError
 
@@ -30,3 +32,17 @@ class ReadOptions:
 
 
 AUTOMATIC = ReadOptions()
+
+
+class AmbiguousFileError(FewlabelError):
+    """A file can be read in several ways, and a reading option must say which.
+
+    Attributes
+    ----------
+    choices : list of dict
+        Each way, as the fields of `ReadOptions` that select it.
+    """
+
+    def __init__(self, message: str, choices: Sequence[dict[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.choices = list(choices)

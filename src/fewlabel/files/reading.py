@@ -16,6 +16,7 @@ from fewlabel.files.delimited import read_delimited
 from fewlabel.files.margins import without_margins
 from fewlabel.files.options import AUTOMATIC, ReadOptions
 from fewlabel.files.records import read_json, read_workbook
+from fewlabel.files.saving import is_data_name
 from fewlabel.files.sources import ArraySource, MemorySource, Source
 from fewlabel.files.table import Table
 
@@ -134,9 +135,7 @@ def _read_folder(path: Path, options: ReadOptions) -> Table:
 
 
 def _is_data_file(file: Path) -> bool:
-    return not any(
-        part.startswith(".") or part.endswith(".fewlabel") or part in ("__MACOSX", "_temporary") for part in file.parts
-    )
+    return all(map(is_data_name, file.parts))
 
 
 def _natural_order(file: Path) -> tuple[list[str | int], Path]:

@@ -1,15 +1,12 @@
 """Write a table with some columns set, and every other cell as it was."""
 
 import json
-import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from secrets import token_hex
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +14,7 @@ import pyarrow.compute as pc
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, cell_text, decoded, from_objects, is_text
+from fewlabel.files.saving import Origins, as_paths, replacing
 from fewlabel.files.sources import MemorySource
 from fewlabel.files.table import Table
 from fewlabel.files.writers import WRITERS, check_fits
@@ -31,6 +29,7 @@ def write_table(
     set_columns: Mapping[str, Column] | None = None,
     *,
     columns: Sequence[str] | None = None,
+    like: Origins = None,
 ) -> None:
     """Write a table in the format that the name of `path` ends in. The file appears whole or not at all.
 
@@ -44,6 +43,8 @@ def write_table(
         Columns to replace or add, with a value for each row. None and NaN are empty cells.
     columns : sequence of str, optional
         The columns to write, in order. By default these are the table's, and then the new ones.
+    like : path or iterable of paths, optional
+        Further files that the content is made from. The new file is no more readable than these or the table's own.
     """
     path = check_destination(path)
     order = list(columns or dict.fromkeys([*table.columns, *(set_columns or {})]))
@@ -58,7 +59,7 @@ def write_table(
                 start += len(batch)
                 advance(len(batch))
 
-    write_batches(batches(), path)
+    write_batches(batches(), path, like=like)
 
 
 def with_columns(batch: Table, set_columns: Mapping[str, Column], columns: Sequence[str] | None = None) -> Table:
@@ -67,12 +68,13 @@ def with_columns(batch: Table, set_columns: Mapping[str, Column], columns: Seque
     return _joined(batch, {name: _as_column(batch, name, values) for name, values in set_columns.items()}, order)
 
 
-def write_batches(batches: Iterable[Table], path: str | Path) -> None:
-    """Write one or more tables with the same columns into one file, holding only one of them at a time."""
+def write_batches(batches: Iterable[Table], path: str | Path, *, like: Origins = None) -> None:
+    """Write tables with the same columns into one file, holding only one at a time. See `write_table`."""
     path = check_destination(path)
     rest = iter(batches)
     first = next(rest)
-    with _replacing(path) as file, closing(WRITERS[path.suffix.lower()](file, path, first)) as writer:
+    origins = [first.path, *as_paths(like)]
+    with replacing(path, origins) as file, closing(WRITERS[path.suffix.lower()](file, path, first)) as writer:
         for batch in chain([first], rest):
             writer.write(batch)
 
@@ -87,25 +89,6 @@ def check_destination(path: str | Path) -> Path:
     if not path.parent.is_dir():
         raise FewlabelError(f"Cannot write {path.name}: there is no folder {path.parent}.")
     return path
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a new file that takes the place of `path` once it is complete and on disk."""
-    target = path.resolve()
-    draft = target.with_name(f".fewlabel-{token_hex(6)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise FewlabelError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _as_column(table: Table, name: str, values: Column) -> pa.ChunkedArray:

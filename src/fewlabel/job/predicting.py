@@ -63,7 +63,8 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
     key = (len(job.labeler.events), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
     cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
     with connected(scheduler):
-        write_batches(_labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache)), destination)
+        labeled = _labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache))
+        write_batches(labeled, destination, like=job.data.path)
     shutil.rmtree(cache, ignore_errors=True)
     return len(table)
 
