@@ -99,6 +99,9 @@ class LabelStudio:
     def answer(self, task, *labels, skip=False):
         return self.api("POST", f"tasks/{task['id']}/annotations/", result=self.result(*labels), was_cancelled=skip)
 
+    def predict(self, task, label):
+        return self.api("POST", "predictions/", task=task["id"], result=self.result(label), model_version="a model")
+
     @staticmethod
     def result(*labels):
         chosen = {"from_name": "label", "to_name": "place", "type": "choices", "value": {"choices": labels}}

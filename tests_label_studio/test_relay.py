@@ -1,3 +1,6 @@
+import json
+
+import httpx
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +9,8 @@ from playwright.sync_api import expect
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
+from fewlabel.label_studio import answers_in_export, run
 from fewlabel.label_studio import relay as relay_module
-from fewlabel.label_studio import run
 from fewlabel.label_studio.relay import Relay
 from fewlabel.loop.events import Answered
 
@@ -59,6 +62,69 @@ def test_an_audit_shows_no_guess_and_asks_again_after_a_bad_answer(server, conne
     server.answer(skipped, skip=True)
     relay.step()
     assert job.labeler.answers == {row_of(skipped): None}
+
+
+def test_predictions_stop_the_relay_until_their_tasks_are_gone(server, connect, job, tmp_path):
+    relay, project = connect(job)
+    blind, earlier, swayed, waiting, copied = server.tasks(project)[:5]
+    server.answer(blind, "cat")
+    server.answer(earlier, "cat")
+    made = [server.predict(task, "dog") for task in (earlier, swayed, waiting)]
+    server.answer(swayed, "dog")
+    server.api(
+        "POST", f"tasks/{copied['id']}/annotations/", result=[server.result("dog")[0] | {"origin": "prediction"}]
+    )
+    refusal = f"delete tasks {swayed['id']}, {waiting['id']}, {copied['id']} "
+    with pytest.raises(FewlabelError, match=refusal):
+        relay.step()
+    taken = {row_of(blind): "cat", row_of(earlier): "cat"}
+    assert job.labeler.answers == taken
+
+    server.answer(waiting, "dog")
+    for prediction in made[1:]:  # People have seen them all the same.
+        server.api("DELETE", f"predictions/{prediction['id']}/")
+    with pytest.raises(FewlabelError, match=refusal):
+        connect(job)
+    export = tmp_path / "export.json"
+    export.write_text(json.dumps(server.api("GET", f"projects/{project}/export?exportType=JSON")))
+    with pytest.raises(FewlabelError, match=refusal.removeprefix("delete ")):
+        answers_in_export(job, export)
+
+    for task in (swayed, waiting, copied):
+        server.api("DELETE", f"tasks/{task['id']}/")
+    connect(job)
+    assert job.labeler.answers == taken
+    assert {row_of(task) for task in (swayed, waiting, copied)} <= set(map(row_of, server.open_tasks(project)))
+
+
+def test_a_job_without_audits_takes_answers_that_follow_predictions(server, connect, tmp_path):
+    (tmp_path / "sizes.csv").write_text("size\n1.5\n2.5\n4.5\n")
+    job = Job.open(tmp_path / "sizes.csv", classes=["cat", "dog"], max_error=None)
+    relay, project = connect(job)
+    task = server.tasks(project)[0]
+    server.predict(task, "dog")
+    server.answer(task, "dog")
+    relay.step()
+    assert job.labeler.answers == {row_of(task): "dog"}
+
+
+def test_a_connected_model_stops_the_relay(server, connect, job, monkeypatch):
+    """Label Studio connects to no backend on loopback, so its list of backends is stood in for."""
+    relay, project = connect(job)
+    task, send = server.tasks(project)[0], httpx.Client.send
+
+    def with_a_model(client, request, **options):
+        if request.url.path.rstrip("/") == "/api/ml" and request.url.params["project"] == str(project):
+            return httpx.Response(200, json=[{"id": 1, "project": project, "url": server.url}], request=request)
+        return send(client, request, **options)
+
+    monkeypatch.setattr(httpx.Client, "send", with_a_model)
+    server.answer(task, "cat")
+    sent = len(server.tasks(project))
+    for attempt in (relay.step, lambda: connect(job)):
+        with pytest.raises(FewlabelError, match="disconnect the model"):
+            attempt()
+    assert (job.labeler.answers, len(server.tasks(project))) == ({row_of(task): "cat"}, sent)
 
 
 def test_corrections_from_either_side_stand(server, connect, job):

@@ -10,6 +10,8 @@ from fewlabel.job.job import Job
 from fewlabel.label_studio import answers_in_export, run
 from fewlabel.label_studio.tasks import Tasks
 
+DEEP = "[" * 100_000 + "]" * 100_000
+
 
 @pytest.fixture
 def job(tmp_path):
@@ -43,6 +45,49 @@ def test_the_latest_answer_counts_and_a_prediction_never_does(job):
     assert take(job, tasks, annotations) == ({0: "new", 1: "NA"}, [2])
 
 
+def copied(origin):
+    return {"result": [annotation("p")["result"][0] | {"origin": origin}]}
+
+
+@pytest.mark.parametrize(
+    ("in_task", "in_annotation"),
+    [
+        ({"predictions": [7]}, {}),
+        ({"predictions": [{"created_at": "2025-01-01T09:00:00Z"}]}, {}),
+        ({"predictions": [{"created_at": "2025-01-01T09:00:00Z"}]}, {"updated_at": None}),
+        ({}, {"parent_prediction": 7}),
+        ({}, {"prediction": {"id": 7}}),
+        ({}, copied("prediction")),
+        ({}, copied("prediction-changed")),
+    ],
+)
+def test_answers_that_may_follow_a_prediction_are_refused_only_where_there_are_audits(job, in_task, in_annotation):
+    blind, shown = Tasks(job).of([0, 1])
+    export = [blind, shown | in_task], [[annotation("q")], [annotation("p") | in_annotation]]
+    with pytest.raises(FewlabelError, match=r"task 2 may have shown a model's predictions.*Delete"):
+        take(job, *export)
+    job.labeler.configure(max_error=None)
+    assert take(job, *export) == ({0: "q", 1: "p"}, [])
+
+
+def test_predictions_that_swayed_no_new_answer_cost_none(job):
+    later, skipped, known, manual = Tasks(job).of([0, 1, 2, 3])
+    later["predictions"] = [{"created_at": "2025-01-01T11:00:00Z"}]
+    skipped["predictions"] = known["predictions"] = [7]
+    job.answer([2], ["p"])
+    by_hand = annotation("p") | copied("manual") | {"prediction": {}, "parent_prediction": None}
+    annotations = [[annotation("p")], [annotation(skipped=True)], [annotation("p")], [by_hand]]
+    assert take(job, [later, skipped, known, manual], annotations) == ({0: "p", 2: "p", 3: "p"}, [1])
+
+
+def test_tasks_imported_with_the_guesses_under_audit_are_refused(tmp_path):
+    (tmp_path / "data.csv").write_text("x,llm\n1.5,p\n2.5,q\n")
+    job = Job.open(tmp_path / "data.csv", predictions="llm")
+    with pytest.raises(FewlabelError, match="may have shown the column 'llm'"):
+        take(job, [{"data": {"x": 1.5, "llm": "p"}}], [[annotation("p")]])
+    assert take(job, [{"data": {"x": 1.5}}], [[annotation("p")]]) == ({0: "p"}, [])
+
+
 def test_tasks_that_a_user_imported_are_found_by_their_cells(job):
     cells = [{"x": 2.5, "y": "c"}, {"x": 4, "y": "d"}, {"x": "4.0", "y": "d"}]
     assert take(job, [{"data": data} for data in cells], [[annotation(label)] for label in "pqr"])[0] == {
@@ -73,7 +118,9 @@ def test_two_classes_for_a_row_are_refused(job):
         take(job, Tasks(job).of([2]), [[annotation("p", "q")]])
 
 
-@pytest.mark.parametrize("content", ['[{"id": 1, "label": "p"}]', '[{"id": 1, "annot', '{"a": 1}', "5"])
+@pytest.mark.parametrize(
+    "content", ['[{"id": 1, "label": "p"}]', '[{"id": 1, "annot', '{"a": 1}', "5", DEEP], ids=range(5)
+)
 def test_other_json_is_refused(job, tmp_path, content):
     (tmp_path / "export.json").write_text(content)
     with pytest.raises(FewlabelError, match="not as JSON-MIN"):

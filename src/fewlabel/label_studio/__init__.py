@@ -19,7 +19,9 @@ def run(job: Job, url: str) -> None:
         The server's address, or that of an empty project to use. The token is read from ``LABEL_STUDIO_API_KEY``.
     """
     if find_spec("label_studio_sdk") is None:
-        raise FewlabelError("Label Studio needs an extra: pip install 'fewlabel[label-studio]'")
+        raise FewlabelError(
+            'Label Studio needs an extra. In the folder of fewlabel, run: pip install ".[label-studio]"'
+        )
     from fewlabel.label_studio.relay import Relay
 
     Relay(job, url).run()

@@ -1,6 +1,7 @@
 """Label Studio's JSON export as answers."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from fewlabel.files.cells import from_objects
 from fewlabel.files.identity import hash_rows
 from fewlabel.job.identity import locate
 from fewlabel.job.job import Job
+from fewlabel.label_studio import predictions
 from fewlabel.label_studio.replies import Task, last_word, last_words, parse_task
 from fewlabel.label_studio.tasks import row_keys
 
@@ -20,7 +22,7 @@ def read_export(path: str | Path) -> list[Task]:
     path = Path(path)
     try:
         tasks = [parse_task(task) for task in json.loads(path.read_bytes())]
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError):
         raise FewlabelError(
             f"{path.name} is not a whole export of Label Studio. Export the project as JSON, not as JSON-MIN."
         ) from None
@@ -33,15 +35,26 @@ def answers_in_export(job: Job, path: str | Path) -> tuple[dict[int, str], list[
     Raises
     ------
     FewlabelError
-        If a task is none of the job's rows, or has more than one class.
+        If a task is none of the job's rows, has more than one class, or may have shown a model's guess in a job
+        that audits.
     """
-    tasks, name = read_export(path), Path(path).name
+    tasks, name = predictions.recall_predictions(job, read_export(path)), Path(path).name
     sent, imported = [task for task in tasks if task.key], [task for task in tasks if not task.key]
+    guesses = job.data.file.require(column) if (column := job.options.predictions or job.options.prior_column) else None
+    # Label Studio lists every column that was imported, so a column of guesses is as plain to see as a prediction.
+    imported = [replace(task, predicted_at=0.0) if guesses in task.data else task for task in imported]
     rows = _sent_rows(job, sent) + _imported_rows(job, imported, name)
     if -1 in rows:
         task = (sent + imported)[rows.index(-1)]
         raise FewlabelError(f"Task {task.id} of {name} matches no row of {job.name}. Is it another job's export?")
     words = last_words(zip(rows, sent + imported, strict=True))
+    if swayed := predictions.swayed_tasks(job, zip(rows, sent + imported, strict=True), words).values():
+        shown = f"the column {guesses!r}" if any(guesses in task.data for task in swayed) else "a model's predictions"
+        raise FewlabelError(
+            f"Nothing was taken from {name}: {predictions.name_tasks(swayed)} may have shown {shown}. "
+            f"{predictions.REASON} Delete such tasks and export again, and have their rows answered in a project "
+            f"without guesses. {predictions.WITHOUT_AUDIT}"
+        )
     for row, reply in words.items():
         if len(reply.labels) > 1 and not reply.skipped:
             raise FewlabelError(f"{name} gives row {row} both {reply.labels[0]!r} and {reply.labels[1]!r}. Keep one.")

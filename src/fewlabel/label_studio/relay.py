@@ -8,6 +8,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.job.intake import former_names
 from fewlabel.job.job import Job
 from fewlabel.job.spelling import settle
+from fewlabel.label_studio import predictions
 from fewlabel.label_studio.replies import PLACE, Reply, Task, last_words
 from fewlabel.label_studio.server import Server, UnreachableError
 from fewlabel.label_studio.tasks import Tasks
@@ -90,19 +91,41 @@ class Relay:
         review = time.monotonic() >= self._review_at
         first = 0 if review else min((task.id for task in self._open_tasks()), default=max(self._tasks, default=0) + 1)
         found = [task for task in self.server.tasks(first) if task.row is not None]
+        found = predictions.recall_predictions(self._job, found)
         self._under_way -= {task.row for task in found if task.id not in self._tasks}
         self._tasks = {task.id: task for task in [*(task for task in self._tasks.values() if task.id < first), *found]}
         if review:
             self._review_at, self._under_way = time.monotonic() + REVIEW_EVERY, set()
 
-        words = last_words((task.row, task) for task in self._tasks.values() if task.row is not None)
-        news = {row: reply for row, reply in words.items() if reply.at != self._taken.get(row)}
+        asked = [(task.row, task) for task in self._tasks.values() if task.row is not None]
+        news = {row: reply for row, reply in last_words(asked).items() if reply.at != self._taken.get(row)}
+        swayed = predictions.swayed_tasks(self._job, asked, news)
+        news = {row: reply for row, reply in news.items() if row not in swayed}
         for row, reply in sorted(news.items(), key=lambda pair: pair[1].at):
             self._take(row, reply)
             self._taken[row] = reply.at
         if news:
             self._save()  # After the answers: a crash in between has them taken again, which changes nothing.
+        # Last, so that the other answers are safe before anyone deletes tasks.
+        self._refuse_predictions(list(swayed.values()))
         return review
+
+    def _refuse_predictions(self, swayed: list[Task]) -> None:
+        """Stop where predictions may have swayed an answer, or may sway one that the job still needs."""
+        going_on = predictions.needs_blind_answers(self._job) and not self._job.labeler.status().done
+        spoiled = swayed + [task for task in self._open_tasks() if going_on and task.predicted_at is not None]
+        steps = []
+        if spoiled:
+            predictions.remember_predictions(self._job, spoiled)
+            steps.append(f"delete {predictions.name_tasks(spoiled)} (or all tasks), whose rows can be asked again")
+        if going_on and self.server.has_model():
+            steps.insert(0, "disconnect the model under Settings > Model")
+        if steps:
+            raise FewlabelError(
+                f"The project {self.server.project_url} can show a model's predictions. {predictions.REASON} There, "
+                f"{', and '.join(steps)}. Then run the command again. The job has all answers that were given "
+                f"without a prediction. {predictions.WITHOUT_AUDIT}"
+            )
 
     def _take(self, row: int, reply: Reply) -> None:
         labeler = self._job.labeler

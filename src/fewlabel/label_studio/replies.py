@@ -30,13 +30,30 @@ class Task:
     row: int | None  #: None where fewlabel did not send the task.
     key: str | None  #: The hash of the row's cells when it was sent.
     replies: list[Reply]
+    #: From when a model's prediction may have shown, in seconds since the epoch: 0 if unknown, None if it never did.
+    predicted_at: float | None = None
 
 
 def parse_task(task: dict[str, Any]) -> Task:
     """Read a task from its JSON form."""
     ours = (task.get("meta") or {}).get("fewlabel", {})
     replies = [_parse_reply(annotation) for annotation in task["annotations"]]
-    return Task(task["id"], task.get("data") or {}, ours.get("row"), ours.get("key"), replies)
+    # An export lists only the ids of predictions.
+    times = [_seconds(one.get("created_at")) if isinstance(one, dict) else 0.0 for one in task.get("predictions") or []]
+    times += [_seconds(one.get("created_at")) for one in task["annotations"] if _began_as_prediction(one)]
+    data, key = dict(task.get("data") or {}), str(ours["key"]) if ours.get("key") else None
+    return Task(int(task["id"]), data, ours.get("row"), key, replies, min(times, default=None))
+
+
+def _began_as_prediction(annotation: dict[str, Any]) -> bool:
+    """Look for the traces of a prediction in an annotation. Some of them outlast the prediction itself."""
+    origins = {result.get("origin") for result in annotation.get("result") or []}
+    copied = origins & {"prediction", "prediction-changed"}
+    return bool(copied or annotation.get("parent_prediction") or annotation.get("prediction"))
+
+
+def _seconds(time: str | datetime | None) -> float:
+    return datetime.fromisoformat(str(time)).timestamp() if time else 0.0
 
 
 def _parse_reply(annotation: dict[str, Any]) -> Reply:
@@ -49,8 +66,7 @@ def _parse_reply(annotation: dict[str, Any]) -> Reply:
     labels = tuple(dict.fromkeys(str(label) for label in chosen + typed if str(label).strip()))
     person = annotation.get("completed_by")
     person = person.get("email") if isinstance(person, dict) else f"user {person}"
-    changed = annotation.get("updated_at") or annotation.get("created_at")
-    at = datetime.fromisoformat(changed).timestamp() if changed else 0.0
+    at = _seconds(annotation.get("updated_at") or annotation.get("created_at"))
     return Reply(labels, bool(annotation.get("was_cancelled")), f"{PLACE}: {person}", at)
 
 

@@ -17,7 +17,7 @@ TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 _TITLE_LENGTH = 50
 _PAGE_SIZE = 500
 # The server holds the fields of annotations to the same list as those of tasks.
-_FIELDS = "id,meta,annotations,result,was_cancelled,completed_by,updated_at"
+_FIELDS = "id,meta,annotations,result,was_cancelled,completed_by,created_at,updated_at,predictions,parent_prediction"
 
 T = TypeVar("T")
 
@@ -94,6 +94,10 @@ class Server:
     def send(self, tasks: list[dict[str, Any]]) -> None:
         """Add tasks."""
         self._call(lambda client: client.projects.import_tasks(self._project, request=tasks))  # type: ignore[arg-type]
+
+    def has_model(self) -> bool:
+        """Say whether an ML backend is connected to the project."""
+        return bool(self._call(lambda client: client.ml.list(project=self._project)))
 
     def tasks(self, first: int) -> list[Task]:
         """Return the tasks from the id `first` on, without their data."""
