@@ -179,6 +179,7 @@ class Desk:
             "certificate": status.certificate and str(status.certificate),
             "audited": AuditStarted in map(type, events),
             "classes": self._ordered_classes(),
+            "declared": bool(self._job.options.declared),
             "others": self._dealer.others(request.tab),
             "user": self._user,
             "trouble": self._dealer.trouble,

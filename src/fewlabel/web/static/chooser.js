@@ -3,17 +3,19 @@
 import { call } from "./api.js";
 import { $, className, el, hued, notify, singleClick } from "./dom.js";
 import { assignKeys } from "./keys.js";
-import { alphabetical, matches } from "./match.js";
+import { alphabetical, clearChoice, matches } from "./match.js";
 import { examples } from "./rows.js";
 
 const MATCHES_SHOWN = 10;
+const NONE = -1;
 
 export class Chooser {
   #classes = null;
   #suggestions = null;
   #keys = new Map();
   #options = [];
-  #selected = 0;
+  #selected = NONE;
+  #declared = false;
   #withExamples = false;
 
   /** `choose(name)` answers with a class, and `create(name)` with a new one. */
@@ -26,7 +28,8 @@ export class Chooser {
   }
 
   /** Offer these classes, the suggested ones first if there are too many for a key each. */
-  offer(classes, suggestions) {
+  offer(classes, suggestions, declared) {
+    this.#declared = declared;
     const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
     const newClasses = !same(classes, this.#classes);
     if (!newClasses && same(suggestions, this.#suggestions)) return;
@@ -46,6 +49,7 @@ export class Chooser {
       $("all").firstElementChild.textContent = `All ${classes.length} classes`;
       const all = fixed ? [] : classes.toSorted(alphabetical);
       $("all-classes").replaceChildren(...all.map((name) => this.#button(name, {}, className(name))));
+      this.#search(); // What was clear among the old classes may no longer be.
     }
     this.#drawChoices();
   }
@@ -94,7 +98,9 @@ export class Chooser {
 
   #search() {
     const typed = $("typed").value.trim();
-    const found = typed ? matches(this.#classes, typed, this.#suggestions).slice(0, MATCHES_SHOWN) : [];
+    const clear = typed ? clearChoice(this.#classes, typed, this.#declared) : undefined;
+    const others = typed ? matches(this.#classes, typed, this.#suggestions).filter((name) => name !== clear) : [];
+    const found = (clear === undefined ? others : [clear, ...others]).slice(0, MATCHES_SHOWN);
     this.#options = found.map((name) => ({ content: className(name), pick: () => this.choose(name) }));
     if (typed && !found.some((name) => name.toLowerCase() === typed.toLowerCase())) {
       this.#options.push({ content: `Add the class “${typed}”`, pick: () => this.create(typed) });
@@ -105,13 +111,14 @@ export class Chooser {
     $("matches").hidden = !typed;
     $("offered").hidden = Boolean(typed);
     $("typed").ariaExpanded = Boolean(typed);
-    this.#select(0);
+    // With no match, the only option is to add the class, and that asks first.
+    this.#select(clear !== undefined || (typed && !found.length) ? 0 : NONE);
   }
 
   #select(at) {
     this.#selected = at;
     [...$("matches").children].forEach((option, index) => (option.ariaSelected = index === at));
-    if (this.#options.length) $("typed").setAttribute("aria-activedescendant", `match-${at}`);
+    if (at !== NONE) $("typed").setAttribute("aria-activedescendant", `match-${at}`);
     else $("typed").removeAttribute("aria-activedescendant");
   }
 
@@ -119,9 +126,14 @@ export class Chooser {
     const total = this.#options.length;
     if (event.isComposing || !total) return;
     if (event.key === "ArrowDown") this.#select((this.#selected + 1) % total);
-    else if (event.key === "ArrowUp") this.#select((this.#selected + total - 1) % total);
-    else if (event.key === "Enter" && !event.repeat) this.#options[this.#selected].pick();
+    else if (event.key === "ArrowUp") this.#select((this.#selected > 0 ? this.#selected : total) - 1);
+    else if (event.key === "Enter" && !event.repeat) this.#enter();
     else return;
     event.preventDefault();
+  }
+
+  #enter() {
+    if (this.#selected !== NONE) this.#options[this.#selected].pick();
+    else notify("No class is chosen yet. Pick one with ↓ or ↑ and press Enter, or type its whole name.");
   }
 }

@@ -192,7 +192,8 @@ export class Session {
     $("undo").disabled = !this.#done.length;
     if (!row) return;
     const auditing = state.stage === "auditing";
-    this.chooser.offer(state.classes, auditing ? [] : row.suggestions.filter((name) => state.classes.includes(name)));
+    const suggestions = auditing ? [] : row.suggestions.filter((name) => state.classes.includes(name));
+    this.chooser.offer(state.classes, suggestions, state.declared);
     $("row-kind").className = row.answered ? "hint" : auditing && !this.#detour ? "tag audit" : "tag";
     if (row.answered) $("row-kind").replaceChildren("Your answer replaces ", classTag(row.label, state.classes));
     else
