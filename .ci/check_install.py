@@ -1,13 +1,10 @@
 """Install the package outside the checkout, from a wheel and from a git URL, and use it as a user would."""
 
 import re
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from urllib.error import URLError
 from urllib.request import urlopen
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -19,26 +16,19 @@ def run(*command, cwd=None):
 
 
 def fetch(url):
-    for _ in range(240):
-        try:
-            with urlopen(url, timeout=60) as response:
-                return response.read().decode()
-        except URLError as error:
-            if not isinstance(error.reason, ConnectionError):
-                raise
-            time.sleep(0.25)
-    raise SystemExit(f"{url} never answered")
+    with urlopen(url, timeout=60) as response:
+        return response.read().decode()
 
 
 def check_page(fewlabel, folder):
     (folder / "rows.csv").write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.25\n" for i in range(200)))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([fewlabel, "label", "rows.csv", "--port", str(port), "--no-browser"], cwd=folder) as server:
+    command = [fewlabel, "label", "rows.csv", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
-            assets = re.findall(r'(?:src|href)="/?([^":#]+\.(?:js|css))"', fetch(f"http://127.0.0.1:{port}/"))
+            link = next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
+            assets = re.findall(r'(?:src|href)="/?([^":#]+\.(?:js|css))"', fetch(link))
             assert assets, "the page names no script or style sheet"
-            assert all(fetch(f"http://127.0.0.1:{port}/{asset}") for asset in assets)
+            assert all(fetch(link.replace("/?", f"/{asset}?")) for asset in assets)
         finally:
             server.terminate()
     run(fewlabel, "report", "rows.csv", "-o", "report.html", cwd=folder)

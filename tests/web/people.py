@@ -1,6 +1,6 @@
 """Simulated people: one at a keyboard, and one who sends the page's requests directly."""
 
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from playwright.sync_api import expect
 
@@ -21,6 +21,11 @@ _NEXT = """last => new Promise(resolve => {
 })"""
 _KEYS = """() => [...document.querySelectorAll(".choice")].map(
   choice => [(choice.querySelector(".name") ?? choice.firstChild).textContent, choice.ariaKeyShortcuts])"""
+
+
+def address(link, path):
+    """Return the address of a path on the page's server, with the link's token."""
+    return urlsplit(link)._replace(path=f"/{path}").geturl()
 
 
 class Person:
@@ -79,7 +84,7 @@ class Client:
         self.http, self.link, self.tab = http, link, tab
 
     def send(self, path, **body):
-        return self.http.post(f"{self.link}api/{path}", json={"tab": self.tab, **body})
+        return self.http.post(address(self.link, f"api/{path}"), json={"tab": self.tab, **body})
 
     def call(self, path, **body):
         response = self.send(path, **body)

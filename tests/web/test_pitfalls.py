@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 from itertools import product
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pandas as pd
 from PIL import Image
@@ -15,7 +15,9 @@ from playwright.sync_api import expect
 
 from fewlabel.job.job import Job
 from fewlabel.loop.events import Answered
+from fewlabel.web.server import running
 from tests.web.jobs import image_job, table_job, teach, text_job
+from tests.web.people import Person
 
 
 def start_command(stack, job, port):
@@ -55,6 +57,27 @@ def test_the_server_dies_during_a_save(tmp_path, stack, visit):
     person.sees("#answers", "5 answers")
     server.send_signal(signal.SIGINT)
     assert server.wait(30) == 0
+
+
+def test_two_jobs_take_turns_on_a_port_and_each_tab_stays_with_its_own(tmp_path, stack, browser):
+    (tmp_path / "other").mkdir()
+    (birds, _), (messages, _) = table_job(tmp_path), text_job(tmp_path / "other")
+    context = stack.enter_context(browser.new_context())
+    with running(birds, port=0) as link:
+        person, port = Person(context.new_page(), link), urlsplit(link).port
+    with running(messages, port=port) as other_link:
+        Person(context.new_page(), other_link)
+        person.press("1")
+        person.sees("#failure", "Another job has taken this port")
+        person.sees("#job", "birds.csv")
+        assert context.new_page().goto(link).status == 401
+    with running(birds, port=port) as again:
+        assert again == link
+        expect(person.page.locator("#failure")).to_be_hidden()
+        person.row = -1
+        person.moved_on()
+        row = person.answer("owl")
+    assert (logged(birds), logged(messages)) == ([(row, "owl")], [])
 
 
 def test_a_double_click_or_a_held_key_counts_once(tmp_path, serve, visit):
@@ -177,6 +200,7 @@ def test_another_site_in_the_browser_can_neither_read_nor_post(tmp_path, serve, 
     page = stack.enter_context(browser.new_context()).new_page()
     # A file of the test's own stands in for the other site: it has another origin, and no policy that holds it back.
     (tmp_path / "site.html").write_text("<title>Another site</title>")
+    page.goto(link)  # The browser has the cookie.
     page.goto((tmp_path / "site.html").as_uri())
     attempts = """async link => {
       const body = JSON.stringify({tab: "x", row: 0, label: "red"});
@@ -189,5 +213,5 @@ def test_another_site_in_the_browser_can_neither_read_nor_post(tmp_path, serve, 
         await picture.decode().then(() => true, () => false),
       ];
     }"""
-    assert page.evaluate(attempts, link) == [False, False, False]
+    assert page.evaluate(attempts, urljoin(link, "/")) == [False, False, False]
     assert job.labeler.answers == {}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @flags.data_argument
 @flags.port_option
 @flags.no_browser_option
-@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Beyond loopback, the page needs a token.")
+@click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 lets in other machines with the link.")
 @click.option("--label-studio", metavar="URL", help="Ask there instead. Set LABEL_STUDIO_API_KEY.")
 @flags.job_option
 @flags.job_flags()

@@ -2,13 +2,13 @@
 
 import getpass
 import ipaddress
-import secrets
 import socket
 import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from urllib.parse import urljoin
 
 import uvicorn
 
@@ -18,6 +18,7 @@ from fewlabel.web.app import make_app
 from fewlabel.web.dealer import Dealer
 from fewlabel.web.desk import Desk
 from fewlabel.web.guard import Guard
+from fewlabel.web.tokens import job_token
 
 DEFAULT_PORT = 8642
 # A request gives up the interpreter lock at each of its many reads and writes. While the model refits, each of them
@@ -33,16 +34,17 @@ def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_br
     job
         The job to label.
     host
-        The address to listen on. On any but a loopback address, the link carries a token without which all is refused.
+        The address to listen on. On any address, the link carries a token without which all is refused.
     port
         The port to listen on. By default 8642, or a free one if that is taken.
     open_browser
         Whether to open the link.
     """
-    with running(job, host=host, port=port) as link, suppress(KeyboardInterrupt):
+    with _serving(job, host, port) as (link, guard), suppress(KeyboardInterrupt):
         print(f"Label {job.name} at {link}\nEvery answer is saved as it is given. Ctrl-C stops.", flush=True)
         if open_browser:
-            webbrowser.open(link)
+            # Other accounts can read a browser's command line in the list of processes.
+            webbrowser.open(urljoin(link, f"?token={guard.one_time_token()}"))
         while not threading.Event().wait(1):  # Windows delivers no Ctrl-C to an endless wait
             pass
 
@@ -50,12 +52,19 @@ def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_br
 @contextmanager
 def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None) -> Iterator[str]:
     """Serve a job's page from a thread, and yield its link. The parameters are those of `serve`."""
+    with _serving(job, host, port) as (link, _):
+        yield link
+
+
+@contextmanager
+def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard]]:
     with _listen(host, port) as listener, closing(Dealer(job)) as dealer:
         name, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(name)
-        token = None if address.is_loopback else secrets.token_urlsafe(24)
-        app = Guard(make_app(Desk(job, dealer, user=None if token else _login())), name, token)
-        config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
+        token = job_token(job.folder)
+        desk = Desk(job, dealer, user=_login() if address.is_loopback else None)
+        guard = Guard(make_app(desk), token, loopback=name if address.is_loopback else None)
+        config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="fewlabel-page", daemon=True)
         usual_interval = sys.getswitchinterval()
@@ -63,7 +72,7 @@ def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None) -> It
         thread.start()
         try:
             name = socket.gethostname() if address.is_unspecified else f"[{name}]" if address.version == 6 else name
-            yield f"http://{name}:{port}/{f'?token={token}' if token else ''}"
+            yield f"http://{name}:{port}/?token={token}", guard
         finally:
             server.should_exit = True
             thread.join()

@@ -3,7 +3,7 @@
 /** This tab's name at the server. It is new on each load, since a duplicated tab would inherit a stored one. */
 const tab = crypto.getRandomValues(new Uint32Array(2)).join("-");
 
-/** The run of the server that this page shows. A later run on the same port may hold another job. */
+/** The job and the run of the server that this page shows. Another job may take the port later. */
 let run = null;
 
 export const person = {
