@@ -1,10 +1,17 @@
-"""Vectors kept on disk under a hash of what they were made from."""
+"""Arrays kept on disk under a hash of what they were made from.
+
+A cache only saves time: whatever is missing, damaged or unreadable is computed again, and what cannot be written is
+not kept. It gives away the data, so only its owner can read it.
+"""
 
 import hashlib
+import os
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
-from uuid import uuid4
+from tempfile import mkstemp
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -12,6 +19,9 @@ from fewlabel.features.spreading import spread_map
 from fewlabel.progress import progress
 
 Item = TypeVar("Item")
+
+_CHECKSUM_BYTES = 4
+_READ_BYTES = 2**20
 
 
 def digest(content: str | bytes) -> bytes:
@@ -51,7 +61,7 @@ def cached_vectors(
         vectors[positions] = values
         missing[positions] = False
 
-    for path in sorted(folder.glob("*.npy")) if folder else ():
+    for path in _arrays_in(folder) if folder else ():
         if (saved := read_array(path)) is None:
             continue
         positions = np.searchsorted(unique, saved["key"]).clip(max=len(unique) - 1)
@@ -72,20 +82,47 @@ def cached_vectors(
 
 
 def read_array(path: Path) -> np.ndarray | None:
-    """Return a cached array, or None if it is missing or damaged and so must be computed again."""
-    try:
-        return np.load(path)
-    except (OSError, ValueError, EOFError):
-        return None
+    """Return a cached array, or None if it must be computed again. A damaged file is deleted."""
+    with suppress(OSError):
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END) - _CHECKSUM_BYTES
+            if size > 0 and _checksum(file, size, path.name) == file.read():
+                file.seek(0)
+                return np.load(file)
+        path.unlink()
+    return None
 
 
 def write_array(path: Path, array: np.ndarray) -> None:
-    """Cache an array, whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{uuid4().hex}.part")
-    with draft.open("wb") as file:
-        np.save(file, array)
-    draft.replace(path)
+    """Cache an array in NumPy's format, followed by a checksum: whole or not at all."""
+    with suppress(OSError):
+        for folder in reversed(path.parents):  # With parents=True, only the last folder would get the mode.
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700, exist_ok=True)
+        descriptor, draft = mkstemp(".part", dir=path.parent)  # Its mode is 0600.
+        try:
+            with os.fdopen(descriptor, "w+b") as file:
+                np.save(file, array)
+                file.write(_checksum(file, file.tell(), path.name))
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def _checksum(file: BinaryIO, size: int, name: str) -> bytes:
+    """Return the CRC-32 of a file's name and its first `size` bytes, and leave its position after them."""
+    file.seek(0)
+    checksum = zlib.crc32(name.encode())
+    for start in range(0, size, _READ_BYTES):
+        checksum = zlib.crc32(file.read(min(_READ_BYTES, size - start)), checksum)
+    return checksum.to_bytes(_CHECKSUM_BYTES)
+
+
+def _arrays_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.glob("*.npy"))
+    except OSError:
+        return []
 
 
 def _save_chunk(folder: Path, keys: np.ndarray, values: np.ndarray) -> None:

@@ -6,6 +6,7 @@ pool, every distinct row is a node and an anchor.
 """
 
 import hashlib
+import shutil
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +74,7 @@ def build_graph(X: Any, seed: int, parts: Parts, cache_dir: Path | None = None) 
     arrays = {name: array for name in _ARRAYS if (array := read_array(folder / f"{name}.npy")) is not None}
     if len(arrays) < len(_ARRAYS):
         arrays = _build(X, seed, parts)
+        shutil.rmtree(folder, ignore_errors=True)  # If writing fails halfway, two builds must not be mixed.
         for name, array in arrays.items():
             write_array(folder / f"{name}.npy", array)
     return _assemble(arrays)
