@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from fewlabel.models import graph_neighbors, graph_regression
 from fewlabel.models.graph import build_graph
@@ -40,6 +41,25 @@ def test_the_search_by_cells_finds_nearly_all_neighbors(blobs, monkeypatch):
     found = Neighbors(points).search(points[:200], 10)[1]
     true = np.argsort(cdist(points[:200], points))[:, :10]
     assert np.mean((found[:, :, None] == true[:, None]).any(axis=1)) > 0.97
+
+
+@pytest.mark.parametrize(("exact", "cell", "count"), [(8000, 128, 7), (10, 40, 7), (10, 2, 100), (8000, 128, 500)])
+def test_searching_every_point_gives_the_nearest_in_order(blobs, monkeypatch, exact, cell, count):
+    monkeypatch.setattr(graph_neighbors, "EXACT", exact)
+    monkeypatch.setattr(graph_neighbors, "CELL", cell)
+    points, queries = np.split(blobs([200, 200])[0].astype(np.float32), [300])
+    plain = cdist(queries, points, "sqeuclidean")
+    distances, found = Neighbors(points).search(queries, count)
+    np.testing.assert_allclose(distances, np.sort(plain)[:, :count], atol=1e-4)
+    np.testing.assert_allclose(distances, np.take_along_axis(plain, found, 1), atol=1e-4)
+
+
+def test_the_search_does_not_depend_on_the_threads(blobs):
+    points = blobs([5000, 5000])[0].astype(np.float32)
+    with threadpool_limits(1, "blas"):
+        alone = Neighbors(points).search(points, 5)
+    with threadpool_limits(2, "blas"):
+        np.testing.assert_array_equal(Neighbors(points).search(points, 5), alone)
 
 
 def test_the_kernel_in_blocks_is_the_whole_kernel(monkeypatch):

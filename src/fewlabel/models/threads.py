@@ -22,12 +22,13 @@ def _controller() -> ThreadpoolController:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Limit BLAS to one thread, in a block or as a decorator."""
+def one_thread() -> Iterator[int]:
+    """Limit BLAS to one thread, in a block or as a decorator. Yield the threads that this leaves for other use."""
     with _lock:
+        threads = min((blas["num_threads"] for blas in _controller().select(user_api="blas").info()), default=1)
         _holders.append(_holders[0] if _holders else _controller().limit(limits=1, user_api="blas"))
     try:
-        yield
+        yield threads
     finally:
         with _lock:
             limit = _holders.pop()
