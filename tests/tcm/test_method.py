@@ -35,7 +35,7 @@ def test_few_answers_give_valid_output(codes, n_classes):
     assert n == 0 or set(fit.guess) <= set(codes)
     assert n_classes < 2 or fit.confidence.max() < 0.95
     assert sorted(pick(fit, 200 - n, np.arange(n, 200))) == list(range(n, 200))
-    assert json.loads(fit.columns(list("abcd")[:n_classes])["prediction_set"][-1]) == list("abcd")[:n_classes]
+    assert fit.columns(list("abcd")[:n_classes])["prediction_set"][-1] is None
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
@@ -43,12 +43,11 @@ def test_guesses_columns_and_picks_are_the_machines(container):
     fit = TCMMethod(Pool(container(X), 0)).fit(evidence(range(100), Y[:100], 10))
     model = TransductiveKNNClassifier().fit(X[:100], Y[:100])
     columns = fit.columns(list(range(10)))
-    sets = [json.loads(text) for text in columns["prediction_set"]]
+    sets = [json.loads(text) for text in columns["prediction_set"][:100]]
     np.testing.assert_array_equal(fit.guess, model.predict(X))
     np.testing.assert_array_equal(fit.predict(container(X[:50])), fit.probabilities(np.arange(50)))
     np.testing.assert_array_equal(columns["credibility"][100:], model.credibility(X[100:]))
-    assert sets[100:] == [np.flatnonzero(mask).tolist() for mask in model.predict_set(X[100:])]
-    assert sets[:100] == Y[:100, None].tolist()
+    assert sets == Y[:100, None].tolist()
     others = TransductiveKNNClassifier().fit(X[1:100], Y[1:100])
     assert columns["credibility"][0] == others.predict_p(X[:1])[0, Y[0]]
     assert model.closeness(X[pick(fit, 10, np.arange(100, len(X)))]).max() < 0.1

@@ -9,7 +9,7 @@ import numpy as np
 from fewlabel.audit.calibration import Calibration, calibrate
 from fewlabel.features.encoder import Encoder
 from fewlabel.loop.classes import label_array
-from fewlabel.loop.probes import random_rows
+from fewlabel.loop.probes import random_rows, uniform_rows
 from fewlabel.loop.state import State
 from fewlabel.selection.base import Evidence, Fit, Method
 
@@ -50,7 +50,8 @@ class Belief:
         rows = np.fromiter(state.answers, np.int64, len(state.answers))
         drawn = random_rows(state)
         codes = state.classes.codes(state.answers.values())
-        self.evidence = Evidence(rows, codes, np.isin(rows, drawn), len(self.names), prior, state.max_error)
+        uniform = np.flatnonzero(np.isin(rows, uniform_rows(state)))
+        self.evidence = Evidence(rows, codes, np.isin(rows, drawn), len(self.names), prior, state.max_error, uniform)
         self.fit = method.fit(self.evidence)
         n_random = int(self.evidence.random.sum())
         self.skipping = (len(drawn) - n_random) / (len(drawn) + 20)

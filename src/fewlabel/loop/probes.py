@@ -16,7 +16,11 @@ def probe_order(state: State) -> np.ndarray:
     return rng.choice(state.n_rows, min(state.n_rows, MOST), replace=False)
 
 
+def uniform_rows(state: State) -> np.ndarray:
+    """Return the answered or skipped rows that are a uniform sample of the whole pool: a prefix of the probes."""
+    return np.fromiter(takewhile(state.touched, probe_order(state).tolist()), np.int64)
+
+
 def random_rows(state: State) -> np.ndarray:
-    """Return the answered or skipped rows that were drawn at random: a prefix of the probes, and the audits' rows."""
-    probes = np.fromiter(takewhile(state.touched, probe_order(state).tolist()), np.int64)
-    return np.unique(np.concatenate([probes, *(audit.random_rows() for audit in state.audits)]))
+    """Return the answered or skipped rows that were drawn at random: the uniform ones, and the audits' rows."""
+    return np.unique(np.concatenate([uniform_rows(state), *(audit.random_rows() for audit in state.audits)]))

@@ -1,7 +1,7 @@
 """What the loop gives a method, and what it needs back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class Evidence:
     n_classes: int
     prior: np.ndarray | None = None  #: (n, n_classes) starting belief on any scale; higher is likelier. May mislead.
     max_error: float | None = None  #: The error that an audit will test; None when only accuracy counts.
+    #: Positions in `rows` of a uniform sample of the whole pool. An audit's rows are random only among the safest.
+    uniform: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
 
 class Fit(ABC):

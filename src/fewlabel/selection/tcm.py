@@ -1,8 +1,10 @@
 """The confidence machine as a method: it asks about rows whose two best p-values are close, and later random ones."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from hashlib import blake2b
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -145,30 +147,47 @@ class _TCMFit(Fit):
         return self._judge(X)[0]
 
     def columns(self, names: list[Any]) -> dict[str, np.ndarray]:
-        """Return each row's credibility, and its prediction set as a JSON list.
+        """Return each row's credibility, and its prediction set as a JSON list, or None while it cannot be calibrated.
 
         An answered row is its own neighbor, so it gets its answer alone, and that answer's p-value among the others.
         """
-        credibility = self._credibility.copy()
+        rows, codes = self._evidence.rows, self._evidence.codes
+        credibility, sets = self._credibility.copy(), np.full(len(self.guess), None, dtype=object)
+        if self._sets is not None:
+            masks, which = self._sets
+            sets = np.array([_as_json(compress(names, mask)) for mask in masks], dtype=object)[which]
         if self._model is not None:
-            rows, codes = self._evidence.rows, self._evidence.codes
             credibility[rows] = self._model.held_out.p[np.arange(len(rows)), codes]
-        masks, which = self._sets
-        texts = [
-            json.dumps(
-                [name for name, within in zip(names, mask, strict=False) if within], ensure_ascii=False, default=str
-            )
-            for mask in masks.tolist()
-        ]
-        return {"credibility": credibility, "prediction_set": np.array(texts, dtype=object)[which]}
+            sets[rows] = np.array([_as_json([name]) for name in names], dtype=object)[codes]
+        return {"credibility": credibility, "prediction_set": sets}
 
     @cached_property
-    def _sets(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sets(self) -> tuple[np.ndarray, np.ndarray] | None:
         """The distinct prediction sets as masks, and which of them each row has."""
         if self._model is None:
-            return np.ones((1, self._width), dtype=bool), np.zeros(len(self.guess), np.intp)
-        sets = self._model.machine.judge(self._X, lambda verdict: verdict.sets(SET_LEVEL))
-        sets[self._evidence.rows] = self._evidence.codes[:, None] == np.arange(self._width)
+            return None
+        evidence, n_rows = self._evidence, len(self.guess)
+        # Each is judged without itself as a neighbor, as an unanswered row is.
+        calibration = self._model.held_out.strangeness[evidence.uniform, evidence.codes[evidence.uniform]]
+        # The sample speaks for the whole pool, and at worst all of the pool's misses lie in its unanswered rows.
+        unanswered_share = (n_rows - len(evidence.rows)) / max(n_rows - len(calibration), 1)
+        limit = conformal_limit(calibration, (1 - SET_LEVEL) * unanswered_share)
+        if limit == np.inf:
+            return None
+        sets = self._model.machine.judge(self._X, lambda verdict: verdict.strangeness * (1 - TIE) <= limit)
         packed = np.packbits(sets, axis=1)
         _, first, which = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
         return sets[first], which
+
+
+def conformal_limit(calibration: np.ndarray, miss_rate: float) -> float:
+    """Return the value that one more draw like the `calibration` values exceeds with a chance of at most `miss_rate`.
+
+    Of m values it is the ⌊miss_rate (m + 1)⌋-th largest, and infinite if there are too few.
+    """
+    rank = int(miss_rate * (len(calibration) + 1))
+    return float(np.sort(calibration)[-rank]) if rank else np.inf
+
+
+def _as_json(names: Iterable[Any]) -> str:
+    return json.dumps(list(names), ensure_ascii=False, default=str)
