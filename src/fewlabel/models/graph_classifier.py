@@ -19,7 +19,7 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_neighbors : int, default=10
+    n_neighbors : int, default=12
         The rows that the graph joins each row to.
     learn_metric : bool, default=True
         Whether to learn, from the guessed labels, which directions matter.

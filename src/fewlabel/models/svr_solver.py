@@ -6,9 +6,10 @@ method of multipliers keeps the dual weights' sum at zero, and its multiplier is
 
 import warnings
 
-import numba
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+
+from fewlabel.models.compiling import compiled
 
 USUAL_TOL = 1e-3
 _MAX_ROUNDS = 50
@@ -56,7 +57,7 @@ def solve_svr(
     return coefficients.T
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _gains(weight: float, error: float, bound: float, epsilon: float) -> tuple[float, float]:
     """Return how fast the objective falls as a dual weight goes up, and down. At the optimum neither is above 0."""
     up = -error - (epsilon if weight >= 0 else -epsilon) if weight < bound else -np.inf
@@ -64,7 +65,7 @@ def _gains(weight: float, error: float, bound: float, epsilon: float) -> tuple[f
     return up, down
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _improve(
     terms: np.ndarray,
     center: np.ndarray,
@@ -94,7 +95,7 @@ def _improve(
     return optimal
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _descend(
     terms: np.ndarray,
     center: np.ndarray,

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from fewlabel.models.compiling import compiled
 from fewlabel.models.tcm_simd import dense_gaps
 
 METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
@@ -82,7 +82,7 @@ def _parts(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return matrix.indptr, matrix.indices, matrix.data
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _sparse_gaps(
     rows: tuple, columns: tuple, queries: tuple, row_sizes: np.ndarray, query_sizes: np.ndarray, squared: bool
 ) -> np.ndarray:
@@ -106,7 +106,7 @@ def _sparse_gaps(
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _pair_gap(left: tuple, i: int, right: tuple, j: int, squared: bool) -> float:
     a, a_end, b, b_end = left[0][i], left[0][i + 1], right[0][j], right[0][j + 1]
     total = 0.0

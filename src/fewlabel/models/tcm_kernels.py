@@ -5,9 +5,10 @@ instructions. A neighbor list holds the k smallest distances in order, filled up
 """
 
 import numpy as np
-from numba import njit
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+from fewlabel.models.compiling import compiled
+
+_kernel = compiled(nogil=True, error_model="numpy")
 
 
 @_kernel
@@ -43,7 +44,7 @@ def _scaled(total: float, count: float, k: int) -> float:
     return total * (k / count) if count else np.inf
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(nogil=True, inline="always")
 def _offer(lists: np.ndarray, c: int, distances: np.ndarray, i: int) -> None:
     """Put each query's distance to row i into its list for class c."""
     _, k, width = lists.shape

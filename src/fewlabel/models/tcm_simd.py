@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from fewlabel.models.compiling import compiled
 
 LANES = 8  #: Queries in one vector.
 _ROWS = 6  #: Reference rows in one tile: as many sums as the registers hold.
@@ -66,7 +68,7 @@ def _tile(
     return types.void(rows, types.intp, panel, types.boolean, out, types.intp, types.boolean), generate
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _fill(rows: np.ndarray, panels: np.ndarray, squared: bool, root: bool, out: np.ndarray) -> None:
     for first in range(0, len(rows), _ROWS):
         for p in range(len(panels)):

@@ -27,10 +27,11 @@ def split_labels(y: Any, marker: Any) -> tuple[np.ndarray, np.ndarray, np.ndarra
     """
     if y is None:
         raise FewlabelError("This classifier requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
+    given, y = y, column_or_1d(y, warn=True)
     known = np.ones(len(y), dtype=bool)
     if marker is not None:
-        known = ~(pd.isna(y) | pd.Series(y).isin([marker, str(marker)]).to_numpy())
+        missing = pd.isna(np.asarray(given, dtype=object)).ravel()  # In a list of text, NaN has become "nan".
+        known = ~(missing | pd.Series(y).isin([marker, str(marker)]).to_numpy())
     if not known.any():
         raise FewlabelError("No row has a label.")
     labels = y[known]

@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 
+from fewlabel.errors import FewlabelError
 from fewlabel.selection.base import Evidence, Fit, Method, Pool
 from fewlabel.selection.prior import Prior
 
@@ -47,9 +48,9 @@ class _Model:
                     warnings.simplefilter("ignore")
                 fitted = clone(estimator).fit(X, dense)
                 fitted.predict(X[:1])  # A neighbors model objects to few rows only now.
-        except (ValueError, np.linalg.LinAlgError):
-            if counts.min() >= ENOUGH or len(codes) >= 10 * ENOUGH:
-                raise
+        except (ValueError, np.linalg.LinAlgError) as error:
+            if _is_lasting(error) or counts.min() >= ENOUGH or len(codes) >= 10 * ENOUGH:
+                raise FewlabelError(f"{type(estimator).__name__} cannot learn from these rows: {error}") from error
         else:
             self._fitted, self.trained = fitted, True
 
@@ -68,6 +69,11 @@ class _Model:
         chances[:, self._present] = np.nan_to_num(known, nan=1 / len(self._present))
         doubt = 1 / (self._n_answers + 2)  # Few answers prove nothing, whatever the classifier says.
         return (1 - doubt) * chances + doubt / chances.shape[1]
+
+
+def _is_lasting(error: Exception) -> bool:
+    """Return whether scikit-learn refuses a parameter or the features' signs, which no further answer can change."""
+    return isinstance(error, TypeError) or "Negative values in data" in str(error)
 
 
 class _ClassifierFit(Fit):
