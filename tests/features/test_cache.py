@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from fewlabel import Labeler
-from fewlabel.features.cache import cached_vectors, digest, read_array, write_array
+from fewlabel.features.cache import cache_folder, cached_vectors, digest, read_array, write_array
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 ARRAY = np.arange(1.0, 7).reshape(2, 3)
@@ -57,13 +57,14 @@ def test_a_zeroed_body_of_any_array_changes_no_label(tmp_path):
 
 
 @posix_only
-def test_files_and_new_folders_are_private(tmp_path):
+def test_the_cache_is_private_but_not_the_job_around_it(tmp_path):
     usual = os.umask(0)
     try:
-        squares(tmp_path / "cache" / "vectors" / "maker")
+        squares(cache_folder(tmp_path / "job" / "cache", "maker"))
     finally:
         os.umask(usual)
-    assert [stat.S_IMODE(path.stat().st_mode) for path in sorted(tmp_path.rglob("*"))] == [0o700] * 3 + [0o600]
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in sorted(tmp_path.rglob("*"))]
+    assert modes == [0o777, 0o700, 0o700, 0o700, 0o600]
 
 
 @posix_only

@@ -29,9 +29,16 @@ def digest(content: str | bytes) -> bytes:
     return hashlib.sha256(content.encode(errors="surrogatepass") if isinstance(content, str) else content).digest()[:16]
 
 
+def cache_root(cache_dir: Path) -> Path:
+    """Return the cache's folder, once the one around it exists. That may be a job's, which other accounts share."""
+    with suppress(OSError):
+        Path(cache_dir).parent.mkdir(parents=True, exist_ok=True)
+    return Path(cache_dir)
+
+
 def cache_folder(cache_dir: Path | None, maker: str) -> Path | None:
     """Return where to keep the vectors of a maker, whose name must change whenever its vectors would."""
-    return cache_dir and Path(cache_dir) / "vectors" / digest(maker).hex()
+    return cache_dir and cache_root(cache_dir) / "vectors" / digest(maker).hex()
 
 
 def cached_vectors(

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from fewlabel.features.cache import read_array, write_array
+from fewlabel.features.cache import cache_root, read_array, write_array
 from fewlabel.models.graph_neighbors import BLOCK, Neighbors
 from fewlabel.models.graph_parts import Parts
 from fewlabel.models.graph_space import Space, fit_space
@@ -70,7 +70,7 @@ def build_graph(X: Any, seed: int, parts: Parts, cache_dir: Path | None = None) 
     key = hashlib.sha256(repr(recipe).encode())
     for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,):
         key.update(np.ascontiguousarray(array).data)
-    folder = Path(cache_dir) / "graph" / key.hexdigest()[:32]
+    folder = cache_root(cache_dir) / "graph" / key.hexdigest()[:32]
     arrays = {name: array for name in _ARRAYS if (array := read_array(folder / f"{name}.npy")) is not None}
     if len(arrays) < len(_ARRAYS):
         arrays = _build(X, seed, parts)
