@@ -114,3 +114,10 @@ def test_predict_finds_new_images_beside_the_new_file(tmp_path, tiny_model):
     job.answer(range(6), ["red", "blue"] * 3)
     predict_file(job, tmp_path / "new", tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv").label.tolist() == ["blue", "red"]
+
+
+def test_a_jpeg_opens_where_pillow_lacks_another_format(tmp_path, monkeypatch):
+    picture(0).save(tmp_path / "a.jpg")
+    Image.init()
+    monkeypatch.delitem(Image.OPEN, "AVIF", raising=False)
+    assert load_picture(tmp_path / "a.jpg").size == (48, 32)

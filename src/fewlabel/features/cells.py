@@ -72,7 +72,7 @@ def vector(cell: Any) -> np.ndarray | None:
         if values.dtype.kind in "SU":
             return None
         values = values if values.dtype == np.float32 else values.astype(np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError, RecursionError):
         return None
     return values if values.ndim == 1 and values.size else None
 

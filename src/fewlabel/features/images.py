@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import PIL
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features import cells
@@ -50,7 +51,8 @@ class Images(Part):
         names = cells.strings(frame[self.name])
         paths = [image_path(self.image_folder, name) for name in names]
         # A file is read again only if it has changed, and embedded again only if its content is new.
-        stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, "image files")
+        # What one version of Pillow calls damaged, the next may read.
+        stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {PIL.__version__}")
         found = cached_vectors(paths, stamps, _content_hashes, folder, "Reading images", spread=False)
         hashes = [row.tobytes() for row in found]
         blank = np.array([content in _FAULTS for content in hashes])

@@ -27,8 +27,10 @@ def load_picture(path: Path) -> Any:
     """Return an image file as an upright RGB picture, with anything transparent on white."""
     from PIL import Image, ImageOps
 
+    Image.init()
     try:
-        opened = Image.open(path, formats=_FORMATS)
+        # Pillow fails on the name of a format that it was built without, whatever the file is.
+        opened = Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
     except Image.DecompressionBombError as error:
         raise TooLargeError from error
     with opened:

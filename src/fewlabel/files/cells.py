@@ -1,6 +1,7 @@
 """Cells of any type as text, and the apostrophe that keeps text from running as a formula."""
 
 import json
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -11,6 +12,14 @@ import pyarrow.compute as pc
 #: Stands for a key that a JSON object lacks, which differs from a key that holds null.
 ABSENT = Ellipsis
 
+_WIDE_BYTES = 1 << 29  #: Well under the 2 GB of Arrow's plain string, as quoting and normalizing make text grow.
+_DEEPEST_LIST = 8  #: Lists nested deeper are kept as text, since Parquet readers refuse very deep types.
+#: As Excel, LibreOffice and Google Sheets write them in the most used languages. A hashtag is none of these.
+_ERROR_VALUE = re.compile(
+    r"#(N/[ADB]|NV|Н/Д|SAKNAS!|GETTING_DATA|#{2,})|Err:\d{3}|"
+    r"#[¡¿]?(DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|WERT|BEZUG|ZAHL|"
+    r"VALEUR|NOM|NOMBRE|NUL|VALOR|NULO|NÚM|NOME|VALORE|RIF|WAARDE|VERW|NAAM|GETAL|DEEL/0|ЗНАЧ|ССЫЛКА|ИМЯ|ЧИСЛО|ДЕЛ/0)[!?]"
+)
 _FORMULA_START = r"[=+\-@\t\r]"
 _SIGNED_NUMBER = r"(?i)^[+-]((\d+([., \x{a0}\x{202f}]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?%?|inf|infinity) *$"
 
@@ -25,13 +34,40 @@ def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
+def is_error_value(cell: str) -> bool:
+    """Say whether a cell is what a spreadsheet shows for a formula that failed, such as ``#N/A`` or ``#REF!``."""
+    return _ERROR_VALUE.fullmatch(cell.strip()) is not None
+
+
+def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return a very large column of strings or bytes in one piece, in a type that holds more than 2 GB."""
+    wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(column.type)
+    if wide is None or column.nbytes < _WIDE_BYTES:
+        return column
+    return pa.chunked_array([column.cast(wide).combine_chunks()])
+
+
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return a column in a type that Arrow's functions take: no dictionary, string view or half float."""
     if pa.types.is_dictionary(column.type):
+        if is_text(column.type.value_type):  # Written out, a few long values may pass 2 GB.
+            column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
         column = column.cast(column.type.value_type)
     if column.type == pa.string_view():
-        return column.cast(pa.string())
+        return column.cast(pa.large_string())
     return column.cast(pa.float32()) if column.type == pa.float16() else column
+
+
+def text_column(cells: Sequence[str | None]) -> pa.ChunkedArray:
+    """Make a column of Python strings, of any total size."""
+    return widened(pa.chunked_array(pa.array(cells, pa.string())))
+
+
+def joined(parts: Sequence[pa.ChunkedArray | str], separator: str = "", **options: str) -> pa.ChunkedArray:
+    """Join columns of text and fixed strings row by row, whichever string types they have."""
+    wide = pa.large_string()
+    cast = (pa.scalar(part, wide) if isinstance(part, str) else part.cast(wide) for part in [*parts, separator])
+    return pc.binary_join_element_wise(*cast, **options)
 
 
 def cell_text(value: Any) -> str | None:
@@ -51,9 +87,11 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type
     if pa.types.is_floating(kind):
         column = pc.if_else(pc.is_nan(column), None, column)
-    if is_text(kind) or is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind):
+    if is_text(kind):
+        return widened(column)
+    if is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind):
         return column.cast(pa.string())
-    return pa.chunked_array([pa.array([cell_text(value) for value in column.to_pylist()], pa.string())])
+    return text_column([cell_text(value) for value in column.to_pylist()])
 
 
 def from_objects(values: Sequence[Any]) -> pa.ChunkedArray:
@@ -63,11 +101,12 @@ def from_objects(values: Sequence[Any]) -> pa.ChunkedArray:
     # Arrow would cut a datetime among dates down to its day, and fill in the keys that an object lacks.
     if len(kinds) == 1 or kinds == {int, float}:
         try:
-            if "struct" not in str((typed := pa.array(plain)).type):
-                return pa.chunked_array([typed])
+            typed = pa.chunked_array(pa.array(plain))
+            if "struct" not in str(typed.type) and str(typed.type).count("list<") <= _DEEPEST_LIST:
+                return typed
         except (pa.ArrowException, OverflowError):
             pass  # Integers beyond 64 bits, or lists of unlike things.
-    return pa.chunked_array([pa.array([cell_text(value) for value in plain], pa.string())])
+    return text_column([cell_text(value) for value in plain])
 
 
 def as_floats(text: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.errors import FewlabelError
 from fewlabel.files.numbers import mostly
+from fewlabel.files.options import AmbiguousFileError
 
 _TIME = r"(,?[ T]\d{1,2}:\d\d.{0,20})?$"
 _YEAR_FIRST = r"^\d{4}[-/.]\d\d?[-/.]\d\d?" + _TIME
@@ -47,7 +47,8 @@ def _is_day_first(name: str, text: pa.ChunkedArray) -> bool:
     row = pc.index(pc.not_equal(first, second), True).as_py()
     if row < 0 or mark[row].as_py() == ".":
         return True  # No country puts the month first between periods.
-    raise FewlabelError(
+    raise AmbiguousFileError(
         f"Row {row} of column {name!r} has {text[row].as_py()!r}, which may have the day or the month first. "
-        "Say which, with --date-order dmy or --date-order mdy."
+        "Say which, with --date-order dmy or --date-order mdy.",
+        [{"date_order": "dmy"}, {"date_order": "mdy"}],
     )

@@ -63,6 +63,7 @@ def read_delimited(path: Path, text: Text, options: ReadOptions) -> Table:
         notes=text.notes + title_note(sample[: max(start - 1, 0)]),
         delimiter="," if delimiter == _WHOLE_LINE else delimiter,
         from_spreadsheet=text.from_windows,
+        encoding=text.encoding,
         header=names if start else {},
     )
 
@@ -81,10 +82,14 @@ def _find_delimiter(data: bytes) -> str:
         if not widths:
             return 0, 0
         width, count = widths.most_common(1)[0]
+        spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
         if len(rows[0]) > 1:
+            # A sentence whose commas most other lines do not match starts a column of prose without a name.
+            sentence = rows[0][1].startswith(" ") and max(len(cell.split()) for cell in rows[0]) > 2
+            if sentence and count < 0.8 * len(rows):
+                return 0, 0
             return (count + (len(rows[0]) == width)) / len(rows), width
         # Under a lone name, commas that come and go or have a space after them are prose, not a table under a title.
-        spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
         prose = spaced > count / 2 and head[1].strip()
         return (0, 0) if prose or count <= len(rows) / 2 else (count / len(rows), width)
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.first_row import NUMBER, looks_like_data
+from fewlabel.files.options import AmbiguousFileError
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
-NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def find_header(path: Path, sample: Sequence[Sequence[str]], header_row: int | None) -> int:
@@ -26,10 +27,11 @@ def find_header(path: Path, sample: Sequence[Sequence[str]], header_row: int | N
     header = next(position for position in range(first, len(rows)) if not _is_title(rows, filled, position, width))
     if header > first and _is_data(rows[header], rows[header + 1 :]) and filled[header - 1]:
         header -= 1  # Column names with gaps, not a title.
-    if _holds_numbers(rows[header], rows[header + 1 :]) or _holds_labeled_text(rows[header], rows[header + 1 :]):
-        raise FewlabelError(
+    if looks_like_data(rows[header], rows[header + 1 :]):
+        raise AmbiguousFileError(
             f"Row {header + 1} of {path.name} looks like data, not column names. "
-            f"Give --header-row 0 if the file has no names, or --header-row {header + 1} if these are the names."
+            f"Give --header-row 0 if the file has no names, or --header-row {header + 1} if these are the names.",
+            [{"header_row": header + 1}, {"header_row": 0}],
         )
     return header + 1
 
@@ -52,29 +54,8 @@ def _is_title(rows: list[list[str]], filled: list[int], position: int, width: in
 
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     """Column names are no numbers, and do not come up again in their own column."""
-    return any(NUMBER.fullmatch(cell) for cell in row) or _recurs(row, below)
-
-
-def _recurs(row: list[str], below: list[list[str]]) -> bool:
-    return any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
-
-
-def _holds_labeled_text(row: list[str], below: list[list[str]]) -> bool:
-    """Say whether a row has a sentence beside a cell that comes up again in its column."""
-    return any(len(cell.split()) > 3 for cell in row) and _recurs(row, [later for later in below if later != row])
-
-
-def _holds_numbers(row: list[str], below: list[list[str]]) -> bool:
-    """Say whether a row has a number over every column of numbers, other than a run like 0, 1, 2 or years."""
-    over_numbers = [
-        cell
-        for position, cell in enumerate(row)
-        if cell and any(position < len(later) and NUMBER.fullmatch(later[position]) for later in below[:5])
-    ]
-    if not over_numbers or not all(NUMBER.fullmatch(cell) for cell in over_numbers):
-        return False
-    whole = [int(cell) for cell in over_numbers if cell.isdecimal()]
-    return len(whole) < len(over_numbers) or whole != sorted(set(whole)) or (len(whole) == 1 and whole != [0])
+    recurs = any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
+    return recurs or any(NUMBER.fullmatch(cell) for cell in row)
 
 
 def column_names(header: Sequence[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from fewlabel.errors import FewlabelError
 MAX_ROWS = 100_000_000
 MAX_COLUMNS = 20_000
 MAX_CELL_LENGTH = 1_000_000
+MAX_JSON_DEPTH = 200
 MAX_FILE_BYTES = 8 * 10**9  #: For the formats that are read whole, which is all but Parquet.
 
 # Excel's own limits; one of its rows holds the column names.

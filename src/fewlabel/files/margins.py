@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fewlabel.files.cells import cell_text, is_text
-from fewlabel.files.layout import NUMBER
+from fewlabel.files.first_row import NUMBER
 from fewlabel.files.table import Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)

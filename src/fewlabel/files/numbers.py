@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.errors import FewlabelError
-from fewlabel.files.cells import is_text
+from fewlabel.files.cells import is_text, joined
+from fewlabel.files.options import AmbiguousFileError
 
 #: The share of a column's cells that must be numbers, or dates, for the others to count as slips.
 MOSTLY = 0.95
@@ -88,7 +88,7 @@ def parse_numbers(name: str, text: pa.ChunkedArray, marks: DecimalMarks) -> np.n
         return None
     parts = pc.extract_regex(pc.utf8_normalize(text, "NFKC"), _DRESSED)
     sign, currency, second_sign, digits, unit = parts.flatten()
-    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
+    units = pc.utf8_trim_whitespace(joined([currency, unit]))
     if len(set(units.unique().to_pylist()) - {None, ""}) > 1:
         return None  # 5 kg and 5 g are not the same number.
     point, comma = _fits(digits)
@@ -100,7 +100,7 @@ def parse_numbers(name: str, text: pa.ChunkedArray, marks: DecimalMarks) -> np.n
     floats = floats.cast(pa.float64())
     if is_code(text, floats):
         return None
-    negative = pc.match_substring_regex(pc.binary_join_element_wise(sign, second_sign, ""), r"[\-−(]")
+    negative = pc.match_substring_regex(joined([sign, second_sign]), r"[\-−(]")
     return pc.if_else(negative, pc.negate(floats), floats).to_numpy()
 
 
@@ -116,7 +116,8 @@ def _decimal_mark(
     if _count(marked) == len(digits) - digits.null_count:
         # Either reading is the other times 1,000 in every row, which no feature notices.
         return "."
-    raise FewlabelError(
+    raise AmbiguousFileError(
         f"Row {row} of column {name!r} has {digits[row].as_py()!r}, which may be thousands or a fraction. "
-        "Say which mark starts a fraction, with --decimal . or --decimal ,"
+        "Say which mark starts a fraction, with --decimal . or --decimal ,",
+        [{"decimal": "."}, {"decimal": ","}],
     )

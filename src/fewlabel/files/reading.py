@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
-from fewlabel.files.cells import is_text
+from fewlabel.files.cells import is_text, text_column, widened
 from fewlabel.files.decoding import Text, read_text
 from fewlabel.files.delimited import read_delimited
 from fewlabel.files.margins import without_margins
@@ -26,7 +27,13 @@ IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".p
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def read_table(path: str | Path, options: ReadOptions = AUTOMATIC, columns: Sequence[str] | None = None) -> Table:
+def read_table(
+    path: str | Path,
+    options: ReadOptions = AUTOMATIC,
+    columns: Sequence[str] | None = None,
+    *,
+    code_page: str | None = None,
+) -> Table:
     """Read a file or a folder as a table.
 
     Parameters
@@ -38,15 +45,24 @@ def read_table(path: str | Path, options: ReadOptions = AUTOMATIC, columns: Sequ
         Settles what the file leaves open.
     columns : sequence of str, optional
         The only columns to keep.
+    code_page : str, optional
+        The encoding to take, in place of detecting one, if the file is not Unicode and `options` name none. This is
+        for a file from the same hands as another, whose ``encoding`` is known.
+
+    Returns
+    -------
+    Table
 
     Raises
     ------
+    AmbiguousFileError
+        If the file can be read in several ways. Its ``choices`` are the options that settle it.
     FewlabelError
-        If the file cannot be read, is ambiguous, has no rows or is over a limit.
+        If the file cannot be read, has no rows or is over a limit.
     """
     path = Path(path)
     try:
-        table = _read_folder(path, options) if path.is_dir() else _read_file(path, options)
+        table = _read_folder(path, options) if path.is_dir() else _read_file(path, options, code_page)
     except FileNotFoundError:
         raise FewlabelError(f"There is no file or folder {path}.") from None
     except (OSError, pa.ArrowException) as error:
@@ -56,11 +72,16 @@ def read_table(path: str | Path, options: ReadOptions = AUTOMATIC, columns: Sequ
         raise FewlabelError(f"{path.name} has no rows of data.")
     limits.check_shape(path, len(table), len(table.columns))
     if isinstance(table.source, MemorySource):
-        _check_cell_lengths(path, table.source.cells)
+        cells = table.source.cells
+        _check_cell_lengths(path, cells)
+        for position, column in enumerate(cells.columns):
+            if (wide := widened(column)) is not column:  # Once, and not each time that rows are picked.
+                cells = cells.set_column(position, cells.field(position).with_type(wide.type), wide)
+        table = replace(table, source=MemorySource(cells))
     return table if columns is None else table.select(columns)
 
 
-def _read_file(path: Path, options: ReadOptions) -> Table:
+def _read_file(path: Path, options: ReadOptions, code_page: str | None) -> Table:
     suffix = path.suffix.lower()
     if not path.stat().st_size:
         raise FewlabelError(f"{path.name} is empty.")
@@ -78,7 +99,7 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
             f"Cannot read {path.name}{', which is a zip archive or a renamed workbook' * zipped}. "
             "Give a .csv, .tsv, .xlsx, .parquet, .jsonl, .txt or .npy file, or a folder of images or Parquet files."
         )
-    text = read_text(path, options.encoding)
+    text = read_text(path, options.encoding, code_page)
     if "json" in suffix:
         return read_json(path, text, options)
     if suffix == ".txt" and not options.delimiter and not _has_tabs(text):
@@ -104,15 +125,23 @@ def _has_tabs(text: Text) -> bool:
 
 def _read_lines(path: Path, text: Text, options: ReadOptions) -> Table:
     lines = [line for line in map(bytes.decode, text.utf8.splitlines()) if line.strip()]
-    cells = pa.table({"text": pa.array(lines[options.header_row or 0 :], pa.string())})
-    return Table(path, MemorySource(cells), ["text"], options, text.notes, from_spreadsheet=text.from_windows)
+    cells = pa.table({"text": text_column(lines[options.header_row or 0 :])})
+    return Table(
+        path,
+        MemorySource(cells),
+        ["text"],
+        options,
+        text.notes,
+        encoding=text.encoding,
+        from_spreadsheet=text.from_windows,
+    )
 
 
 def _read_array(path: Path) -> np.ndarray:
     try:
         with path.open("rb") as file:
             array = np.lib.format.read_array(file, allow_pickle=False)
-    except ValueError:
+    except (ValueError, MemoryError):
         raise FewlabelError(f"{path.name} is cut off, or is not an array of numbers saved by numpy.save.") from None
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8 or array.ndim == 0:
         raise FewlabelError(f"{path.name} must hold rows of real numbers, not {array.dtype} of shape {array.shape}.")

@@ -78,10 +78,7 @@ def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
     for line, part in enumerate([content] if whole else content.splitlines(), start=1):
         if not part.strip():
             continue
-        try:
-            value = json.loads(part.decode(), strict=False)
-        except json.JSONDecodeError as error:
-            raise FewlabelError(f"Line {line + error.lineno - 1} of {path.name} is not JSON: {error.msg}.") from None
+        value = _parse_json(path, part, line)
         for record in value if whole else [value]:
             if not isinstance(record, dict | str):
                 place = f"Item {len(records) + 1}" if whole else f"Line {line}"
@@ -92,7 +89,35 @@ def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
     if any(map(_is_broken, names)):
         raise FewlabelError(f"A key in {path.name} has half of a Unicode character.")
     columns = {name: [record.get(name, ABSENT) for record in records] for name in names}
-    return _table(path, columns, options, notes=text.notes)
+    return _table(path, columns, options, notes=text.notes, encoding=text.encoding)
+
+
+def _parse_json(path: Path, content: bytes, line: int) -> Any:
+    """Parse the JSON value that starts on the given line of a file."""
+    try:
+        value = json.loads(content.decode(), strict=False)
+        if len(content) < 2 * limits.MAX_JSON_DEPTH or not _is_too_deep(value, content):
+            return value
+    except json.JSONDecodeError as error:
+        raise FewlabelError(f"Line {line + error.lineno - 1} of {path.name} is not JSON: {error.msg}.") from None
+    except ValueError:
+        raise FewlabelError(f"The JSON from line {line} of {path.name} has a number of thousands of digits.") from None
+    except RecursionError:
+        pass
+    raise FewlabelError(
+        f"The JSON from line {line} of {path.name} is nested too deeply; the limit is {limits.MAX_JSON_DEPTH} levels."
+    )
+
+
+def _is_too_deep(value: Any, content: bytes) -> bool:
+    """Say whether a value is nested so deeply that showing or writing it could exhaust Python's stack."""
+    if content.count(b"[") + content.count(b"{") <= limits.MAX_JSON_DEPTH:
+        return False
+    level = [value] if isinstance(value, list | dict) else []
+    for _ in range(limits.MAX_JSON_DEPTH):
+        inside = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
+        level = [item for item in inside if isinstance(item, list | dict)]
+    return bool(level)
 
 
 def _table(path: Path, columns: dict[str, list[Any]], options: ReadOptions, **details: Any) -> Table:

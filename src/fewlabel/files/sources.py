@@ -1,12 +1,15 @@
 """Where a table's cells are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from fewlabel.files.cells import decoded
+from fewlabel.files.cells import decoded, widened
+
+_LONG = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_PART_BYTES = 1 << 27
 
 
 class Source(ABC):
@@ -30,8 +33,17 @@ def take(cells: pa.Table, rows: np.ndarray) -> pa.Table:
     """Pick rows, without a copy where they are consecutive."""
     if len(rows) == 0 or (np.diff(rows) == 1).all():
         return cells.slice(rows[0] if len(rows) else 0, len(rows))
-    columns = [decoded(column) if column.type == pa.string_view() else column for column in cells.columns]
+    columns = [decoded(column) if column.type == pa.string_view() else widened(column) for column in cells.columns]
     return pa.table([column.take(rows) for column in columns], cells.column_names, metadata=cells.schema.metadata)
+
+
+def in_small_parts(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Split the parts that long cells make large, so that the copies made of each stay small."""
+    for part in parts:
+        if len(part) > 1 and sum(column.nbytes for column in part.columns if column.type in _LONG) > _PART_BYTES:
+            yield from in_small_parts([part.slice(0, len(part) // 2), part.slice(len(part) // 2)])
+        else:
+            yield part
 
 
 class MemorySource(Source):

@@ -14,7 +14,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, decoded, unguard_formulas
 from fewlabel.files.identity import hash_rows
 from fewlabel.files.options import AUTOMATIC, ReadOptions
-from fewlabel.files.sources import ArraySource, MemorySource, Source
+from fewlabel.files.sources import ArraySource, MemorySource, Source, in_small_parts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,7 @@ class Table:
     #: What the user should know about how the file was read, one line each. `values` adds to it.
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None  #: Set for CSV and TSV, whose cells have no types.
+    encoding: str | None = None  #: The Python codec that a text file was read with.
     from_spreadsheet: bool = False  #: A CSV file for this user needs a byte-order mark.
     #: The header cell behind each column's name, which is trimmed and made unique.
     header: dict[str, str] = field(default_factory=dict)
@@ -89,7 +90,7 @@ class Table:
         """Read the table in order, as one or more tables in memory of at most `size` rows."""
         size = size or min(_BATCH_ROWS, _BATCH_CELLS // max(len(self.columns), 1))
         start = 0
-        for cells in self.source.stream(self.columns, self.rows, size):
+        for cells in in_small_parts(self.source.stream(self.columns, self.rows, size)):
             stop = start + len(cells)
             rows = slice(start, stop) if self.rows is None else self.rows[start:stop]
             objects = {name: values[rows] for name, values in self.objects.items()}

@@ -1,5 +1,6 @@
 """Work out which columns hold numbers and dates, however they are written."""
 
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.files.cells import as_floats, as_text, decoded, is_number, is_text, unguard_formulas
+from fewlabel.files.cells import as_floats, as_text, decoded, is_number, is_text, text_column, unguard_formulas
 from fewlabel.files.dates import parse_dates
 from fewlabel.files.numbers import DecimalMarks, is_code, parse_numbers
 from fewlabel.files.options import ReadOptions
@@ -49,7 +50,7 @@ def _from_typed(column: pa.ChunkedArray) -> pd.Series | np.ndarray:
 def _tidy(column: pa.ChunkedArray, delimiter: str | None) -> pa.ChunkedArray:
     text = unguard_formulas(as_text(column)) if delimiter else as_text(column)
     if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pa.chunked_array([pa.array(text.to_pandas().astype(object).str.normalize("NFC"), pa.string())])
+        text = text_column([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()])
         text = pc.replace_substring_regex(text, r"[\x{a0}\x{202f}]", " ")  # Spaces that do not break.
     text = pc.replace_substring_regex(pc.utf8_trim(pc.utf8_trim_whitespace(text), "\0"), r"\r\n?", "\n")
     return pc.if_else(pc.equal(text, ""), None, text)

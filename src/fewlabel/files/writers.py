@@ -1,12 +1,16 @@
 """One writer for each output format. Each takes a table batch by batch."""
 
+import io
 import json
 import math
 import re
+import traceback
 from abc import ABC, abstractmethod
+from contextlib import ExitStack, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,24 +19,32 @@ import pyarrow.compute as pc
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
-from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number
+from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number, joined
 from fewlabel.files.numbers import DecimalMarks
 from fewlabel.files.table import Table
 
 
 class Writer(ABC):
-    """Writes batches that have the columns of `first` to an open file, which is to become `path`."""
+    """Writes a table to an open `file`, which is to become `path`: `start`, `write` for each batch, then `finish`."""
 
-    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+    def __init__(self, file: BinaryIO, path: Path) -> None:
         self.file = file
+        self.path = path
+        self.resources = ExitStack()
+
+    def start(self, first: Table) -> None:  # noqa: B027
+        """Write whatever comes before the first row. All batches have the columns of `first`."""
 
     @abstractmethod
     def write(self, batch: Table) -> None:
         """Add rows."""
 
-    def close(self) -> None:
+    def finish(self) -> None:  # noqa: B027
         """Write whatever comes after the last row."""
-        self.file.flush()
+
+    def close(self) -> None:
+        """Release all that the writer holds, whether or not it has finished."""
+        self.resources.close()
 
 
 def _header(table: Table) -> list[str]:
@@ -42,23 +54,22 @@ def _header(table: Table) -> list[str]:
 class CsvWriter(Writer):
     """UTF-8, with the delimiter of the file that was read. Arrow's own writer would quote every cell of text."""
 
-    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
-        super().__init__(file, path, first)
+    def start(self, first: Table) -> None:
         kept = first.delimiter if first.delimiter and first.path.suffix.lower() == ".csv" else ","
-        self.delimiter = "\t" if path.suffix.lower() == ".tsv" else kept
+        self.delimiter = "\t" if self.path.suffix.lower() == ".tsv" else kept
         # A spreadsheet may split at a mark other than ours, and would find a formula right after it.
         self.needs_quotes = rf'["\r\n\x{ord(self.delimiter):02x}]|[,;\t] *[=+\-@]|^ |^\x{{feff}}'
         # Where the file's own numbers have decimal commas, a spreadsheet would misread 0.953 as 953.
         marks = DecimalMarks(first.cells(), first.options.decimal, first.delimiter)
         self.decimal_comma = first.delimiter is not None and self.delimiter != "," and marks.usual == ","
         if first.from_spreadsheet:
-            file.write(b"\xef\xbb\xbf")  # Without it, Excel misreads every accent.
+            self.file.write(b"\xef\xbb\xbf")  # Without it, Excel misreads every accent.
         names = self._cells(pa.chunked_array([_header(first)], pa.string()))
-        file.write((self.delimiter.join(name or "" for name in names.to_pylist()) + "\n").encode())
+        self.file.write((self.delimiter.join(name or "" for name in names.to_pylist()) + "\n").encode())
 
     def write(self, batch: Table) -> None:
         columns = [self._cells(column) for column in batch.cells().columns]
-        lines = pc.binary_join_element_wise(*columns, self.delimiter, null_handling="replace")
+        lines = joined(columns, self.delimiter, null_handling="replace")
         lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # An empty line would be no row.
         self.file.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
 
@@ -69,7 +80,7 @@ class CsvWriter(Writer):
         if self.delimiter in ",;\t|" and (is_number(column.type) or as_floats(text) is not None):
             return text
         text = guard_formulas(text)
-        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        quoted = joined(['"', pc.replace_substring(text, '"', '""'), '"'])
         return pc.if_else(pc.match_substring_regex(text, self.needs_quotes), quoted, text)
 
 
@@ -91,20 +102,19 @@ def _python_values(batch: Table, name: str) -> list[Any]:
 class ParquetWriter(Writer):
     """A row group for each batch, so that a few rows can later be read without the rest."""
 
-    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+    def start(self, first: Table) -> None:
         import pyarrow.parquet as pq
 
-        super().__init__(file, path, first)
         self.schema = first.cells().schema
         # A dictionary of floats soon overflows, after costing more than the rest of the writing.
         repeating = [field.name for field in self.schema if not pa.types.is_floating(field.type)]
-        self.writer = pq.ParquetWriter(file, self.schema, use_dictionary=repeating)
+        self.writer = self.resources.enter_context(pq.ParquetWriter(self.file, self.schema, use_dictionary=repeating))
 
     def write(self, batch: Table) -> None:
         cells = batch.cells()
         self.writer.write_table(cells if cells.schema.equals(self.schema) else cells.cast(self.schema))
 
-    def close(self) -> None:
+    def finish(self) -> None:
         self.writer.close()
 
 
@@ -118,14 +128,17 @@ class _AllDigits(float):
 class XlsxWriter(Writer):
     """One sheet, in which text is always stored as text and so cannot run."""
 
-    def __init__(self, file: BinaryIO, path: Path, first: Table) -> None:
+    def start(self, first: Table) -> None:
         import xlsxwriter
 
-        super().__init__(file, path, first)
-        self.path = path
-        check_fits(path, len(first), len(first.columns))
-        self.book = xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True})
+        check_fits(self.path, len(first), len(first.columns))
+        # XlsxWriter keeps the rows in temporary files. Only this user can enter their folder, which always goes.
+        scratch = self.resources.enter_context(TemporaryDirectory(prefix="fewlabel-", ignore_cleanup_errors=True))
+        # Zipped straight into a file on a full disk, the archive would be left open, and fail again at exit.
+        self.zipped = io.BytesIO()
+        self.book = xlsxwriter.Workbook(self.zipped, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch})
         self.sheet = self.book.add_worksheet()
+        self.resources.callback(self._close_scratch_files)
         spellings = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
         self.formats = {kind: self.book.add_format({"num_format": spelling}) for kind, spelling in spellings.items()}
         # Formatted as text, a cell does not turn into a formula or a number when someone edits it either.
@@ -169,8 +182,21 @@ class XlsxWriter(Writer):
             else:
                 self.sheet.write_string(self.n_rows, position, text, self.formats[str])
 
-    def close(self) -> None:
-        self.book.close()
+    def finish(self) -> None:
+        from xlsxwriter.exceptions import FileCreateError
+
+        try:
+            self.book.close()
+        except FileCreateError as error:
+            cause = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # Lets the half-made archive close while its buffer is open.
+            raise cause from None
+        self.file.write(self.zipped.getbuffer())
+
+    def _close_scratch_files(self) -> None:
+        for file in (self.sheet.row_data_fh, self.sheet.fh):
+            with suppress(OSError):  # What could not be written before cannot be written now.
+                file.close()
 
 
 def check_fits(path: Path, rows: int, columns: int) -> None:

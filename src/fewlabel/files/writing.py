@@ -74,9 +74,11 @@ def write_batches(batches: Iterable[Table], path: str | Path, *, like: Origins =
     rest = iter(batches)
     first = next(rest)
     origins = [first.path, *as_paths(like)]
-    with replacing(path, origins) as file, closing(WRITERS[path.suffix.lower()](file, path, first)) as writer:
+    with replacing(path, origins) as file, closing(WRITERS[path.suffix.lower()](file, path)) as writer:
+        writer.start(first)
         for batch in chain([first], rest):
             writer.write(batch)
+        writer.finish()
 
 
 def check_destination(path: str | Path) -> Path:

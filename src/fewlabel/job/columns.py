@@ -1,6 +1,6 @@
 """What each column of the data is for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.cells import is_error_value
 from fewlabel.files.table import Table
 from fewlabel.job.options import Options
 
@@ -32,7 +33,7 @@ class Columns:
 def assign_roles(table: Table, options: Options, truth: str | None, identity: list[str] | None) -> Columns:
     """Sort the columns of a table. `identity` is that of the job's first command, if this is a later one."""
     label = table.find(options.label_column) or options.label_column
-    exported = _earlier_outputs(table)
+    exported = _earlier_outputs(table, label, resumed=identity is not None)
     hidden = {
         column: "written by fewlabel"
         for name in exported
@@ -75,8 +76,13 @@ def assign_roles(table: Table, options: Options, truth: str | None, identity: li
     return Columns(label, source, hidden, shown, [column for column in shown if column not in ignored], identity)
 
 
-def typed_labels(table: Table, columns: Columns, unlabeled: str | None) -> dict[int, str]:
-    """Return the label cells that a person filled, by row. In an export, no machine's label is among them."""
+def typed_labels(
+    table: Table, columns: Columns, unlabeled: str | None, declared: Collection[str] = ()
+) -> dict[int, str]:
+    """Return the label cells that a person filled, by row. In an export, no machine's label is among them.
+
+    A spreadsheet's error value, such as the ``#N/A`` of a failed lookup, is no label unless it is a `declared` class.
+    """
     role, rows = columns.hidden.get(columns.label), np.arange(len(table))
     if role is None or role == "true labels" or (role != "answers" and columns.source is None):
         return {}
@@ -86,8 +92,10 @@ def typed_labels(table: Table, columns: Columns, unlabeled: str | None) -> dict[
         sources = table.text(columns.source)
         counts = {cell: (cell or "").strip().lower() in typed for cell in set(sources)}
         rows = np.flatnonzero(np.fromiter(map(counts.get, sources), dtype=bool, count=len(sources)))
-    cells = zip(rows.tolist(), table.take(rows).text(columns.label), strict=True)
-    return {row: cell for row, cell in cells if cell is not None and cell.strip() not in ("", unlabeled)}
+    cells = table.take(rows).text(columns.label)
+    labels = {cell for cell in set(cells) if cell is not None and cell.strip() not in ("", unlabeled)}
+    labels -= {cell for cell in labels if is_error_value(cell) and cell.strip() not in declared}
+    return {row: cell for row, cell in zip(rows.tolist(), cells, strict=True) if cell is not None and cell in labels}
 
 
 def output_columns(
@@ -108,14 +116,24 @@ def output_columns(
     return new, [*order[:at], *new, *order[at + 1 :]]
 
 
-def _earlier_outputs(table: Table) -> list[str]:
-    """Return the label columns that fewlabel has filled in."""
-    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
-    return [
-        column.removesuffix("_source")
-        for column in table.columns
-        if column.endswith("_source") and _SOURCES & {(cell or "").strip().lower() for cell in sample.text(column)}
-    ]
+def _earlier_outputs(table: Table, label: str, resumed: bool) -> list[str]:
+    """Return the label columns that fewlabel has filled in, told by the words in their ``_source`` columns."""
+    sample, names = table.take(np.arange(min(len(table), _SAMPLE_ROWS))), []
+    for name in (column.removesuffix("_source") for column in table.columns if column.endswith("_source")):
+        words = {(cell or "").strip().lower() for cell in sample.text(f"{name}_source")} - {""}
+        if not words & _SOURCES:
+            continue
+        # "none" and "person" are common words, so a user's own column, such as traffic_source, may hold them too.
+        only_ours = words <= _SOURCES
+        if name == label:
+            ours = only_ours or resumed or "guess" in words or f"{name}_confidence" in table.columns
+        elif f"{name}_confidence" in table.columns:
+            ours = only_ours or bool(words & {"guess", "certified"})
+        else:
+            ours = "guess" in words or (only_ours and words != {"none"} and name in table.columns)
+        if ours:
+            names.append(name)
+    return names
 
 
 def _check_room(table: Table, label: str, hidden: dict[str, str]) -> None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -54,7 +54,7 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
         The address of a Dask scheduler whose workers embed and predict. An active Dask client serves as well.
     """
     source, destination = Path(source), check_destination(destination)
-    table = read_table(source, job.options.reading)
+    table = read_table(source, replace(job.options.reading, encoding=None), code_page=job.data.file.encoding)
     check_fits(destination, len(table), len(table.columns))
     roles = assign_roles(table, Options(label_column=job.label_column), None, None)
     predictor = job.labeler.predictor()
@@ -62,6 +62,7 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
     # The log only grows, so its length tells the model.
     key = (len(job.labeler.events), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
     cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # The new rows may be more private than the job.
     with connected(scheduler):
         labeled = _labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache))
         write_batches(labeled, destination, like=job.data.path)
@@ -157,7 +158,7 @@ def _labeled(
             current, ready = np.split(ready, [len(batch)])
             labels, confidence = classes[current["code"]], current["confidence"].copy()
             source = np.full(len(batch), "guess", dtype=object)
-            for row, cell in typed_labels(batch, roles, job.options.unlabeled).items():
+            for row, cell in typed_labels(batch, roles, job.options.unlabeled, job.options.declared).items():
                 labels[row], source[row], confidence[row] = cell, "person", 1
             details = {"source": source, "confidence": confidence}
             yield with_columns(batch.select(kept), *output_columns(table.columns, roles.label, labels, details))
