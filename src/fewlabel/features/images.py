@@ -3,11 +3,11 @@
 import logging
 import warnings
 from collections.abc import Hashable
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import PIL
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features import cells
@@ -52,7 +52,7 @@ class Images(Part):
         paths = [image_path(self.image_folder, name) for name in names]
         # A file is read again only if it has changed, and embedded again only if its content is new.
         # What one version of Pillow calls damaged, the next may read.
-        stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {PIL.__version__}")
+        stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {version('pillow')}")
         found = cached_vectors(paths, stamps, _content_hashes, folder, "Reading images", spread=False)
         hashes = [row.tobytes() for row in found]
         blank = np.array([content in _FAULTS for content in hashes])
