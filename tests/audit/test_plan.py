@@ -10,7 +10,7 @@ from fewlabel.audit.reading import Audit
 def run_audit(option, risk, rng):
     n = len(risk)
     wrong = rng.random(n) < risk
-    settings = {"max_error": 0.05, "share": 0.045, "length": option.length, "rng": rng}
+    settings = {"max_error": 0.05, "share": 0.045, "length": option.length, "seed": [rng.integers(2**31)]}
     audit = Audit(freeze(["a"], np.zeros(n), np.arange(n), option.sizes, **settings))
     while audit.running:
         for row in audit.questions(10).tolist():

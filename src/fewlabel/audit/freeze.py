@@ -1,5 +1,7 @@
 """What an audit fixes before its first question."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,12 +34,12 @@ def freeze(
     max_error: float,
     share: float,
     length: int,
-    rng: np.random.Generator,
+    seed: Sequence[int],
 ) -> AuditStarted:
     """Freeze the labels `codes` of the `ranked` rows, safest first, in nested tiers of the given rising `sizes`."""
     tiers = np.full(len(codes), len(sizes), dtype=np.uint8)
     tiers[ranked[: sizes[-1]]] = np.repeat(np.arange(len(sizes), dtype=np.uint8), np.diff(sizes, prepend=0))
-    order = rng.permutation(np.flatnonzero(tiers < len(sizes)))
+    order = _random_order(np.flatnonzero(tiers < len(sizes)), codes, tiers, seed)
     tier_in_order = tiers[order]
     reach = np.flatnonzero(tier_in_order == 0)[:length][-1] + 1 if sizes[0] >= length else len(order)
     within_reach = np.zeros(reach, dtype=bool)
@@ -55,3 +57,15 @@ def freeze(
         boundaries=boundaries(sizes, allowed, share, length),
         order=order[:reach][within_reach],
     )
+
+
+def _random_order(rows: np.ndarray, codes: np.ndarray, tiers: np.ndarray, seed: Sequence[int]) -> np.ndarray:
+    """Shuffle the rows by a seed that also depends on all that is frozen about them.
+
+    With the job's seed alone, a new job would ask about the same rows as the last one. Whoever had mended just those
+    rows in between would pass the audit with all other errors still in place.
+    """
+    frozen = hashlib.sha256()
+    for values in (rows, codes[rows], tiers[rows]):
+        frozen.update(values.astype("<i4").data)
+    return np.random.default_rng([*seed, int.from_bytes(frozen.digest())]).permutation(rows)

@@ -139,6 +139,6 @@ class Decision:
             max_error=self._max_error,
             share=self._share,
             length=option.length,
-            rng=np.random.default_rng([state.seed, AUDITS, len(state.shares)]),
+            seed=[state.seed, AUDITS, len(state.shares)],
         )
         return [self._planned(0, option.answers, option.certified), frozen]
