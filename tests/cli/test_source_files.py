@@ -87,7 +87,8 @@ def test_an_edited_file_is_refused_and_its_answers_can_be_saved(user, edit):
         assert "row 4 " in user.refused(command, "data.csv")
     assert "Left out 1 answer" in user("export", "data.csv", "--answers-only", "-o", "new.csv")
     assert user.answers("new.csv") == {"0003": "ham", "0005": "eggs"}
-    assert user.read("new.unmatched.csv") == [{"row": "4", "label": "spam"}]
+    assert user.read("new.unmatched.csv") == [{"former_row": "4", "label": "spam"}]
+    assert "no column 'row'" in user.refused("answer", "new.csv", "new.unmatched.csv")
     user.write("data.csv", user.rows())
     assert len(user.answers()) == 3
 
@@ -118,7 +119,7 @@ def test_machine_labels_never_come_back_as_a_persons(user):
     shutil.copy("out.csv", "again.csv")
     assert user.answers("again.csv") == {row["id"]: row["label"] for row in rows[:4]}
     assert list(user.read("out.csv")[0]) == ["id", "x", "y", "label", "label_source", "label_confidence"]
-    assert "is an export" in user.refused("answer", "data.csv", "again.csv")
+    assert "nothing new" in user("answer", "data.csv", "again.csv")
     shutil.copy("again.csv", "data.csv")
     assert user.status()["answers"] == 4
     pd.read_csv("again.csv").drop(columns="label_source").to_csv("cut.csv", index=False)

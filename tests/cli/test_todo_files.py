@@ -156,3 +156,7 @@ def test_advice_on_a_todo_file_names_its_own_flags(user):
     Path("todo.csv").write_text("row:label\n1:ham\n")
     user("answer", "data.csv", "todo.csv", "--todo-delimiter", ":")
     assert user.answers() == {"0001": "ham"}
+
+
+def test_a_failed_lookup_is_no_answer(user):
+    assert "1 new answer" in user.tell({0: "ham", 1: "#N/A", 2: "#REF!"})

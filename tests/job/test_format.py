@@ -45,3 +45,15 @@ def test_a_job_of_format_1_opens_whole(tmp_path):
     settled = [row for row in range(200) if result.source[row] in ("person", "certified")]
     assert len(settled) == 199
     assert all(result.labels[row] == ["small", "médium", "big"][row % 3] for row in settled)
+
+
+def test_a_job_that_misread_its_file_finds_its_rows_in_the_right_reading(tmp_path):
+    """Release 0.1.0 read any such file as Windows-1252, and kept no record of that."""
+    path, towns = tmp_path / "data.csv", ["Москва", "Нижний Новгород", "Санкт-Петербург", "Великие Луки"]
+    lines = [f"{row / 7},{towns[row % 4]},{'столица' * (row == 0)}" for row in range(40)]
+    path.write_text("\n".join(["вес,город,label", *lines]), encoding="cp1251")
+    store = Job.open(path, encoding="cp1252").store
+    store.set("options", store.get("options") | {"encoding": None})
+    store.set("rows", {name: value for name, value in store.get("rows").items() if name != "encoding"})
+    job = Job.open(path)
+    assert (job.labeler.answers, job.record(1)["город"], job.appended) == ({0: "столица"}, towns[1], 0)

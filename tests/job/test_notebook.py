@@ -4,8 +4,9 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.datasets import make_blobs
+from sklearn.naive_bayes import GaussianNB
 
-from fewlabel import FewlabelError, Labeler, open_job
+from fewlabel import Encoder, FewlabelError, Labeler, open_job
 
 X, Y = make_blobs(900, n_features=4, centers=3, cluster_std=1.0, random_state=0)
 FORMS = {
@@ -65,3 +66,15 @@ def test_an_audit_of_predictions_is_kept_too(tmp_path):
     assert open_job(tmp_path, predictions=list(Y)).result().certificate == certificate is not None
     with pytest.raises(FewlabelError, match="not the data"):
         open_job(tmp_path, predictions=Y[::-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "without"), [("method", GaussianNB(), "graph"), ("prior", Y, None), ("encoder", Encoder(), None)]
+)
+def test_what_cannot_be_stored_must_be_passed_again_or_given_up(tmp_path, name, own, without):
+    open_job(tmp_path, X, **{name: own})
+    with pytest.raises(FewlabelError, match=f"{name}={without!r}"):
+        open_job(tmp_path, X)
+    open_job(tmp_path, X, **{name: own})
+    open_job(tmp_path, X, **{name: without})
+    assert open_job(tmp_path, X).status().rows == len(X)

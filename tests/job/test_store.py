@@ -54,11 +54,14 @@ def test_the_first_of_two_new_jobs_stands(store, tmp_path):
     assert [dataclasses.astuple(event) for event in Store.find(tmp_path).read(0)] == [(0, 0.95)]
 
 
-def test_a_file_whose_first_write_never_finished_is_no_job(tmp_path):
+def test_an_emptied_file_is_a_damaged_job_and_not_a_new_one(tmp_path):
     (tmp_path / FILE_NAME).touch()
-    assert Store.find(tmp_path) is None
-    Store().keep(tmp_path)
-    assert Store.find(tmp_path).read(0) == []
+    with pytest.raises(FewlabelError, match="damaged"):
+        Store.find(tmp_path)
+
+
+def test_writes_go_through_the_drives_own_cache(store):
+    assert store._query("PRAGMA fullfsync") == [(1,)]
 
 
 def test_threads_and_connections_lose_nothing(store, tmp_path):

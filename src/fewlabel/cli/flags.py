@@ -125,6 +125,11 @@ def output_option(text: str, default: str | None = None) -> Callable[[Command], 
     return click.option("-o", "--output", type=PATH, metavar="FILE", help=text, **how)
 
 
+def output_was_named() -> bool:
+    """Say whether the user gave ``-o`` to the running command."""
+    return click.get_current_context().get_parameter_source("output") != click.core.ParameterSource.DEFAULT
+
+
 def job_flags(*left_out: str) -> Callable[[Command], Command]:
     """Add the job's flags to a command, which gets those that the user gave as its parameter `given`."""
     flags = {flag: details for flag, details in _FLAGS.items() if flag not in left_out}

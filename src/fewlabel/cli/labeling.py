@@ -56,12 +56,13 @@ def label(
 @flags.job_flags()
 def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None, given: Given) -> None:
     """Write the next questions to a to-do file."""
-    from fewlabel.job.todo import check_no_answers_in, write_todo
+    from fewlabel.job.overwriting import overwriting
+    from fewlabel.job.todo import write_todo
 
     def write(job: "Job") -> int:
-        check_no_answers_in(output, job, surely=True)
-        rows = job.labeler.ask(count, exclude=job.open_rows() if others else ())
-        write_todo(job, rows, output)
+        with overwriting(output, job.label_column, job, named=flags.output_was_named()):
+            rows = job.labeler.ask(count, exclude=job.open_rows() if others else ())
+            write_todo(job, rows, output)
         return len(rows)
 
     check_output(output, data)
@@ -89,10 +90,11 @@ def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None,
 def answer(data: Path, todo: Path, folder: Path | None, given: Given, **reading: Any) -> None:
     """Take the answers in a to-do file.
 
-    TODO may also be Label Studio's JSON export.
+    TODO may also be an export in which labels were corrected, or Label Studio's JSON export.
     """
     from fewlabel.files.options import ReadOptions
-    from fewlabel.job.todo import read_todo
+    from fewlabel.files.reading import read_table
+    from fewlabel.job.exports import answers_in_file
 
     def take(job: "Job") -> "Intake":
         if todo.suffix.lower() == ".json":
@@ -101,7 +103,7 @@ def answer(data: Path, todo: Path, folder: Path | None, given: Given, **reading:
             return job.answer_file(todo, *answers_in_export(job, todo))
         try:
             options = ReadOptions(**{name.removeprefix("todo_"): value for name, value in reading.items()})
-            cells, skips = read_todo(job, todo, options)
+            cells, skips = answers_in_file(job, read_table(todo, options))
         except FewlabelError as error:  # The reader's advice names the flags that are for DATA.
             raise FewlabelError(re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", str(error))) from None
         return job.answer_file(todo, cells, skips)

@@ -9,7 +9,7 @@ import click
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_output, check_report, introduce, on_job
-from fewlabel.cli.words import command, counted, say
+from fewlabel.cli.words import counted, say
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
@@ -28,22 +28,21 @@ _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed
 @flags.job_flags()
 def export(data: Path, output: Path, answers_only: bool, folder: Path | None, given: Given) -> None:
     """Write the data with a label on every row."""
+    from fewlabel.job.overwriting import overwriting
     from fewlabel.job.place import job_folder
     from fewlabel.job.rescue import export_answers
-    from fewlabel.job.todo import check_no_answers_in
 
     def write(job: "Job") -> "Result":
-        check_no_answers_in(output, job, surely=False)
-        return job.export(output)
+        with overwriting(output, job.label_column, job):
+            return job.export(output)
 
     check_output(output, data)
     if answers_only:
-        check_no_answers_in(output, None, surely=False)
         written, lost, rest = export_answers(data, job_folder(data, folder), given, output)
         say(f"Wrote {counted(written, 'answer')} to {output}.")
         if lost:
-            say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed: see {rest}.")
-            say(f"If no row was removed or moved, this adds them: {command('answer', output, None, rest)}")
+            say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed.")
+            say(f"{rest} lists them, by the numbers that their rows had in the old job. Those do not fit {output}.")
     else:
         job, result = on_job(data, folder, given, write)
         _say_written(result, output)
@@ -58,7 +57,11 @@ def export(data: Path, output: Path, answers_only: bool, folder: Path | None, gi
 @flags.job_flags()
 def report(data: Path, output: Path, folder: Path | None, given: Given) -> None:
     """Write a job's report, as one HTML file."""
+    from fewlabel.job.overwriting import check_report_replaceable
+
     check_report(output, data)
+    if not flags.output_was_named():
+        check_report_replaceable(output)
     on_job(data, folder, given, lambda job: report_on(job, output, job.name))
     say(f"Wrote {output}.")
 
@@ -71,12 +74,12 @@ def report(data: Path, output: Path, folder: Path | None, given: Given) -> None:
 @flags.job_flags()
 def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Given) -> None:
     """Label the rows of NEW with the model of DATA's job."""
+    from fewlabel.job.overwriting import overwriting
     from fewlabel.job.predicting import predict_file
-    from fewlabel.job.todo import check_no_answers_in
 
     def write(job: "Job") -> int:
-        check_no_answers_in(output, job, surely=False)
-        return predict_file(job, new, output)
+        with overwriting(output, job.label_column):
+            return predict_file(job, new, output)
 
     check_output(output, data, new)
     if not new.exists():
@@ -93,12 +96,13 @@ def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Giv
 def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
     """Complete a partly labeled file in one go; keeps no job."""
     from fewlabel.job.job import Job
+    from fewlabel.job.options import Options
+    from fewlabel.job.overwriting import overwriting
     from fewlabel.job.place import passing_cache
-    from fewlabel.job.todo import check_no_answers_in
 
     check_output(output, data)
-    check_no_answers_in(output, None, surely=False)
-    with passing_cache(cache, data.absolute(), given) as folder:
+    guard = overwriting(output, given.get("label_column", Options.label_column))
+    with guard, passing_cache(cache, data.absolute(), given) as folder:
         job = Job(data, given | {"max_error": None}, folder=folder)
         if not job.labeler.answers and (job.result().source == "none").all():
             raise FewlabelError(
@@ -112,10 +116,14 @@ def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
 def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
     """Write the report of a job, which gives no open question's guess away."""
     from fewlabel.job.rows import Rows
+    from fewlabel.job.written import note_written
     from fewlabel.report.html import write_report
 
     describe = Rows(job).describe
-    write_report(path, job.labeler, title=title, describe_row=describe, withhold=job.open_rows(), curves=curves)
+    write_report(
+        path, job.labeler, title=title, describe_row=describe, withhold=job.open_rows(), curves=curves, like=job.origins
+    )
+    note_written(path)
 
 
 def _say_written(result: "Result", output: Path) -> None:

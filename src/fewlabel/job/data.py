@@ -17,6 +17,8 @@ from fewlabel.job.identity import locate, unclaimed
 from fewlabel.job.intake import recall
 from fewlabel.job.options import Options
 from fewlabel.job.place import files_of, stamp
+from fewlabel.job.rereading import reread
+from fewlabel.job.snapshots import edits_by_job, edits_without_job
 from fewlabel.job.store import Store
 
 _MARKERS = {"-1", "-1.0", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "unlabeled", "unlabelled"}
@@ -41,11 +43,18 @@ class Data:
     def __init__(self, path: Path, options: Options, store: Store, n_rows: int, truth: str | None = None) -> None:
         self.path, self._options, self._store = path, options, store
         self._stamp = stamp(path) if path.exists() else None  # Taken first, so that a save while we read is noticed.
-        self.file: Table = read_table(path, options.reading)  #: In the file's order.
-        self._known = store.get("rows")
+        self._known = store.get("rows", "columns")
+        with store.decoding("its entry 'rows'"):
+            if n_rows and "digest" not in self._known and len(self._known["hashes"]) < n_rows:
+                raise ValueError("rows are missing")
+        self._embeddings = None if self.embeddings_path is None else read_table(self.embeddings_path)
+        self._vector_hashes = self._embeddings.row_hashes(self._embeddings.columns) if self._embeddings else None
+        #: The table in the file's order, and the options with any names that a new encoding has changed.
+        self.file, self.options = reread(path, options, store, self._vector_hashes)
+        options, self._known = self.options, store.get("rows")
         self.columns = assign_roles(self.file, options, truth, self._known.get("columns"))
-        self._embeddings = self._read_embeddings()
-        self._cells = typed_labels(self.file, self.columns, options.unlabeled)
+        self._check_embeddings()
+        self._cells = typed_labels(self.file, self.columns, options.unlabeled, options.declared)
         if truth is not None and len(self._cells) == len(self.file):
             self._cells = {}  # A full label column is another copy of the truth, and would leave nothing to simulate.
         on_disk = not isinstance(self.file.source, MemorySource | ArraySource)
@@ -56,6 +65,13 @@ class Data:
             self._match_whole(n_rows)
         else:
             self._match_rows(n_rows)
+        if self.columns.source is not None and truth is None and not on_disk:
+            self._cells = self._corrections() | self._cells
+
+    @property
+    def embeddings_path(self) -> Path | None:
+        """The file of the user's own vectors."""
+        return self.path.absolute().parent / self._options.embeddings if self._options.embeddings else None
 
     @property
     def embeddings(self) -> np.ndarray | None:
@@ -111,26 +127,35 @@ class Data:
         with suppress(FewlabelError):  # It only saves time, and a copy of a job may be read-only.
             self._store.set("stamp", {"stamp": self._stamp})
 
-    def _read_embeddings(self) -> Table | None:
-        if self._options.embeddings is None:
-            return None
-        table = read_table(self.path.absolute().parent / self._options.embeddings)
-        if not isinstance(table.source, ArraySource) or len(table) != len(self.file):
+    def _corrections(self) -> dict[int, str]:
+        """Return the machine's labels that a person has changed, where the data is itself an export."""
+        rows = np.full(len(self.file), -1)
+        rows[self.positions[self.positions >= 0]] = np.flatnonzero(self.positions >= 0)
+        label = self.columns.label
+        edits = edits_by_job(self.file, self._store, label, rows) or edits_without_job(self.file, label)
+        return edits.cells if edits else {}
+
+    def _check_embeddings(self) -> None:
+        table = self._embeddings
+        if table is not None and (not isinstance(table.source, ArraySource) or len(table) != len(self.file)):
             raise FewlabelError(
                 f"--embeddings takes a .npy file with a row for each of the {len(self.file):,} rows of "
                 f"{self.path.name}; {table.path.name} is a {table.path.suffix} file with {len(table):,}."
             )
-        return table
 
     def _match_rows(self, n_rows: int) -> None:
         found = self.file.row_hashes(self.columns.identity)
-        if self._embeddings is not None:  # So that sorting one file without the other is noticed.
-            found = found ^ self._embeddings.row_hashes(self._embeddings.columns)
+        if self._vector_hashes is not None:  # So that sorting one file without the other is noticed.
+            found = found ^ self._vector_hashes
         known = self._known.get("hashes", found)[:n_rows]
         seen = recall(self._store, "labels")
         self.positions = locate(known, found, _marks(seen, n_rows), _marks(self._cells, len(found)))
         self.positions = np.concatenate([self.positions, unclaimed(self.positions, len(found))])
-        self._facts = {"columns": self.columns.identity, "hashes": found[self.positions]}
+        self._facts = {
+            "columns": self.columns.identity,
+            "hashes": found[self.positions],
+            "encoding": self.file.encoding,
+        }
 
     def _match_whole(self, n_rows: int) -> None:
         """Know a large audited data set by its bytes, since hashing its rows would load every column."""

@@ -83,8 +83,9 @@ def review(
 
 def recall(store: Store, name: str) -> dict[int, str]:
     """Return the label cells that a file held when the job last took answers from it."""
-    fact = store.get(name)
-    return dict(zip(fact.get("rows", ()), fact.get("cells", ()), strict=True))
+    fact = store.get(name, "rows", "cells")
+    with store.decoding(f"its entry {name!r}"):
+        return dict(zip(map(int, fact.get("rows", ())), map(str, fact.get("cells", ())), strict=True))
 
 
 def remember(store: Store, name: str, cells: Mapping[int, str]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +13,18 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
 from fewlabel.files.reading import IMAGE_SUFFIXES
+from fewlabel.files.saving import restrict
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
 from fewlabel.job.columns import output_columns
 from fewlabel.job.data import Data
 from fewlabel.job.intake import Intake, former_names, recall, remember, review
 from fewlabel.job.options import Options
-from fewlabel.job.place import check_writable, job_folder
+from fewlabel.job.place import check_writable, holds_only_a_job, job_folder
+from fewlabel.job.snapshots import Snapshot
 from fewlabel.job.spelling import settle, settle_guesses
 from fewlabel.job.store import JobExistsError, Store
+from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
@@ -61,6 +65,8 @@ class Job:
         self.is_new = not events  #: Whether this object started the job.
         self.options = resolve_options(path, given, self.store, state)
         self.data = Data(path, self.options, self.store, state.n_rows, truth)
+        events, self.options = self.store.read(0), self.data.options
+        state = State(events)
         self.table: Table = self.data.in_job_order()  #: All columns, in the job's order of rows.
         self.appended = 0 if self.is_new else len(self.table) - state.n_rows  #: Rows that have just joined.
         self.label_column = self.data.columns.label
@@ -103,8 +109,17 @@ class Job:
         return job
 
     def keep(self) -> None:
-        """Put a new job on disk."""
-        self.store.keep(self.folder)
+        """Put a new job on disk, and keep any job no more readable than its data."""
+        self.store.keep(self.folder, self.origins)
+        # The data may have been made private since, and the cache may have made the folder.
+        ours = [path for path in (self.store.path, self.folder / "cache") if path and path.exists()]
+        for path in [*ours, self.folder] if holds_only_a_job(self.folder) else ours:
+            restrict(path, self.origins)
+
+    @property
+    def origins(self) -> list[Path]:
+        """The files that the job is made from. Nothing that it writes is more readable than they are."""
+        return [self.path, *filter(None, [self.data.embeddings_path])]
 
     @property
     def folder(self) -> Path:
@@ -177,14 +192,26 @@ class Job:
         """Return every row's label, with no guess for a row that an audit is asking someone about."""
         return self.labeler.result(withhold=self.open_rows())
 
-    def export(self, path: str | Path) -> Result:
-        """Write the data in its own order, with the label column filled in."""
+    def export(self, path: str | Path, *, listed: bool = True) -> Result:
+        """Write the data in its own order, with the label column filled in. A passing file need not be `listed`."""
+        seen = len(self.store)
         result, ordered = self.result(), self.data.in_file_order
         details = {"source": result.source, "confidence": result.confidence} | result.columns
         details = {name: ordered(values) for name, values in details.items()}
         new, order = output_columns(self.data.file.columns, self.label_column, ordered(result.labels), details)
-        write_table(self.data.file, path, new, columns=order)
+        snapshot = Snapshot.of(seen, self.label_column, result.labels, result.source, result.confidence)
+        with suppress(FewlabelError):  # A copy of a job may be read-only.
+            snapshot.keep_in(self.store)  # First, so that no export lacks its snapshot.
+        write_table(self.data.file, path, new, columns=order, like=self.origins)
+        if listed:
+            note_written(Path(path), snapshot.with_row_hashes(self.table, self.shown_columns) | self._keeper(seen))
         return result
+
+    def _keeper(self, seen: int) -> dict[str, Any]:
+        """Say which job has the answers of an export. Those of a job in memory came from its data."""
+        if self.store.path is None:
+            return {}
+        return {"job": str(self.folder.resolve()), "job id": self.store.identity(), "log": seen}
 
     def _tell(self, news: Mapping[int, str | None], path: Path) -> None:
         if news:
@@ -249,7 +276,8 @@ def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: S
     if not state.seen:
         return Options(**given)
     folder = store.path and store.path.parent
-    if not (stored := store.get("options")):
+    if not (stored := store.get("options", "label_column")):
         raise FewlabelError(f"The job in {folder} was made by open_job, not from a file. Open it from Python.")
-    options = replace(Options(**stored), max_error=state.max_error, budget=state.budget)
+    with store.decoding("its entry 'options'"):
+        options = replace(Options.from_json(stored), max_error=state.max_error, budget=state.budget)
     return options.resumed(given, folder, state.classes.names)

@@ -1,5 +1,6 @@
 """A labeler that keeps its events on disk, for data that lives in Python."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from fewlabel.loop.state import State
 
 _TOLERANCE = 1e-4  # Embeddings or principal components computed again differ in their last digits.
 _BATCH_ROWS = 4_096
+_UNSTORABLE = ("method", "prior", "encoder")
+_UNKNOWN_ORIGIN = Path(os.devnull, "unknown")  # Data from no known file counts as private.
 
 
 def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> Labeler:
@@ -29,7 +32,8 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
         Answers known already. They count for the rows that the job has no record of.
     **options
         Those of `Labeler`. Left out, `max_error`, `confidence_level`, `budget`, `random_state` and a named `method`
-        stay as they were. To audit labels made elsewhere, give ``predictions=`` and perhaps ``score=`` in place of `X`.
+        stay as they were. A classifier, a prior or an encoder cannot be stored, and must be passed each time.
+        To audit labels made elsewhere, give ``predictions=`` and perhaps ``score=`` in place of `X`.
 
     Returns
     -------
@@ -42,14 +46,20 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     store = Store.find(folder) or Store()
     if store.get("options"):
         raise FewlabelError(f"The job in {folder} belongs to a file. Use it from the command line.")
-    state, known = State(store.read(0)), store.get("rows")
+    state, known = State(store.read(0)), store.get("rows", "prints")
     audited = {name: list(options[name]) for name in ("predictions", "score") if options.get(name) is not None}
     prints = _fingerprints(audited if X is None else X)
     settings = dict(options)
     if state.seen:
         _check_same(known["prints"][: state.n_rows], prints, folder)
         stored = {name: getattr(state, name) for name in ("max_error", "confidence_level", "budget")}
-        settings = stored | {"random_state": state.seed} | store.get("method") | options
+        model = store.get("method")
+        if missing := [name for name in model.pop("passed", ()) if name not in options]:
+            raise FewlabelError(
+                f"The job in {folder} was last opened with a {missing[0]} of yours, which it cannot store. Pass it "
+                f"again, or go on without it: {missing[0]}={'graph' if missing[0] == 'method' else None!r}."
+            )
+        settings = stored | {"random_state": state.seed} | model | options
         prints[: state.n_rows] = known["prints"][: state.n_rows]  # Or small differences could add up.
     store.set("rows", {"prints": prints})  # It binds only the rows that the log then takes in.
 
@@ -58,10 +68,11 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     else:
         settings.setdefault("cache_dir", folder / "cache")
         labeler = Labeler(X, y, log=store, **settings)
-        if isinstance(settings.get("method"), str):
-            store.set("method", {"method": settings["method"]})
+        named = {"method": settings["method"]} if isinstance(settings.get("method"), str) else {}
+        passed = [name for name in _UNSTORABLE if settings.get(name) is not None and name not in named]
+        store.set("method", named | {"passed": passed})
     try:
-        store.keep(folder)
+        store.keep(folder, like=_UNKNOWN_ORIGIN)
     except JobExistsError:
         return open_job(path, X, y, **options)
     return labeler

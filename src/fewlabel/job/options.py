@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_origin, get_type_hints
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.options import ReadOptions
@@ -46,6 +47,15 @@ class Options:
         if self.descriptions and self.prior_column:
             raise FewlabelError("A job takes one prior: give --describe or --prior-column, not both.")
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Options":
+        """Return stored options, or raise a TypeError for one of another type than its field's."""
+        for name, hint in get_type_hints(cls).items():
+            kind = hint if isinstance(hint, UnionType) else get_origin(hint) or hint
+            if name in stored and not isinstance(stored[name], kind):
+                raise TypeError(f"{name} is {stored[name]!r}")
+        return cls(**stored)
+
     @property
     def reading(self) -> ReadOptions:
         """How to read the data."""
@@ -55,6 +65,14 @@ class Options:
     def declared(self) -> list[str]:
         """The classes that the user listed. Where there are any, another label is a mistake."""
         return list(dict.fromkeys([*self.classes, *self.descriptions]))
+
+    def with_columns_renamed(self, names: Mapping[str, str]) -> "Options":
+        """Return these options with new names for the columns that they mention."""
+        roles = {role: getattr(self, role) for role in ("label_column", "prior_column", "predictions", "score")}
+        changes: dict[str, Any] = {role: names.get(name, name) for role, name in roles.items()}
+        changes["ignore"] = [names.get(name, name) for name in self.ignore]
+        changes["kinds"] = {names.get(name, name): kind for name, kind in self.kinds.items()}
+        return replace(self, **changes)
 
     def resumed(self, given: Mapping[str, Any], folder: Path | None, classes: list[str]) -> "Options":
         """Return these stored options with a later command's, or refuse those that conflict.

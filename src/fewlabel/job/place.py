@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.saving import Origins, restrict
 
 SUFFIX = ".fewlabel"
+_OURS = ("job.sqlite", "cache", "page-token")
 
 
 def job_folder(data: Path, folder: Path | None = None) -> Path:
@@ -28,6 +30,18 @@ def check_writable(folder: Path) -> None:
     """Refuse a place where no job can be started, ahead of the slow work that starts one."""
     if not os.access(nearest := _nearest_existing(folder), os.W_OK):
         raise FewlabelError(f"Cannot start a job in {nearest.absolute()}, which is read-only. Give --job DIR.")
+
+
+def make_folder(folder: Path, like: Origins) -> None:
+    """Make a job's folder if there is none, no more readable than the data `like`."""
+    if not folder.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        restrict(folder, like)
+
+
+def holds_only_a_job(folder: Path) -> bool:
+    """Say whether a folder is the job's alone, and not one of the user's that `--job` happens to name."""
+    return folder.suffix == SUFFIX or all(entry.name.startswith(_OURS) for entry in folder.iterdir())
 
 
 @contextmanager

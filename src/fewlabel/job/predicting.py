@@ -19,6 +19,7 @@ from fewlabel.features.images import image_path
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
 from fewlabel.features.spreading import connected, spread_map
 from fewlabel.files.cells import is_text
+from fewlabel.files.limits import XLSX_ROWS
 from fewlabel.files.parquet import ParquetSource
 from fewlabel.files.reading import read_table
 from fewlabel.files.sources import ArraySource
@@ -29,6 +30,8 @@ from fewlabel.job.columns import Columns, assign_roles, output_columns, typed_la
 from fewlabel.job.job import Job
 from fewlabel.job.options import Options
 from fewlabel.job.place import stamp
+from fewlabel.job.snapshots import Snapshot
+from fewlabel.job.written import note_written
 from fewlabel.loop.belief import Predictor
 from fewlabel.progress import progress
 
@@ -63,9 +66,23 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
     key = (len(job.labeler.events), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
     cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # The new rows may be more private than the job.
+    written: list[list[np.ndarray]] = []
+
+    def remember(batch: Table) -> Table:
+        """Keep the labels of a file that is short enough for someone to correct in a spreadsheet."""
+        if len(table) <= XLSX_ROWS:
+            labels, sources = (np.array(batch.text(roles.label + end), dtype=object) for end in ("", "_source"))
+            written.append([labels, sources, batch.select([f"{roles.label}_confidence"]).cells()[0].to_numpy()])
+        return batch
+
     with connected(scheduler):
         labeled = _labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache))
-        write_batches(labeled, destination, like=job.data.path)
+        write_batches(map(remember, labeled), destination, like=job.origins)
+    details = {}
+    if written:
+        snapshot = Snapshot.of(0, roles.label, *(np.concatenate(column) for column in zip(*written, strict=True)))
+        details = snapshot.with_row_hashes(table, roles.shown)
+    note_written(destination, details)
     shutil.rmtree(cache, ignore_errors=True)
     return len(table)
 

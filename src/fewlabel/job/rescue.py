@@ -13,16 +13,18 @@ from fewlabel.job.columns import output_columns
 from fewlabel.job.data import Data
 from fewlabel.job.intake import recall
 from fewlabel.job.job import resolve_options
+from fewlabel.job.overwriting import overwriting
 from fewlabel.job.store import Store
-from fewlabel.job.todo import ROW
+from fewlabel.job.written import note_written
 from fewlabel.loop.state import State
 
 
 def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destination: Path) -> tuple[int, int, Path]:
     """Write the data as it is now, with answers and no machine labels. The job does not change.
 
-    Returns the number of answers written, the number whose rows are no longer in the file, and the to-do file beside
-    `destination` that holds these, by row number, if there are any.
+    Returns the number of answers written, the number whose rows are no longer in the file, and the file beside
+    `destination` that lists these, if there are any. It has no column ``row``: nothing can tell which rows they are
+    now, so `fewlabel answer` must not take it.
     """
     if (store := Store.find(folder)) is None:
         raise FewlabelError(f"There is no job in {folder}.")
@@ -35,10 +37,14 @@ def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destinati
     labels = np.full(len(data.file), None)
     labels[list(found)] = list(found.values())
     new, order = output_columns(data.file.columns, data.columns.label, labels, {})
-    write_table(data.file, destination, new, columns=order)
     lost = {row: label for row, label in sorted(answers.items()) if data.positions[row] < 0}
     rest = destination.with_name(f"{destination.stem}.unmatched.csv")
-    if lost:
-        cells = {ROW: list(lost), data.columns.label: list(lost.values())}
-        write_table(replace(data.file.take([0] * len(lost)), header={}), rest, cells, columns=list(cells))
+    with overwriting(destination, data.columns.label):
+        if lost:
+            cells = {"former_row": list(lost), data.columns.label: list(lost.values())}
+            with overwriting(rest, data.columns.label, named=False):
+                write_table(replace(data.file.take([0] * len(lost)), header={}), rest, cells, columns=list(cells))
+            note_written(rest)
+        write_table(data.file, destination, new, columns=order)
+    note_written(destination)
     return len(found), len(lost), rest

@@ -3,13 +3,14 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.resaving import same_cell
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +73,7 @@ def settle(
         alike = {exact} if exact is not None else by_key.get(_key(label), set())
         if not alike:
             # A spreadsheet saves 007 as 7. It does so to every cell, so beside a 007, a 7 may be a new class.
-            alike = by_number.get(number_in(label), set()) - (set() if declared else spellings.keys())
+            alike = {name for name in by_number.get(number_in(label), ()) if declared or name not in spellings}
             if alike and not declared:
                 raise FewlabelError(
                     f"The label {label!r} may be the class {min(alike)!r} as a spreadsheet saves it. Type it as text, "
@@ -86,6 +87,13 @@ def settle(
             alike = by_key[_key(label)] = {label}
         [meant[text]] = alike
     return meant
+
+
+def is_resaved_label(written: str, cell: str, classes: Collection[str]) -> bool:
+    """Say whether a cell still holds the label that was `written` there, however a spreadsheet has saved it."""
+    if cell == written or (cell not in classes and _key(cell) == _key(written)):
+        return True
+    return _tidy(cell) not in classes and any(map(str.isdigit, written)) and same_cell(written, cell)
 
 
 def settle_guesses(guesses: Sequence[str | None], classes: Sequence[str]) -> "pd.Series":

@@ -3,18 +3,22 @@
 import dataclasses
 import io
 import json
+import os
+import secrets
 import sqlite3
 import threading
 import weakref
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Self, get_args
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files.saving import Origins, replacing
+from fewlabel.job.place import make_folder
 from fewlabel.loop.events import Event
 
 FORMAT = 1
@@ -35,7 +39,7 @@ class JobExistsError(FewlabelError):
 class Store:
     """The log of events, named facts about the job, and the rows handed out.
 
-    A new store lives in memory until `keep` writes all of it in one transaction, so a job is never half made. From
+    A new store lives in memory until `keep` writes all of it at once, so a job is never half made. From
     then on, each write is on disk when its call returns.
     """
 
@@ -43,7 +47,9 @@ class Store:
         self.path: Path | None = None  #: The file, or None while the store is in memory.
         self._lock = threading.RLock()
         self._connect(":memory:")
-        self._create_tables("main")
+        for table, columns in _TABLES.items():
+            self._db.execute(f"CREATE TABLE {table} ({columns})")
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     @classmethod
     def find(cls, folder: Path) -> Self | None:
@@ -58,62 +64,102 @@ class Store:
             raise FewlabelError(
                 f"The job in {folder} has format {version}, and this fewlabel reads up to {FORMAT}: upgrade fewlabel."
             )
-        return store if version else None  # 0: its first transaction never finished
+        if not version:
+            raise FewlabelError(
+                f"The job {path} is damaged: it is empty. Restore it from a backup, or delete it to start over."
+            )
+        return store
 
-    def keep(self, folder: Path) -> None:
-        """Put a store that is still in memory on disk."""
+    def keep(self, folder: Path, like: Origins = None) -> None:
+        """Put a store that is still in memory on disk, no more readable than the data `like`."""
         if self.path is not None:
             return
-        folder.mkdir(parents=True, exist_ok=True)
-        path = folder / FILE_NAME
-        with self._guard(path):
-            self._db.execute("ATTACH ? AS disk", (str(path.absolute()),))
-            self._db.execute("PRAGMA disk.synchronous = EXTRA")
-            try:
-                with self._transaction(path):
-                    if self._db.execute("PRAGMA disk.user_version").fetchone()[0]:
-                        raise JobExistsError(f"Another process has just started the job in {folder}. Try again.")
-                    self._create_tables("disk")
-                    for table in _TABLES:
-                        self._db.execute(f"INSERT INTO disk.{table} SELECT * FROM main.{table}")
-            finally:
-                self._db.execute("DETACH disk")
-            self._move_to(path)
+        make_folder(folder, like)
+        path, draft = folder / FILE_NAME, folder / f".{secrets.token_hex(6)}.sqlite"
+        # The file gets its name only once it is whole, so an empty one is always a damaged job, never a new one.
+        try:
+            with replacing(draft, like):
+                pass  # This gives the empty file its permissions.
+            with self._guard(path), closing(sqlite3.connect(draft)) as copy:
+                copy.execute("PRAGMA fullfsync = ON")
+                self._db.backup(copy)
+            _claim(draft, path)
+        except FileExistsError:
+            raise JobExistsError(f"Another process has just started the job in {folder}. Try again.") from None
+        finally:
+            draft.unlink(missing_ok=True)
+        self._move_to(path)
+        # SQLite syncs the folder with its first write, which makes the file's name last too.
+        self.set("job", {"id": secrets.token_hex(8)})
 
     def read(self, start: int) -> list[Event]:
         """Return the events from the zero-based position `start` on."""
         rows = self._query("SELECT kind, fields, arrays FROM events WHERE position > ? ORDER BY position", start)
+        with self.decoding("an event"):
+            return [_KINDS[kind](**unpack(fields, arrays)) for kind, fields, arrays in rows]
+
+    def __len__(self) -> int:
+        """Return the number of events."""
+        return self._query("SELECT coalesce(max(position), 0) FROM events")[0][0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def identity(self) -> str | None:
+        """Return a random name that tells this job from one that is later started in its place."""
+        return self.get("job").get("id")
+
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """Turn a failure to make sense of stored content into a plain refusal."""
         try:
-            return [_KINDS[kind](**_unpack(fields, arrays)) for kind, fields, arrays in rows]
-        except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-            raise FewlabelError(f"The job {self.path} is damaged: an event cannot be read ({error}).") from error
+            yield
+        except FewlabelError:
+            raise
+        except (LookupError, TypeError, ValueError, EOFError, RecursionError, zipfile.BadZipFile) as error:
+            raise FewlabelError(
+                f"The job {self.path} is damaged: {what} cannot be read ({error}). Restore it from a backup."
+            ) from error
 
     def append(self, events: list[Event], *, seen: int | None = None) -> bool:
         """Keep all of the events or none, and say which. See `fewlabel.loop.events.Log`."""
-        rows = [(type(event).__name__, *_pack(_fields_of(event))) for event in events]
+        rows = [(type(event).__name__, *pack(_fields_of(event))) for event in events]
         decided = "SELECT 1 FROM events WHERE position > ? AND kind NOT IN ('Answered', 'Retracted') LIMIT 1"
-        with self._transaction():
+        with self.transaction():
             if seen is not None and self._query(decided, seen):
                 return False
             self._db.executemany("INSERT INTO events (kind, fields, arrays) VALUES (?, ?, ?)", rows)
         return True
 
-    def get(self, name: str) -> dict[str, Any]:
-        """Return the fields of a fact; none where it was never set."""
+    def get(self, name: str, *required: str) -> dict[str, Any]:
+        """Return the fields of a fact; none where it was never set. One without a `required` field is damaged."""
         found = self._query("SELECT fields, arrays FROM facts WHERE name = ?", name)
-        return _unpack(*found[0]) if found else {}
+        with self.decoding(f"its entry {name!r}"):
+            fields = unpack(*found[0]) if found else {}
+            if found and (missing := set(required) - fields.keys()):
+                raise KeyError(min(missing))
+            return fields
+
+    def names(self, prefix: str) -> list[str]:
+        """Return the names of the facts that start with `prefix`, in alphabetical order."""
+        return [name for (name,) in self._query("SELECT name FROM facts ORDER BY name") if name.startswith(prefix)]
+
+    def delete(self, name: str) -> None:
+        """Forget a fact."""
+        with self.transaction():
+            self._db.execute("DELETE FROM facts WHERE name = ?", (name,))
 
     def set(self, name: str, fields: dict[str, Any]) -> None:
         """Keep a fact, whose fields are JSON values or arrays."""
-        row = (name, *_pack(fields))
+        row = (name, *pack(fields))
         # Looking first lets a job that has not changed be read from a read-only folder.
         if not self._query("SELECT 1 FROM facts WHERE name = ? AND fields = ? AND arrays IS ?", *row):
-            with self._transaction():
+            with self.transaction():
                 self._db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", row)
 
     def hand_out(self, rows: Iterable[int]) -> None:
         """Note that a person has been asked about the rows."""
-        with self._transaction():
+        with self.transaction():
             self._db.executemany("INSERT OR IGNORE INTO questions VALUES (?)", ((int(row),) for row in rows))
 
     def handed_out(self) -> list[int]:
@@ -131,11 +177,7 @@ class Store:
             self.path = path
             # A rollback journal, unlike a write-ahead log, works on network drives and leaves one file to copy.
             self._db.execute("PRAGMA synchronous = EXTRA")
-
-    def _create_tables(self, schema: str) -> None:
-        for table, columns in _TABLES.items():
-            self._db.execute(f"CREATE TABLE {schema}.{table} ({columns})")
-        self._db.execute(f"PRAGMA {schema}.user_version = {FORMAT}")
+            self._db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves the data in the drive's cache.
 
     def _query(self, sql: str, *values: Any) -> list[Any]:
         with self._guard():
@@ -150,10 +192,25 @@ class Store:
                 raise FewlabelError(f"Cannot use the job {path or self.path}: {error}.") from error
 
     @contextmanager
-    def _transaction(self, path: Path | None = None) -> Iterator[None]:
-        with self._guard(path), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+    def transaction(self) -> Iterator[None]:
+        """Keep other writers out of a block, whose writes are kept whole or not at all. Blocks may nest."""
+        with self._guard():
+            if self._db.in_transaction:
+                yield
+                return
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                yield
+
+
+def _claim(draft: Path, path: Path) -> None:
+    """Give a file a name that nothing has yet."""
+    try:
+        os.link(draft, path)
+    except OSError:  # The name is taken, or the drive has no links.
+        if path.exists():
+            raise FileExistsError from None
+        draft.rename(path)
 
 
 def _fields_of(event: Event) -> dict[str, Any]:
@@ -170,7 +227,7 @@ def _plain(value: Any) -> Any:
     raise FewlabelError(f"A stored job takes text, numbers and booleans as classes, not {value!r}.")
 
 
-def _pack(fields: dict[str, Any]) -> tuple[str, bytes | None]:
+def pack(fields: dict[str, Any]) -> tuple[str, bytes | None]:
     """Return the plain fields as JSON, and the arrays as an ``.npz`` file."""
     arrays: dict[str, Any] = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     text = json.dumps({name: value for name, value in fields.items() if name not in arrays}, default=_plain)
@@ -181,8 +238,10 @@ def _pack(fields: dict[str, Any]) -> tuple[str, bytes | None]:
     return text, buffer.getvalue()
 
 
-def _unpack(text: str, blob: bytes | None) -> dict[str, Any]:
-    fields = json.loads(text)
+def unpack(text: str, blob: bytes | None) -> dict[str, Any]:
+    """Undo `pack`."""
+    if not isinstance(fields := json.loads(text), dict):
+        raise ValueError("its fields have no names")
     if blob is not None:
         with np.load(io.BytesIO(blob), allow_pickle=False) as arrays:
             fields.update(arrays)

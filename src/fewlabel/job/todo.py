@@ -8,19 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.options import AUTOMATIC, ReadOptions
-from fewlabel.files.reading import read_table
+from fewlabel.files.cells import is_error_value
 from fewlabel.files.resaving import same_cell
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
 from fewlabel.job.intake import remember
 from fewlabel.job.job import Job
-from fewlabel.job.place import stamp
+from fewlabel.job.written import note_written
 
 ROW, SKIP = "row", "skip"
 _NO_MARK = {"", "0", "0.0", "false", "n", "no"}
 _EXCERPT = 40  # characters of a cell in a message
-_LARGEST = 50_000_000  # bytes; a larger file is no to-do file, and is not read to find out
 
 
 def write_todo(job: Job, rows: np.ndarray, path: Path) -> None:
@@ -35,50 +33,14 @@ def write_todo(job: Job, rows: np.ndarray, path: Path) -> None:
     empty = [None] * len(rows)
     job.hand_out(rows)  # First, so that no export can give these rows' guesses away.
     new = {ROW: rows, **renamed, job.label_column: empty, SKIP: empty}
-    write_table(table, path, new, columns=[ROW, *names.values(), job.label_column, SKIP])
+    write_table(table, path, new, columns=todo_columns(job))
     remember(job.store, f"cells of {path.name}", {})
-    job.store.set(f"stamp of {path.name}", {"stamp": stamp(path)})
+    note_written(path)
 
 
-def read_todo(job: Job, path: Path, options: ReadOptions = AUTOMATIC) -> tuple[dict[int, str], list[int]]:
-    """Return the labels of a to-do file by row, and the skipped rows.
-
-    Raises
-    ------
-    FewlabelError
-        If the file is another job's, or its row numbers do not fit its cells.
-    """
-    return _answers(job, read_table(path, options))
-
-
-def check_no_answers_in(path: Path, job: Job | None, *, surely: bool) -> None:
-    """Refuse a path whose file holds answers that `job` lacks and, if `surely`, one that cannot be read to tell."""
-    if not path.is_file() or not 0 < path.stat().st_size < _LARGEST:
-        return
-    if job and job.store.get(f"stamp of {path.name}").get("stamp") == stamp(path):
-        return
-    way = "or name another file with -o"
-    try:
-        todo = read_table(path)
-    except FewlabelError as error:
-        if surely:
-            raise FewlabelError(f"{path} may hold answers, so it stays. Mend or delete it, {way}. {error}") from None
-        return
-    label, skip = todo.find(job.label_column) if job else None, todo.find(SKIP)
-    if skip and not label:
-        label = todo.columns[todo.columns.index(skip) - 1]
-    if not todo.find(ROW) or not label or f"{label}_source" in todo.columns:
-        return
-    if not any(cell and cell.strip() for column in filter(None, (label, skip)) for cell in todo.text(column)):
-        return
-    try:
-        if job and not job.review_file(path, *_answers(job, todo)).news:
-            return
-    except FewlabelError:
-        pass  # `answer` would refuse the file, so its answers are not in the job.
-    raise FewlabelError(
-        f"{path} holds answers that are not in this job. Save them with `fewlabel answer`, delete the file, {way}."
-    )
+def todo_columns(job: Job) -> list[str]:
+    """Return the columns of a to-do file."""
+    return [ROW, *_names(job).values(), job.label_column, SKIP]
 
 
 def _names(job: Job) -> dict[str, str]:
@@ -86,16 +48,23 @@ def _names(job: Job) -> dict[str, str]:
     return {name: f"{name} (data)" if name.lower() in (ROW, SKIP) else name for name in job.shown_columns}
 
 
-def _answers(job: Job, todo: Table) -> tuple[dict[int, str], list[int]]:
+def answers_in_todo(job: Job, todo: Table) -> tuple[dict[int, str], list[int]]:
+    """Return the labels of a to-do file by row, and the skipped rows.
+
+    Raises
+    ------
+    FewlabelError
+        If the file is another job's, or its row numbers do not fit its cells.
+    """
     name = todo.path.name
-    if f"{job.label_column}_source" in todo.columns:
-        raise FewlabelError(f"{name} is an export, with a machine's labels. Give a file made by `fewlabel ask`.")
     numbers, labels = todo.text(todo.require(ROW)), todo.text(todo.require(job.label_column))
     marks = todo.text(skip) if (skip := todo.find(SKIP)) else [None] * len(todo)
     answers: dict[int, str | None] = {}
-    lines, rows = [], []
+    lines, rows, declared = [], [], job.options.declared
     for line, (number, label, mark) in enumerate(zip(numbers, labels, marks, strict=True)):
-        label, skipped = label if label and label.strip() else None, (mark or "").strip().lower() not in _NO_MARK
+        if label is not None and (not label.strip() or (is_error_value(label) and label.strip() not in declared)):
+            label = None  # A failed lookup, such as #N/A, is no answer.
+        skipped = (mark or "").strip().lower() not in _NO_MARK
         if label is None and not skipped:
             continue
         row = _row_number(number, len(job.table), name)

@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fewlabel.audit.certificate import percent
-from fewlabel.errors import FewlabelError
+from fewlabel.files.saving import Origins, replacing
 from fewlabel.labeler import Labeler
 from fewlabel.report.charts import Curve, line_chart
 from fewlabel.report.classes import class_lines
@@ -29,6 +29,7 @@ def write_report(
     describe_row: Callable[[int], str] | None = None,
     withhold: Any = (),
     curves: Mapping[str, Curve] | None = None,
+    like: Origins = None,
 ) -> None:
     """Write a job's report: one HTML file that loads nothing from anywhere.
 
@@ -44,6 +45,8 @@ def write_report(
         The open questions, as for `Labeler.result`.
     curves : dict of name to (answers, accuracy), optional
         Learning curves to draw, where the true labels are known.
+    like : path or iterable of paths, optional
+        The data. The report is no more readable than it is.
     """
     result, status = labeler.result(withhold), labeler.status()
     classes = labeler.classes
@@ -68,10 +71,8 @@ def write_report(
         doubts=labeler.doubtful(DOUBTS),
         describe_row=describe_row,
     )
-    try:
-        Path(path).write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise FewlabelError(f"Cannot write {path}: {error.strerror}.") from error
+    with replacing(path, like) as file:
+        file.write(page.encode(errors="replace"))
 
 
 def _template() -> Any:

@@ -152,7 +152,7 @@ class Desk:
         job.hand_out(self._dealer.open_rows())  # in case another process has just started an audit
         if request.format != "html":
             path = folder / f"{stem}-labeled.{request.format}"
-            self._dealer.in_background(lambda: job.export(path))
+            self._dealer.in_background(lambda: job.export(path, listed=False))
             return path
         path = folder / f"{stem}-report.html"
         self._dealer.in_background(
