@@ -16,9 +16,9 @@ from scipy.stats import gmean
 from benchmarks.common import load_pool, parser, pool_names, print_table
 from benchmarks.curves import label_ratio, schedule, share_right
 from benchmarks.labels import recorded_peers
-from fewlabel.models.graph_parts import Parts
-from fewlabel.selection.base import Evidence, Fit, Pool
-from fewlabel.selection.graph import GraphMethod
+from fewlabel.methods.base import Evidence, Fit, Pool
+from fewlabel.methods.graph.method import GraphMethod
+from fewlabel.methods.graph.settings import Parts
 
 SAFE_ERROR = 0.028
 VARIANTS = {

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.common import IMAGES, parser, print_table
 from fewlabel import ActiveSelection, HybridSelection, RandomSelection
-from fewlabel.models.tcm_machine import ConfidenceMachine, Verdict
+from fewlabel.methods.tcm.machine import ConfidenceMachine, Verdict
 from fewlabel.progress import progress
 
 SIZES = np.array([*range(24, 33), 34, 36, 39, 42, 45, 49, 55, 59])

@@ -11,37 +11,37 @@ if TYPE_CHECKING:
     from fewlabel.labeler import Labeler as Labeler
     from fewlabel.loop.result import Result as Result
     from fewlabel.loop.status import Status as Status
-    from fewlabel.models.components import PrincipalComponents as PrincipalComponents
-    from fewlabel.models.graph_classifier import GraphKernelClassifier as GraphKernelClassifier
-    from fewlabel.models.network import NetworkClassifier as NetworkClassifier
-    from fewlabel.models.polynomial import PolynomialClassifier as PolynomialClassifier
-    from fewlabel.models.self_training import BandSelfTrainingClassifier as BandSelfTrainingClassifier
-    from fewlabel.models.svr import SVRClassifier as SVRClassifier
-    from fewlabel.models.tcm import TransductiveKNNClassifier as TransductiveKNNClassifier
-    from fewlabel.selection.hybrid import ActiveSelection as ActiveSelection
-    from fewlabel.selection.hybrid import HybridSelection as HybridSelection
-    from fewlabel.selection.hybrid import RandomSelection as RandomSelection
-    from fewlabel.selection.hybrid import Selected as Selected
+    from fewlabel.methods.bands.components import PrincipalComponents as PrincipalComponents
+    from fewlabel.methods.bands.network import NetworkClassifier as NetworkClassifier
+    from fewlabel.methods.bands.polynomial import PolynomialClassifier as PolynomialClassifier
+    from fewlabel.methods.bands.self_training import BandSelfTrainingClassifier as BandSelfTrainingClassifier
+    from fewlabel.methods.bands.svr import SVRClassifier as SVRClassifier
+    from fewlabel.methods.graph.estimator import GraphKernelClassifier as GraphKernelClassifier
+    from fewlabel.methods.tcm.estimator import TransductiveKNNClassifier as TransductiveKNNClassifier
+    from fewlabel.methods.tcm.selection import ActiveSelection as ActiveSelection
+    from fewlabel.methods.tcm.selection import HybridSelection as HybridSelection
+    from fewlabel.methods.tcm.selection import RandomSelection as RandomSelection
+    from fewlabel.methods.tcm.selection import Selected as Selected
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {
-    "ActiveSelection": "selection.hybrid",
-    "BandSelfTrainingClassifier": "models.self_training",
+    "ActiveSelection": "methods.tcm.selection",
+    "BandSelfTrainingClassifier": "methods.bands.self_training",
     "Certificate": "audit.certificate",
     "Encoder": "features.encoder",
     "FewlabelError": "errors",
-    "GraphKernelClassifier": "models.graph_classifier",
-    "HybridSelection": "selection.hybrid",
+    "GraphKernelClassifier": "methods.graph.estimator",
+    "HybridSelection": "methods.tcm.selection",
     "Labeler": "labeler",
-    "NetworkClassifier": "models.network",
-    "PolynomialClassifier": "models.polynomial",
-    "PrincipalComponents": "models.components",
-    "RandomSelection": "selection.hybrid",
+    "NetworkClassifier": "methods.bands.network",
+    "PolynomialClassifier": "methods.bands.polynomial",
+    "PrincipalComponents": "methods.bands.components",
+    "RandomSelection": "methods.tcm.selection",
     "Result": "loop.result",
-    "SVRClassifier": "models.svr",
-    "Selected": "selection.hybrid",
+    "SVRClassifier": "methods.bands.svr",
+    "Selected": "methods.tcm.selection",
     "Status": "loop.status",
-    "TransductiveKNNClassifier": "models.tcm",
+    "TransductiveKNNClassifier": "methods.tcm.estimator",
     "open_job": "job.notebook",
 }
 __all__ = list(_MODULES)

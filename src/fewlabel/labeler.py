@@ -19,10 +19,10 @@ from fewlabel.loop.journal import Journal
 from fewlabel.loop.prior import Prior
 from fewlabel.loop.result import Result, assemble
 from fewlabel.loop.state import State
-from fewlabel.selection.base import Method, Pool
-from fewlabel.selection.outliers import least_credible
-from fewlabel.selection.predictions import GivenLabels
-from fewlabel.selection.registry import find_method
+from fewlabel.methods.base import Method, Pool
+from fewlabel.methods.given_labels import GivenLabels
+from fewlabel.methods.outliers import least_credible
+from fewlabel.methods.registry import find_method
 
 
 class Labeler(Journal):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fewlabel import Encoder, FewlabelError
-from fewlabel.features import spreading
+from fewlabel.features import parallel
 from fewlabel.files import parquet
 from fewlabel.job import predicting
 from fewlabel.job.job import Job
@@ -155,7 +155,7 @@ def check_that_embedding_is_spread(client):
     texts = [f"row {row}" for row in range(600)]
     local = Encoder().fit_transform(texts)
     before = sum(tasks_done(client).values())
-    with spreading.connected(client.scheduler.address):
+    with parallel.connected(client.scheduler.address):
         np.testing.assert_allclose(Encoder().fit_transform(texts), local, atol=1e-6)
     assert sum(tasks_done(client).values()) >= before + 3
 
@@ -182,16 +182,16 @@ def test_workers_give_the_local_labels_even_when_one_is_killed(job, data_set, tm
         assert pq.read_table(tmp_path / f"{name}.parquet") == pq.read_table(tmp_path / "local.parquet")
 
     workers[1].kill()
-    monkeypatch.setattr(spreading, "_WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "_WORKER_SECONDS", 0.2)
     with pytest.raises(FewlabelError, match="cluster failed"):
         predict_file(job, source, tmp_path / "none.parquet", scheduler=client.scheduler.address)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(spreading, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(FewlabelError, match="No Dask scheduler answers"), spreading.connected(address):
+        with pytest.raises(FewlabelError, match="No Dask scheduler answers"), parallel.connected(address):
             pass

@@ -157,6 +157,6 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
 def _cluster(address: str | None) -> AbstractContextManager[object]:
     if address is None:
         return nullcontext()
-    from fewlabel.features.spreading import connected
+    from fewlabel.features.parallel import connected
 
     return connected(address)

@@ -15,7 +15,7 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from fewlabel.features.spreading import spread_map
+from fewlabel.features.parallel import spread_map
 from fewlabel.progress import progress
 
 Item = TypeVar("Item")

@@ -17,7 +17,7 @@ from fewlabel.features.arrays import CellError
 from fewlabel.features.cache import digest, read_array, write_array
 from fewlabel.features.images import image_path
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
-from fewlabel.features.spreading import connected, spread_map
+from fewlabel.features.parallel import connected, spread_map
 from fewlabel.files.cells import is_text
 from fewlabel.files.limits import XLSX_ROWS
 from fewlabel.files.parquet import ParquetSource

@@ -11,7 +11,7 @@ from fewlabel.features.encoder import Encoder
 from fewlabel.loop.classes import label_array
 from fewlabel.loop.probes import random_rows, uniform_rows
 from fewlabel.loop.state import State
-from fewlabel.selection.base import Evidence, Fit, Method
+from fewlabel.methods.base import Evidence, Fit, Method
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Estimators, and the numerics under them."""
+"""Confidence bands for any model, a user's own too (Cui et al.). `methods.bands` builds on them."""

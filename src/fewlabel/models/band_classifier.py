@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.errors import FewlabelError
 from fewlabel.models.band import Band
-from fewlabel.models.unlabeled import check_classes
+from fewlabel.models.checks import check_classes
 
 _BLOCK = 512
 _KINDS = ("renormalized", "normalized", "half_width")
@@ -40,14 +39,6 @@ def per_class(decision: np.ndarray) -> np.ndarray:
     """Return a decision function with a column for each class, also where there are two."""
     decision = decision.reshape(len(decision), -1)
     return np.hstack([-decision, decision]) if decision.shape[1] == 1 else decision
-
-
-def check_number(name: str, value: Any, least: float, *, whole: bool = False, above: bool = False) -> None:
-    """Refuse a parameter that is not a finite number of at least (or `above`) `least`."""
-    numeric = isinstance(value, Integral if whole else Real)
-    if not numeric or not least <= value < np.inf or (above and value == least):
-        kind = "a whole number" if whole else "a number"
-        raise FewlabelError(f"{name} must be {kind} {'above' if above else 'of at least'} {least}, not {value!r}.")
 
 
 class BandClassifier(ClassifierMixin, BaseEstimator, ABC):

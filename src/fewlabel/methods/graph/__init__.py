@@ -1,0 +1,1 @@
+"""The default method: Gaussian-process regression over the pool's neighbor graph."""

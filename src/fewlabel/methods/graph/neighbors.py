@@ -1,0 +1,141 @@
+"""Nearest neighbors among the graph's nodes: exact for few nodes, by an inverted file of k-means cells for many.
+
+It needs only matrix products. Search libraries bring an OpenMP runtime of their own, which on macOS crashes the process
+when it meets PyTorch's.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fewlabel.methods.graph.threads import one_thread
+from fewlabel.progress import progress
+
+EXACT = 8000  # The most nodes that are searched exhaustively.
+CELL = 128  # Nodes in a cell of the index.
+CELLS_SEARCHED = 10
+KMEANS_STEPS = 6
+KMEANS_SAMPLE = 40  # Nodes for each cell that place the cells' centers.
+LINKS = 6
+BLOCK = 16_384
+DISTANCES_AT_ONCE = 2**18
+
+
+class Neighbors:
+    """Searches a set of points. The same points give the same results, and it can be pickled."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        self.points = points
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"points": self.points}
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The cells' centers, and the points in each. None is empty."""
+        centers = _kmeans(self.points, len(self.points) // CELL)
+        used, cell_of = np.unique(exact_search(self.points, centers, 1)[1].ravel(), return_inverse=True)
+        return centers[used], _positions_by_value(cell_of, len(used))
+
+    def search(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the squared distances to each query's `count` nearest points, nearest first, and those points."""
+        with one_thread() as threads, ThreadPoolExecutor(threads) as pool:
+            if len(self.points) <= EXACT:
+                distances, found = exact_search(queries, self.points, count)
+            else:
+                distances, found = self._search_cells(queries, count, pool, threads)
+        order = np.argsort(distances, axis=1, kind="stable")
+        return np.take_along_axis(distances, order, 1).clip(min=0), np.take_along_axis(found, order, 1)
+
+    def _search_cells(
+        self, queries: np.ndarray, count: int, pool: ThreadPoolExecutor, threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Search only the cells nearest each query. All queries that visit a cell share one matrix product."""
+        centers, members = self._cells
+        visited = exact_search(queries, centers, CELLS_SEARCHED)[1]
+        visits = _positions_by_value(visited.ravel(), len(centers))
+        distances = np.full((visited.size, count), np.inf, np.float32)
+        found = np.zeros((visited.size, count), np.int32)
+
+        def search_share(thread: int) -> None:
+            for center, inside, visit in list(zip(centers, members, visits, strict=True))[thread::threads]:
+                if len(visit):
+                    # Measured from the center, small distances keep their digits.
+                    visitors = queries[visit // visited.shape[1]]
+                    visitors -= center
+                    near, which = exact_search(visitors, self.points[inside] - center, count)
+                    distances[visit, : len(inside)], found[visit, : len(inside)] = near, inside[which]
+
+        list(pool.map(search_share, range(threads)))
+        shape = len(queries), visited.shape[1] * count
+        distances, best = _smallest(distances.reshape(shape), count)
+        found = np.take_along_axis(found.reshape(shape), best, 1)
+        if (short := np.isinf(distances).any(axis=1)).any():  # Their cells held too few points.
+            distances[short], found[short] = exact_search(queries[short], self.points, count)
+        return distances, found
+
+    def links(self, queries: np.ndarray) -> sparse.csr_array:
+        """Return (queries, points) weights that sum to 1 and place each query among its nearest points."""
+        found = self.search(queries, LINKS)[1]
+        # Measured again, as the search rounds differently for one query and for many.
+        distances = np.stack([np.square(queries - self.points[column]).sum(axis=1) for column in found.T], axis=1)
+        weights = np.square((distances.min(axis=1, keepdims=True) + 1e-20) / (distances + 1e-20))
+        return _rows_of(weights / weights.sum(axis=1, keepdims=True), found, len(self.points))
+
+    def graph(self, count: int) -> sparse.csr_array:
+        """Return symmetric weights exp(−4 d² / d²ₖ) between each point and its k = `count` nearest."""
+        size = len(self.points)
+        if size == 1:
+            return sparse.csr_array(np.ones((1, 1), np.float32))
+        blocks = []
+        with progress("Finding neighbors", size) as advance:
+            for start in range(0, size, BLOCK):
+                blocks.append(self.search(self.points[start : start + BLOCK], 1 + count))
+                advance(len(blocks[-1][0]))
+        distances, found = (np.concatenate(part)[:, 1:] for part in zip(*blocks, strict=True))
+        weights = _rows_of(np.exp(-4 * distances / (distances[:, -1:] + 1e-20)), found, size)
+        return sparse.csr_array(weights + weights.T)
+
+
+def exact_search(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the squared distances to each query's `count` nearest points, in no order, and those points."""
+    count = min(count, len(points))
+    distances, found = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int32)
+    half_norms = np.einsum("ij,ij->i", points, points) / 2
+    step = max(256, DISTANCES_AT_ONCE // len(points))
+    for block in (slice(start, start + step) for start in range(0, len(queries), step)):
+        # |q − p|² = |q|² + 2 (|p|²/2 − q·p), and only the bracket differs between a query's points.
+        brackets = queries[block] @ points.T
+        distances[block], found[block] = _smallest(np.subtract(half_norms, brackets, out=brackets), count)
+    return 2 * distances + np.einsum("ij,ij->i", queries, queries)[:, None], found
+
+
+def _smallest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's `count` smallest values, in no order, and their columns."""
+    columns = values.argmin(axis=1)[:, None] if count == 1 else np.argpartition(values, count - 1)[:, :count]
+    return values[np.arange(len(values))[:, None], columns], columns
+
+
+def _kmeans(points: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` centers, by a few of Lloyd's steps on a sample."""
+    sample = points[np.random.default_rng(0).permutation(len(points))[: KMEANS_SAMPLE * count]]
+    centers = sample[:count]
+    for _ in range(KMEANS_STEPS):
+        nearest = exact_search(sample, centers, 1)[1]
+        membership = _rows_of(np.ones(nearest.shape), nearest, len(centers)).T
+        sizes = membership.sum(axis=1)
+        centers = (membership @ sample)[sizes > 0] / sizes[sizes > 0, None]
+    return centers
+
+
+def _positions_by_value(values: np.ndarray, count: int) -> list[np.ndarray]:
+    """Return the positions in `values` of each number below `count`."""
+    return np.split(np.argsort(values, kind="stable"), np.bincount(values, minlength=count).cumsum()[:-1])
+
+
+def _rows_of(weights: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+    starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
+    return sparse.csr_array((weights.ravel().astype(np.float32), columns.ravel(), starts), (len(weights), width))

@@ -1,0 +1,325 @@
+"""Ho and Wechsler's random, active and hybrid selection of a training set, for use on their own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from fewlabel.errors import FewlabelError
+from fewlabel.methods.tcm.batches import CHOICES, spread
+from fewlabel.methods.tcm.distances import METRICS
+from fewlabel.methods.tcm.machine import ConfidenceMachine, Verdict
+from fewlabel.methods.tcm.stopping import RISE, has_leveled, has_risen, next_check, out_of_bag_error
+
+THRESHOLD = 0.1  #: The paper's ε.
+START_PER_CLASS = 12  #: As in the paper's experiment.
+_MOST_CALIBRATION = 5000
+_SCAN = 256
+
+Oracle = Callable[[np.ndarray], Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A training set, and how it came about."""
+
+    rows: np.ndarray  #: Positions in X, in the order chosen.
+    labels: np.ndarray  #: Their classes.
+    n_initial: int  #: How many of them began the run.
+    switched_at: int | None  #: The size at which hybrid selection went from active to random, if it did.
+    errors: dict[int, float]  #: By size, the error that the stop watched: calibration, or else out-of-bag.
+    stopped_by: Literal["max_size", "error", "candidates"]  #: The size limit, a level error, or no row left to take.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomSelection:
+    """Grow a training set by random rows until its error no longer falls.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+    metric : {"euclidean", "cosine", "manhattan"}, default="euclidean"
+    n_initial : int, optional
+        Random rows to begin with; with known labels, equally many of each class. By default a tenth of the rows, but at
+        most 12 a class, or 24 while the classes are unknown.
+    batch_size : int, default=1
+        Rows added in each round.
+    balanced : bool, default=False
+        Add `batch_size` rows of every class in each round. This needs known labels.
+    max_size : int, optional
+        The most rows to select, the first ones included.
+    patience : float or None, default=0.5
+        Stop once the training set has grown by this share, and by 20 rows, since the error last fell. None never does.
+    tolerance : float, default=0.005
+        The least fall in error that counts.
+    random_state : int, Generator or None, default=0
+    """
+
+    n_neighbors: int = 5
+    metric: str = "euclidean"
+    n_initial: int | None = None
+    batch_size: int = 1
+    balanced: bool = False
+    max_size: int | None = None
+    patience: float | None = 0.5
+    tolerance: float = 0.005
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        for name in ("n_neighbors", "batch_size", "n_initial", "max_size"):
+            value = getattr(self, name)
+            unset = value is None and name in ("n_initial", "max_size")
+            if not unset and (not isinstance(value, Integral) or value < 1):
+                raise FewlabelError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        if self.metric not in METRICS or self.metric == "precomputed":
+            raise FewlabelError(f"metric must be euclidean, cosine or manhattan, not {self.metric!r}.")
+        if not (self.tolerance >= 0 and (self.patience or 0) >= 0):
+            raise FewlabelError("patience and tolerance cannot be below 0.")
+
+    def select(self, X: Any, y: Any, start: Any = None) -> Selected:
+        """Choose a training set.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,), or callable
+            Every row's class, and the rows not chosen then serve as the calibration set. Or a function from an array of
+            rows to their classes, which is asked only about chosen rows; out-of-bag error then takes that set's place.
+        start : array of int, optional
+            The rows to begin with, in place of random ones.
+        """
+        run = _Run(self, X, y, start)
+        stopped_by = self._grow(run)
+        return Selected(
+            run.rows, pd.Series(run.labels).to_numpy(), run.n_initial, run.switched_at, run.errors, stopped_by
+        )
+
+    def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
+        while run.room:
+            if run.has_leveled():
+                return "error"
+            if not run.add(self._pick(run)):
+                return "candidates"
+        return "max_size"
+
+    def _pick(self, run: "_Run") -> np.ndarray:
+        return run.random_rows()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActiveSelection(RandomSelection):
+    """Grow a training set by random candidates whose two best p-values are close, until none is left.
+
+    It also takes the parameters of `RandomSelection`, and stops as that does.
+
+    Parameters
+    ----------
+    threshold : float, default=0.1
+        Accept a candidate whose closeness is under this.
+    retry : bool, default=True
+        Try rejected candidates again later. The paper drops them for good.
+    varied : bool, default=True
+        Spread each batch of several rows over the close candidates.
+    """
+
+    threshold: float = THRESHOLD
+    retry: bool = True
+    varied: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.threshold <= 1:
+            raise FewlabelError(f"threshold must be above 0 and at most 1, not {self.threshold}.")
+
+    def _pick(self, run: "_Run") -> np.ndarray:
+        return self._close_rows(run)
+
+    def _close_rows(self, run: "_Run") -> np.ndarray:
+        queues = run.queues()
+        batches = [self._accept(run, queue) for queue in queues]
+        if not any(map(len, batches)):
+            return np.empty(0, np.intp)
+        if self.balanced:
+            # A class that is short of close rows keeps its share, with the closest that it has.
+            for i, (queue, batch) in enumerate(zip(queues, batches, strict=True)):
+                if len(batch) < self.batch_size:
+                    batches[i] = queue[run.closeness(queue).argsort(kind="stable")[: self.batch_size]]
+        return np.concatenate(batches)
+
+    def _accept(self, run: "_Run", queue: np.ndarray) -> np.ndarray:
+        vary = self.varied and self.batch_size > 1
+        wanted = self.batch_size * (CHOICES if vary else 1)
+        close = np.empty(0, dtype=bool)
+        while close.sum() < wanted and len(close) < len(queue):
+            part = queue[len(close) : 2 * len(close) + _SCAN]
+            close = np.concatenate([close, is_close(run.closeness(part), self.threshold)])
+        places = np.flatnonzero(close)[:wanted]
+        if not self.retry:
+            tried = places[-1] if len(places) == wanted else len(close)
+            run.candidate[queue[:tried][~close[:tried]]] = False
+        if vary and len(places) > self.batch_size:
+            return spread(run.X, queue[places], self.batch_size, run.rows, CHOICES, self.metric)
+        return queue[places]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HybridSelection(ActiveSelection):
+    """Select actively until the training set grows biased or no close candidate is left, and then at random.
+
+    It also takes the parameters of `ActiveSelection`. Only the random stage stops on a level error.
+
+    Parameters
+    ----------
+    switch : {"bootstrap", "calibration"} or int, default="bootstrap"
+        Switch when the share of training rows with positive boundary bias rises, which needs no other labels; or when
+        the error on the calibration set does; or at this training size.
+    rise : float, optional
+        How far above its minimum. By default 0.10 for "bootstrap" and 0.02 for "calibration".
+    """
+
+    switch: str | int = "bootstrap"
+    rise: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.switch not in RISE and not (isinstance(self.switch, Integral) and self.switch >= 0):
+            raise FewlabelError(f"switch must be bootstrap, calibration or a training size, not {self.switch!r}.")
+        if self.rise is not None and not self.rise > 0:
+            raise FewlabelError(f"rise must be above 0, not {self.rise}.")
+
+    def select(self, X: Any, y: Any, start: Any = None) -> Selected:
+        """Choose a training set. See `RandomSelection.select`."""
+        if self.switch == "calibration" and callable(y):
+            raise FewlabelError('switch="calibration" needs every label, not a function; use "bootstrap".')
+        return super().select(X, y, start)
+
+    def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
+        watched: dict[int, float] = {}
+        while run.room:
+            if isinstance(self.switch, str):
+                run.watch(watched, run.out_of_bag_error if self.switch == "bootstrap" else run.calibration_error)
+                due = has_risen(list(watched.values()), self.rise or RISE[self.switch])
+            else:
+                due = len(run.rows) >= self.switch
+            if due or not run.add(self._close_rows(run)):
+                run.switched_at = len(run.rows)
+                break
+        return super()._grow(run)
+
+    def _pick(self, run: "_Run") -> np.ndarray:
+        return run.random_rows()
+
+
+def is_close(closeness: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
+    """Return whether closeness is under the threshold. Rounding must not put 0.3 − 0.2 under 0.1."""
+    return closeness < threshold - 1e-12
+
+
+class _Run:
+    """One selection in progress."""
+
+    def __init__(self, settings: RandomSelection, X: Any, y: Any, start: Any) -> None:
+        self.X, self._settings = check_array(X, accept_sparse="csr"), settings
+        n = self.X.shape[0]
+        # Measuring has its own stream, so that it never changes which rows are drawn.
+        self._rng, self._measuring = np.random.default_rng(settings.random_state).spawn(2)
+        self._classes: dict[Any, int] = {}
+        self._truth: np.ndarray | None = None
+        if callable(y):
+            if settings.balanced:
+                raise FewlabelError("balanced=True needs every label beforehand, not a function.")
+            self._oracle: Oracle = y
+        else:
+            self._truth, self._oracle = self._encode(y, n), np.asarray(y).__getitem__
+            self._calibration_order = self._measuring.permutation(n)
+        self._machine = ConfidenceMachine(settings.n_neighbors, settings.metric)
+        self.rows, self.candidate = np.empty(0, np.intp), np.ones(n, dtype=bool)
+        self.labels: list[Any] = []
+        self.errors: dict[int, float] = {}
+        self.switched_at: int | None = None
+        self.add(self._first_rows() if start is None else self._checked(start))
+        self.n_initial = len(self.rows)
+
+    @property
+    def room(self) -> int:
+        """How many more rows the size limit allows."""
+        return (self._settings.max_size or len(self.candidate) + 1) - len(self.rows)
+
+    def add(self, rows: np.ndarray) -> bool:
+        """Ask about the rows and train on them. Return whether there were any."""
+        rows = rows[: self.room]
+        if not len(rows):
+            return False
+        answers = self._oracle(rows.copy())
+        codes = self._encode(answers, len(rows))
+        self._machine.add(self.X[rows], codes, len(self._classes))
+        self.labels.extend(answers)
+        self.rows, self.candidate[rows] = np.concatenate([self.rows, rows]), False
+        return True
+
+    def queues(self) -> list[np.ndarray]:
+        """Return the candidates in random order: all together, or by class if selection is balanced."""
+        order = self._rng.permutation(np.flatnonzero(self.candidate))
+        return self._by_class(order) if self._settings.balanced else [order]
+
+    def random_rows(self) -> np.ndarray:
+        return np.concatenate([queue[: self._settings.batch_size] for queue in self.queues()])
+
+    def closeness(self, rows: np.ndarray) -> np.ndarray:
+        return self._machine.judge(self.X[rows], Verdict.closeness)
+
+    def watch(self, errors: dict[int, float], measure: Callable[[], float]) -> None:
+        """Add the present size's error to `errors`, if a measurement is due."""
+        if not errors or len(self.rows) >= next_check(max(errors)):
+            errors[len(self.rows)] = measure()
+
+    def has_leveled(self) -> bool:
+        """Return whether the error has stopped falling."""
+        if self._settings.patience is None or not self.candidate.any():
+            return False
+        if self._machine.seen.sum() < 2:
+            # While all labels agree the error is 0, and says nothing of the classes still to be found.
+            return False
+        self.watch(self.errors, self.out_of_bag_error if self._truth is None else self.calibration_error)
+        return has_leveled(self.errors, self._settings.patience, self._settings.tolerance)
+
+    def out_of_bag_error(self) -> float:
+        k, metric = self._settings.n_neighbors, self._settings.metric
+        return out_of_bag_error(self.X[self.rows], self._machine.codes, k, metric, self._measuring)
+
+    def calibration_error(self) -> float:
+        assert self._truth is not None
+        rows = self._calibration_order[~np.isin(self._calibration_order, self.rows)][:_MOST_CALIBRATION]
+        return float(np.sum(self._machine.judge(self.X[rows], Verdict.best) != self._truth[rows]) / max(len(rows), 1))
+
+    def _by_class(self, rows: np.ndarray) -> list[np.ndarray]:
+        assert self._truth is not None
+        return [rows[self._truth[rows] == code] for code in range(len(self._classes))]
+
+    def _first_rows(self) -> np.ndarray:
+        order = self._rng.permutation(len(self.candidate))
+        n_classes = len(self._classes) or 2
+        count = self._settings.n_initial or max(n_classes, min(len(order) // 10, START_PER_CLASS * n_classes))
+        if self._truth is not None:
+            # Deal the classes out in turn, so that any number of first rows is as balanced as it can be.
+            order = order[pd.Series(order).groupby(self._truth[order]).cumcount().to_numpy().argsort(kind="stable")]
+        return order[:count]
+
+    def _checked(self, start: Any) -> np.ndarray:
+        rows, n = np.asarray(start), len(self.candidate)
+        whole = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
+        if not whole or rows.min() < 0 or rows.max() >= n or len(np.unique(rows)) < len(rows):
+            raise FewlabelError(f"start must list one or more distinct rows, from 0 to {n - 1}.")
+        return rows.astype(np.intp)
+
+    def _encode(self, labels: Any, count: int) -> np.ndarray:
+        labels = np.asarray(labels, dtype=object)
+        if labels.shape != (count,):
+            raise FewlabelError(f"Expected one label for each of {count} rows, not an array of shape {labels.shape}.")
+        if pd.isna(labels).any():
+            raise FewlabelError("A label is missing. To label rows on demand, pass a function that gives every answer.")
+        return np.array([self._classes.setdefault(label, len(self._classes)) for label in labels], dtype=np.intp)

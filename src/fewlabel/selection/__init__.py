@@ -1,1 +1,0 @@
-"""Whom to ask: one method for each model."""
