@@ -195,3 +195,13 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(FewlabelError, match="No Dask scheduler answers"), parallel.connected(address):
             pass
+
+
+def test_new_rows_are_parsed_as_the_jobs_own(tmp_path):
+    days = [f"{day}/{month:02}/2024" for month in (1, 12) for day in range(10, 28)]
+    pd.DataFrame({"day": days, "label": ["early"] * 18 + ["late"] * 17 + [None]}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    (tmp_path / "new.csv").write_text("day\n12/01/2024\n11/12/2024\n")
+    predict_file(Job.open(tmp_path / "a.csv"), tmp_path / "new.csv", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").label.tolist() == ["early", "late"]

@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from fewlabel import Encoder, FewlabelError
-from fewlabel.features.kinds import detect_kind
+from fewlabel.schema.inference import infer_schema
 
 N = 200
 rng = np.random.default_rng(0)
@@ -86,7 +86,7 @@ def neighbor_accuracy(features, y):
     ],
 )
 def test_kinds_are_detected(name, cells, kind):
-    assert detect_kind(pd.Series(cells, name=name)) == kind
+    assert infer_schema(pd.DataFrame({name: cells, "other": np.sqrt(np.arange(N))})).kinds[name] == kind
 
 
 def test_a_mixed_table_is_described_and_gives_finite_features():

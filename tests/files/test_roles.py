@@ -1,12 +1,11 @@
 import pytest
 
 from fewlabel.errors import FewlabelError
-from fewlabel.job.columns import assign_roles, typed_labels
-from fewlabel.job.options import Options
+from fewlabel.schema.roles import find_roles, may_mean_no_label, typed_labels
 
 
 def roles_of(table):
-    return assign_roles(table, Options(), None, None)
+    return find_roles(table, "label")
 
 
 @pytest.mark.parametrize("cells", [["none", "google"], ["none", "none"], ["person", "web"], ["None", "certified"]])
@@ -35,3 +34,8 @@ def test_error_values_are_no_labels_unless_declared(read):
     table = read("id,label\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells)))
     assert list(typed_labels(table, roles_of(table), None).values()) == cells[7:]
     assert typed_labels(table, roles_of(table), None, ["#N/A"])[0] == "#N/A"
+
+
+def test_marks_for_no_label_are_told_from_classes():
+    assert all(map(may_mean_no_label, ["NA", " n/a", "-1", "?", "None", "<NA>", "Unlabeled"]))
+    assert not any(map(may_mean_no_label, ["unknown", "0", "no", "#metoo", "spam"]))

@@ -1,11 +1,12 @@
 """Ready features: arrays and sparse matrices."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.schema.errors import CellError
 
 _CHUNK_VALUES = 1 << 20
 #: Spreads at which squared distances, and their products, are safe in float32.
@@ -18,13 +19,6 @@ _INFINITE = "is infinite. Give it a number, or leave it empty."
 def is_sparse(X: Any) -> bool:
     """Tell a SciPy sparse matrix, without the cost of importing SciPy."""
     return hasattr(X, "tocsr")
-
-
-class CellError(FewlabelError):
-    """A cell that cannot be used. Its arguments are the row, the column's name and the trouble."""
-
-    def __str__(self) -> str:
-        return "Row {} (counting from 0), column {!r} {}".format(*self.args)
 
 
 def refuse_infinity(values: np.ndarray, names: Sequence[Hashable], first_row: int = 0) -> None:
@@ -42,31 +36,33 @@ class ReadyFeatures:
 
     Parameters
     ----------
-    X : 2-D array or sparse matrix
-        The rows to fit on.
     names : sequence
         What to call the columns in messages.
     """
 
-    def __init__(self, X: Any, names: Sequence[Hashable]) -> None:
+    def __init__(self, names: Sequence[Hashable]) -> None:
         self.names = names
-        self.sparse = is_sparse(X)
-        self.mean, spread = self._sparse_moments(X) if self.sparse else self._dense_moments(X)
-        far = np.abs(self.mean) > _FAR * spread
-        self.offset = np.where(far & (not self.sparse), self.mean, 0.0)
+
+    def fit(self, X: Any) -> Self:
+        """Find the columns' means, offsets and common unit from a 2-D array or a sparse matrix."""
+        self.sparse_ = is_sparse(X)
+        self.mean_, spread = self._sparse_moments(X) if self.sparse_ else self._dense_moments(X)
+        far = np.abs(self.mean_) > _FAR * spread
+        self.offset_ = np.where(far & (not self.sparse_), self.mean_, 0.0)
         safe = spread == 0 or _SAFE_SPREADS[0] <= spread <= _SAFE_SPREADS[1]
-        self.unit = 1.0 if safe else 10.0 ** np.floor(np.log10(spread / 0.7))
+        self.unit_ = 1.0 if safe else 10.0 ** np.floor(np.log10(spread / 0.7))
+        return self
 
     def transform(self, X: Any) -> tuple[Any, np.ndarray]:
         """Return the rows' features, sparse if the fitted rows were, and whether each row is wholly empty."""
         if X.shape[1] != len(self.names):
             raise FewlabelError(f"The new rows have {X.shape[1]:,} columns, but the model knows {len(self.names):,}.")
-        if self.sparse:
+        if self.sparse_:
             return self._transform_sparse(X)
         if is_sparse(X):
             X = X.toarray()
         blank = np.zeros(len(X), dtype=bool)
-        moved = self.unit != 1 or self.offset.any()
+        moved = self.unit_ != 1 or self.offset_.any()
         if X.dtype == np.float32 and not moved and all(np.isfinite(X[rows]).all() for rows in _chunks(X)):
             return np.ascontiguousarray(X), blank
         features = np.empty(X.shape, dtype=np.float32)
@@ -74,9 +70,9 @@ class ReadyFeatures:
             values = X[rows].astype(np.float64)
             if (empty := np.isnan(values)).any():
                 blank[rows] = empty.all(axis=1)
-                values = np.where(empty, self.mean, values)
+                values = np.where(empty, self.mean_, values)
             with np.errstate(over="ignore"):
-                features[rows] = (values - self.offset) / self.unit if moved else values
+                features[rows] = (values - self.offset_) / self.unit_ if moved else values
             refuse_infinity(features[rows], self.names, rows.start)
         return features, blank
 
@@ -84,7 +80,7 @@ class ReadyFeatures:
         X = self._checked_csr(X)
         empty = np.isnan(X.data)
         blank = np.diff(np.r_[0, np.cumsum(empty)][X.indptr]) == X.shape[1]
-        X.data = np.where(empty, self.mean[X.indices], X.data) / self.unit
+        X.data = np.where(empty, self.mean_[X.indices], X.data) / self.unit_
         return X.astype(np.float32), blank
 
     def _checked_csr(self, X: Any) -> Any:

@@ -20,6 +20,7 @@ from fewlabel.features.limits import check_size
 
 if TYPE_CHECKING:
     from fewlabel.features.table import TableFeatures
+    from fewlabel.schema.schema import Schema
 
 
 class Encoder:
@@ -32,6 +33,9 @@ class Encoder:
     kinds : dict, optional
         Column to "number", "category", "date", "text", "image", "vector" or "ignore". Other columns are detected.
         An earlier encoder's ``kinds_`` may be given whole.
+    schema : Schema, optional
+        The columns' kinds and formats, as an earlier encoder's ``schema_``. Nothing is then detected, and `kinds` is
+        not used.
     text_model : str, optional
         "multilingual", "tfidf" (no download), a model's name on the Hugging Face Hub, or a folder that holds one.
         The default is all-MiniLM-L6-v2, for English.
@@ -48,6 +52,8 @@ class Encoder:
     ----------
     kinds_ : dict
         Each column's kind, with "id", "constant" or "empty" for one that was left out. Empty for an array.
+    schema_ : Schema or None
+        The kinds, with how each column is parsed. None for an array.
     columns_ : list
         The columns that new rows must have. Empty for an array.
     blank_ : ndarray of bool
@@ -70,6 +76,7 @@ class Encoder:
         self,
         *,
         kinds: Mapping[Any, str] | None = None,
+        schema: "Schema | None" = None,
         text_model: str | None = None,
         image_model: str | None = None,
         embeddings: Any = None,
@@ -77,6 +84,7 @@ class Encoder:
         cache_dir: Path | None = None,
     ) -> None:
         self.kinds = kinds
+        self.schema = schema
         self.text_model = text_model
         self.image_model = image_model
         self.embeddings = embeddings
@@ -86,35 +94,43 @@ class Encoder:
     def fit_transform(self, X: Any) -> Any:
         """Fit on the pool, and return its finite float32 features: an array, or a CSR matrix if X is sparse."""
         self._table: TableFeatures | None = None
+        self.schema_: Schema | None = None
         self.kinds_: dict[Hashable, str] = {}
         self.columns_: list[Hashable] = []
         self.unreadable_: dict[str, str] = {}
         self.has_text_ = False
         matrix = as_matrix(X)
-        if matrix is None or (not is_sparse(matrix) and (self.kinds or self.embeddings is not None)):
-            self._features, self.blank_ = self._fit_table(X if matrix is None else matrix)
+        if matrix is None:
+            self._features, self.blank_ = self._fit_table(X, self.schema)
+        elif not is_sparse(matrix) and (self.kinds or self.embeddings is not None):
+            self._features, self.blank_ = self._fit_table(matrix, None)
         else:
             check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
-            self._ready = ReadyFeatures(matrix, range(matrix.shape[1]))
+            self._ready = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
             self._features, self.blank_ = self._ready.transform(matrix)
         return self._features
 
-    def _fit_table(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        from fewlabel.features.images import Images
-        from fewlabel.features.table import TableFeatures
+    def _fit_table(self, X: Any, schema: "Schema | None") -> tuple[np.ndarray, np.ndarray]:
+        from fewlabel.features.images import ImageFeatures
+        from fewlabel.features.table import TableFeatures, used_columns
+        from fewlabel.schema.inference import infer_and_read
 
-        frame, kinds = as_frame(X), dict(self.kinds or {})
+        frame = as_frame(X)
+        check_size(len(frame), len(frame.columns if schema is None else schema.kinds) + (self.embeddings is not None))
+        if schema is None:
+            schema, frame = infer_and_read(frame, None, self.kinds, has_embeddings=self.embeddings is not None)
+        else:
+            frame = schema.read(frame, used_columns(schema))
+        self.schema_, self.kinds_ = schema, dict(schema.kinds)
         if self.embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(self.embeddings, len(frame)))
-            kinds[EMBEDDINGS_COLUMN] = "vector"
-        check_size(*frame.shape)
-        self._table = TableFeatures(frame, kinds, self.text_model, self.image_model, self.image_folder, self.cache_dir)
+            schema = schema.with_vectors(EMBEDDINGS_COLUMN)
+        self._table = TableFeatures(schema, self.text_model, self.image_model, self.image_folder, self.cache_dir)
         encoded = self._table.fit_transform(frame)
-        self.kinds_ = {name: kind for name, kind in self._table.kinds.items() if name != EMBEDDINGS_COLUMN}
-        self.columns_ = self._table.used
-        self.has_text_ = self._table.text is not None
-        for part in self._table.parts:
-            self.unreadable_ |= part.unreadable if isinstance(part, Images) else {}
+        self.columns_ = used_columns(schema)
+        self.has_text_ = self._table.text_ is not None
+        for part in self._table.parts_:
+            self.unreadable_ |= part.unreadable_ if isinstance(part, ImageFeatures) else {}
         return encoded
 
     def transform(self, X: Any, embeddings: Any = None) -> Any:
@@ -144,17 +160,17 @@ class Encoder:
             frame.columns = widths.get(frame.shape[1], frame.columns)
         if embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(embeddings, len(frame)))
-        return self._table.transform(frame)
+        return self._table.transform(self._table.schema.read(frame, self.columns_, strict=True))
 
     def similarity(self, descriptions: list[str]) -> np.ndarray:
         """Return the (rows, descriptions) cosines between each fitted row's text and each description."""
-        if self._table is None or self._table.text is None:
+        if self._table is None or self._table.text_ is None:
             raise FewlabelError("Class descriptions need a column of text to compare with.")
         if not descriptions:
             return np.zeros((len(self.blank_), 0), dtype=np.float32)
-        vectors = self._table.text.embed_descriptions(descriptions)
+        vectors = self._table.text_.embed_descriptions(descriptions)
         # Text is the table's last part.
-        return self._features[:, -vectors.shape[1] :] @ vectors.T / self._table.weights[-1]
+        return self._features[:, -vectors.shape[1] :] @ vectors.T / self._table.weights_[-1]
 
     def describe(self) -> list[str]:
         """Return lines that tell how each column was taken."""

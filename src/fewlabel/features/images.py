@@ -5,17 +5,18 @@ import warnings
 from collections.abc import Hashable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from fewlabel.errors import FewlabelError
-from fewlabel.features import cells
 from fewlabel.features.cache import cache_folder, cached_vectors, digest
-from fewlabel.features.columns import Encoded, Part
+from fewlabel.features.columns import ColumnFeatures, Encoded
 from fewlabel.features.limits import MAX_IMAGE_PIXELS
 from fewlabel.features.pictures import PictureModel, TooLargeError, load_picture
 from fewlabel.features.pretrained import in_threads, require_images_extra
+from fewlabel.schema.values import as_strings
 
 _LISTED = 20
 # What stands in place of a content hash for a file that cannot be used.
@@ -28,28 +29,34 @@ def image_path(folder: Path | None, cell: str) -> Path:
     return Path(folder or "") / cell.replace("\\", "/")
 
 
-class Images(Part):
+class ImageFeatures(ColumnFeatures):
     """A pretrained model's vector of each row's image. A row whose file cannot be used gets zeros, and is listed."""
 
     def __init__(self, name: Hashable, model: str | None, image_folder: Path | None, cache_dir: Path | None) -> None:
         self.name = name
-        self.model = PictureModel(model)
-        self.image_folder = Path(image_folder or "").absolute()
+        self.model = model
+        self.image_folder = image_folder
         self.cache_dir = cache_dir
-        self.unreadable: dict[str, str] = {}
-        self.fitted = False
+
+    def fit(self, frame: pd.DataFrame) -> Self:
+        self.model_ = PictureModel(self.model)
+        self.folder_ = Path(self.image_folder or "").absolute()
+        #: Each of the pool's files that was left out, and why.
+        self.unreadable_: dict[str, str] = {}
+        self._has_run = False
+        return self
 
     def transform_pool(self, frame: pd.DataFrame) -> Encoded:
-        (vectors, blank), self.unreadable = self._embed(frame, self.cache_dir)
-        self.width, self.fitted = vectors.shape[1], True
+        (vectors, blank), self.unreadable_ = self._embed(frame, self.cache_dir)
+        self.width_, self._has_run = vectors.shape[1], True
         return vectors, blank
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         return self._embed(frame, None)[0]
 
     def _embed(self, frame: pd.DataFrame, cache_dir: Path | None) -> tuple[Encoded, dict[str, str]]:
-        names = cells.strings(frame[self.name])
-        paths = [image_path(self.image_folder, name) for name in names]
+        names = as_strings(frame[self.name])
+        paths = [image_path(self.folder_, name) for name in names]
         # A file is read again only if it has changed, and embedded again only if its content is new.
         # What one version of Pillow calls damaged, the next may read.
         stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {version('pillow')}")
@@ -58,23 +65,23 @@ class Images(Part):
         blank = np.array([content in _FAULTS for content in hashes])
         faults = {name: _FAULTS[key] for name, key in zip(names, hashes, strict=True) if name and key in _FAULTS}
         listing = ", ".join(f"{name!r} ({fault})" for name, fault in list(faults.items())[:_LISTED])
-        if blank.all() and not self.fitted:
+        if blank.all() and not self._has_run:
             name, fault = next(iter(faults.items()))
             raise FewlabelError(
-                f"No image in column {self.name!r} can be read from {self.image_folder}; the first, {name!r}, is "
+                f"No image in column {self.name!r} can be read from {self.folder_}; the first, {name!r}, is "
                 f"{fault}. Put the files there, or ignore the column."
             )
         if faults:
             more = f", and {len(faults) - _LISTED:,} more" if len(faults) > _LISTED else ""
             logging.getLogger("fewlabel").warning("Images left out: %s%s.", listing, more)
         if blank.all():
-            return (np.zeros((len(frame), self.width), dtype=np.float32), blank), faults
+            return (np.zeros((len(frame), self.width_), dtype=np.float32), blank), faults
         rows = np.flatnonzero(~blank)
         found = cached_vectors(
             [paths[row] for row in rows],
             [hashes[row] for row in rows],
-            self.model.embed,
-            cache_folder(cache_dir, f"image {self.model.identity}"),
+            self.model_.embed,
+            cache_folder(cache_dir, f"image {self.model_.identity}"),
             "Embedding images",
             chunk_size=32,
         )

@@ -48,15 +48,14 @@ def load_picture(path: Path) -> Any:
     return picture.convert("RGB").resize((width, height))
 
 
-class PictureModel:
-    """An image model by name or folder. It loads on first use, once a process, so this object is cheap to send."""
+class PictureModel(pretrained.NamedModel):
+    """A pretrained model of images."""
 
-    def __init__(self, name: str | None) -> None:
-        self.name, self.identity = pretrained.identify(str(name or DEFAULT_IMAGE_MODEL))
+    default = DEFAULT_IMAGE_MODEL
 
     def embed(self, paths: list[Path]) -> np.ndarray:
         """Return a unit vector for each readable image file."""
-        return _load(self.name, self.identity)(paths)
+        return _load(self.location, self.identity)(paths)
 
 
 @cache

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -19,13 +20,28 @@ ONNX_WEIGHTS = ("onnx/model.onnx", "model.onnx")
 TORCH_WEIGHTS = ("model.safetensors",)  #: Never .bin files: they are pickles, which run code as they load.
 
 
-def identify(name: str) -> tuple[str, str]:
-    """Return a name that holds in any working folder, and a string that changes when the model does."""
-    if not Path(name).is_dir():
-        return name, name
-    files = sorted(path for path in Path(name).rglob("*") if path.suffix in (".json", ".onnx", ".safetensors"))
-    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return str(Path(name).absolute()), repr(stamps)
+class NamedModel:
+    """A model by its name on the Hub or its folder. It loads on first use, once a process, so it is cheap to send."""
+
+    default: ClassVar[str]  #: The model where the user names none.
+    aliases: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, name: str | None) -> None:
+        self.name = name
+
+    @cached_property
+    def location(self) -> str:
+        """The model's name, or its folder by a path that holds in any working folder."""
+        name = self.aliases.get(str(self.name), str(self.name or self.default))
+        return str(Path(name).absolute()) if Path(name).is_dir() else name
+
+    @cached_property
+    def identity(self) -> str:
+        """A string that changes when the model does."""
+        if not (folder := Path(self.location)).is_dir():
+            return self.location
+        files = sorted(path for path in folder.rglob("*") if path.suffix in (".json", ".onnx", ".safetensors"))
+        return repr([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
 
 
 def model_weights(name: str, choices: Sequence[str], advice: str) -> tuple[Path, Path]:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,15 +20,15 @@ _BATCH_TOKENS = 512  #: Small batches keep the activations in the processor's ca
 _ADVICE = "Give a folder that holds a model, or the text model 'tfidf', which needs no download."
 
 
-class SentenceModel:
-    """A text model by name or folder. It loads on first use, once a process, so this object is cheap to send."""
+class SentenceModel(pretrained.NamedModel):
+    """A pretrained model of text."""
 
-    def __init__(self, name: str | None) -> None:
-        self.name, self.identity = pretrained.identify(ALIASES.get(str(name), str(name or DEFAULT_TEXT_MODEL)))
+    default = DEFAULT_TEXT_MODEL
+    aliases = ALIASES
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return a unit vector for each text."""
-        return _load(self.name, self.identity).embed(texts)
+        return _load(self.location, self.identity).embed(texts)
 
 
 @cache
@@ -36,7 +37,7 @@ def _load(name: str, identity: str) -> "_Network":
     if weights.suffix != ".onnx":
         pretrained.require_images_extra(f"The text model {name!r} has no ONNX weights, so it runs on PyTorch and")
     try:
-        return _Network(folder, weights)
+        return _open_network(folder, weights)
     except Exception as error:  # ONNX Runtime and tokenizers raise plain exceptions.
         raise FewlabelError(f"The text model {name!r} does not load ({pretrained.first_line(error)}).") from error
 
@@ -45,28 +46,34 @@ def _settings(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
+def _open_network(folder: Path, weights: Path) -> "_Network":
+    from tokenizers import Tokenizer
+
+    positions = _settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
+    length = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or min(_TOKENS, positions)
+    pooling = _settings(folder / "1_Pooling" / "config.json")
+    first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(length)
+    if weights.suffix != ".onnx":
+        return _Network(tokenizer, pretrained.torch_model(folder), onnx=False, first_token=first_token)
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # A batch a core scales better than all cores on each batch.
+    session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    return _Network(tokenizer, session, onnx=True, first_token=first_token)
+
+
+@dataclass(frozen=True)
 class _Network:
     """A tokenizer, a transformer and its pooling."""
 
-    def __init__(self, folder: Path, weights: Path) -> None:
-        from tokenizers import Tokenizer
-
-        positions = _settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
-        length = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or min(_TOKENS, positions)
-        pooling = _settings(folder / "1_Pooling" / "config.json")
-        self.first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(length)
-        self.onnx = weights.suffix == ".onnx"
-        if self.onnx:
-            import onnxruntime
-
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1  # A batch a core scales better than all cores on each batch.
-            self.model = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        else:
-            self.model = pretrained.torch_model(folder)
+    tokenizer: Any
+    model: Any
+    onnx: bool  #: Whether the model runs on ONNX Runtime, and not on PyTorch.
+    first_token: bool  #: Whether a text's vector is that of its first token, and not the mean of all.
 
     def embed(self, texts: list[str]) -> np.ndarray:
         tokens = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]

@@ -1,7 +1,7 @@
 """Text features that need no download."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -19,13 +19,21 @@ class TfidfModel:
     Parameters
     ----------
     texts : list of str
-        The pool's texts. Fitting waits for the first vector that the cache lacks.
+        The texts to fit on. Fitting waits for the first vector that the cache lacks.
     """
 
     def __init__(self, texts: list[str]) -> None:
-        # Taken in the order of their hashes, the texts are a fair sample whatever the order of the rows.
-        self.texts = sorted(set(texts), key=digest)[:_FITTED_TEXTS]
-        self.identity = "tfidf " + digest(b"".join(map(digest, self.texts))).hex()
+        self.texts = texts
+
+    @classmethod
+    def of_pool(cls, texts: list[str]) -> Self:
+        """Return the model for a sample of a pool's texts, which is the same whatever the order of the rows."""
+        return cls(sorted(set(texts), key=digest)[:_FITTED_TEXTS])
+
+    @property
+    def identity(self) -> str:
+        """A string that changes when the model does."""
+        return "tfidf " + digest(b"".join(map(digest, self.texts))).hex()
 
     @cached_property
     def _fitted(self) -> tuple[Any, np.ndarray]:

@@ -1,7 +1,6 @@
 """Cells of any type as text, and the apostrophe that keeps text from running as a formula."""
 
 import json
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -9,19 +8,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabel.files.notation import DIGITS, ERROR_VALUE
+
 #: Stands for a key that a JSON object lacks, which differs from a key that holds null.
 ABSENT = Ellipsis
 
 _WIDE_BYTES = 1 << 29  #: Well under the 2 GB of Arrow's plain string, as quoting and normalizing make text grow.
 _DEEPEST_LIST = 8  #: Lists nested deeper are kept as text, since Parquet readers refuse very deep types.
-#: As Excel, LibreOffice and Google Sheets write them in the most used languages. A hashtag is none of these.
-_ERROR_VALUE = re.compile(
-    r"#(N/[ADB]|NV|Н/Д|SAKNAS!|GETTING_DATA|#{2,})|Err:\d{3}|"
-    r"#[¡¿]?(DIV/0|VALUE|REF|NAME|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|WERT|BEZUG|ZAHL|"
-    r"VALEUR|NOM|NOMBRE|NUL|VALOR|NULO|NÚM|NOME|VALORE|RIF|WAARDE|VERW|NAAM|GETAL|DEEL/0|ЗНАЧ|ССЫЛКА|ИМЯ|ЧИСЛО|ДЕЛ/0)[!?]"
-)
 _FORMULA_START = r"[=+\-@\t\r]"
-_SIGNED_NUMBER = r"(?i)^[+-]((\d+([., \x{a0}\x{202f}]\d+)*\.?|[.,]\d+)(e[+-]?\d+)?%?|inf|infinity) *$"
+_SIGNED_NUMBER = rf"^[+-]{DIGITS}%? *$"
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -36,7 +31,7 @@ def is_number(kind: pa.DataType) -> bool:
 
 def is_error_value(cell: str) -> bool:
     """Say whether a cell is what a spreadsheet shows for a formula that failed, such as ``#N/A`` or ``#REF!``."""
-    return _ERROR_VALUE.fullmatch(cell.strip()) is not None
+    return ERROR_VALUE.fullmatch(cell.strip()) is not None
 
 
 def widened(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 
-NUMBER = re.compile(r"[+-]?[\d.,]*\d(e[+-]?\d+)?", re.IGNORECASE)
+from fewlabel.files.notation import MISSING, NUMBER
 
 _USUAL_NAME = re.compile(
     r"(\w+[ _]){0,2}(text|label|class|category|id|name|title|message|comment|review|sentence|description|content|"
     r"body|question|answer|response|feedback|note|subject|summary|tweet|type|date|image|file|path)s?",
     re.IGNORECASE,
 )
-_NO_VALUE = re.compile(r"n/?a|nan|null|none|[?.-]+", re.IGNORECASE)
 #: A word, or two characters of a script that puts no spaces between words (Thai, Japanese, Chinese).
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
@@ -53,7 +52,7 @@ def _holds_numbers(row: list[str], below: list[list[str]]) -> bool:
 
 def _is_name(cell: str, cells: list[str]) -> bool:
     """A usual name, words over numbers or dates, or a question over a few short answers."""
-    if cell in cells or _NO_VALUE.fullmatch(cell):
+    if cell in cells or MISSING.fullmatch(cell):
         return False
     if _USUAL_NAME.fullmatch(cell):
         return True

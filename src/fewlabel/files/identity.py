@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fewlabel.files.cells import as_floats, as_text, decoded
 
+# Its own pattern and not that of notation.py, which is free to change.
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _GUARD = re.compile(r"^'+(?=[=+\-@\t\r])")
 _EMPTY = np.uint64(0x7FF8_0000_0000_0000)

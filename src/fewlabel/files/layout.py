@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.first_row import NUMBER, looks_like_data
+from fewlabel.files.first_row import looks_like_data
+from fewlabel.files.notation import NUMBER
 from fewlabel.files.options import AmbiguousFileError
 
 SAMPLE_ROWS = 200

@@ -16,8 +16,21 @@ _SCAN_ROWS = 32_768
 
 def open_parquet(path: Path, files: list[Path]) -> Source:
     """Open a Parquet file, or the `files` of the data set in the folder `path`."""
-    source = ParquetSource(path, files)
-    if source.n_rows * len(source.names) <= _LOADED_CELLS and source.n_bytes <= 20 * _LOADED_CELLS:
+    # Without these options Arrow holds a whole row group's bytes, which may be the whole file.
+    scan = ds.ParquetFragmentScanOptions(use_buffered_stream=True, buffer_size=1 << 18, pre_buffer=False)
+    dataset = ds.dataset(
+        [str(file.absolute()) for file in files],
+        format=ds.ParquetFileFormat(default_fragment_scan_options=scan),
+        partitioning="hive" if path.is_dir() else None,
+        partition_base_dir=str(path.absolute()),
+    )
+    fragments = list(dataset.get_fragments())
+    schemas = [dataset.schema, *(fragment.physical_schema for fragment in fragments[1:])]
+    stamps = {fragment.path: _stamp(fragment.path) for fragment in fragments}
+    groups = [group for fragment in fragments for group in fragment.split_by_row_group()]
+    source = ParquetSource(pa.unify_schemas(schemas, promote_options="permissive"), groups, stamps)
+    n_bytes = sum(group.row_groups[0].total_byte_size for group in groups)
+    if source.n_rows * len(source.names) <= _LOADED_CELLS and n_bytes <= 20 * _LOADED_CELLS:
         return MemorySource(source.read(source.names, None))
     return source
 
@@ -30,24 +43,13 @@ def _stamp(file: str) -> tuple[int, int]:
 class ParquetSource(Source):
     """Cells that stay on disk. Only the row groups and columns that are asked for are read."""
 
-    def __init__(self, path: Path, files: list[Path]) -> None:
-        # Without these options Arrow holds a whole row group's bytes, which may be the whole file.
-        scan = ds.ParquetFragmentScanOptions(use_buffered_stream=True, buffer_size=1 << 18, pre_buffer=False)
-        dataset = ds.dataset(
-            [str(file.absolute()) for file in files],
-            format=ds.ParquetFileFormat(default_fragment_scan_options=scan),
-            partitioning="hive" if path.is_dir() else None,
-            partition_base_dir=str(path.absolute()),
-        )
-        fragments = list(dataset.get_fragments())
-        schemas = [dataset.schema, *(fragment.physical_schema for fragment in fragments[1:])]
-        self.schema = pa.unify_schemas(schemas, promote_options="permissive")
-        self.names = self.schema.names
-        self.stamps = {fragment.path: _stamp(fragment.path) for fragment in fragments}
-        self.groups = [group for fragment in fragments for group in fragment.split_by_row_group()]
-        self.starts = np.cumsum([0, *(group.row_groups[0].num_rows for group in self.groups)])
+    def __init__(self, schema: pa.Schema, groups: list[ds.Fragment], stamps: dict[str, tuple[int, int]]) -> None:
+        self.schema = schema
+        self.names = schema.names
+        self.groups = groups  #: A fragment for each row group.
+        self.stamps = stamps  #: The size and time of each file when it was opened.
+        self.starts = np.cumsum([0, *(group.row_groups[0].num_rows for group in groups)])
         self.n_rows = int(self.starts[-1])
-        self.n_bytes = sum(group.row_groups[0].total_byte_size for group in self.groups)
 
     def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
         if rows is None:

@@ -14,7 +14,7 @@ from fewlabel.files import limits
 from fewlabel.files.cells import is_text, text_column, widened
 from fewlabel.files.decoding import Text, read_text
 from fewlabel.files.delimited import read_delimited
-from fewlabel.files.margins import without_margins
+from fewlabel.files.extra_rows import without_extra_rows
 from fewlabel.files.options import AUTOMATIC, ReadOptions
 from fewlabel.files.records import read_json, read_workbook
 from fewlabel.files.saving import is_data_name
@@ -91,9 +91,9 @@ def _read_file(path: Path, options: ReadOptions, code_page: str | None) -> Table
     with path.open("rb") as file:
         zipped = file.read(4) == b"PK\x03\x04"
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return without_margins(read_workbook(path, options))
+        return without_extra_rows(read_workbook(path, options))
     if suffix == ".npy":
-        return _of(path, ArraySource(_read_array(path)), options)
+        return _table_of(path, ArraySource(_read_array(path)), options)
     if zipped or suffix not in (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"):
         raise FewlabelError(
             f"Cannot read {path.name}{', which is a zip archive or a renamed workbook' * zipped}. "
@@ -104,17 +104,17 @@ def _read_file(path: Path, options: ReadOptions, code_page: str | None) -> Table
         return read_json(path, text, options)
     if suffix == ".txt" and not options.delimiter and not _has_tabs(text):
         return _read_lines(path, text, options)
-    return without_margins(read_delimited(path, text, options))
+    return without_extra_rows(read_delimited(path, text, options))
 
 
-def _of(path: Path, source: Source, options: ReadOptions) -> Table:
+def _table_of(path: Path, source: Source, options: ReadOptions) -> Table:
     return Table(path, source, source.names, options)
 
 
 def _read_parquet(path: Path, files: list[Path], options: ReadOptions) -> Table:
     from fewlabel.files.parquet import open_parquet  # Arrow's data sets are slow to import.
 
-    return _of(path, open_parquet(path, files), options)
+    return _table_of(path, open_parquet(path, files), options)
 
 
 def _has_tabs(text: Text) -> bool:
@@ -158,7 +158,7 @@ def _read_folder(path: Path, options: ReadOptions) -> Table:
     if not images:
         raise FewlabelError(f"The folder {path} holds neither images nor Parquet files.")
     try:
-        return _of(path, MemorySource(pa.table({"image": images})), options)
+        return _table_of(path, MemorySource(pa.table({"image": images})), options)
     except UnicodeEncodeError as error:
         raise FewlabelError(f"The file name {error.object!a} is not valid Unicode. Rename the file.") from None
 

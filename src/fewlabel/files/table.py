@@ -98,16 +98,17 @@ class Table:
             start = stop
 
     def text(self, column: str) -> list[str | None]:
-        """Return a column's cells as typed, with None for an empty one."""
+        """Return a column's cells as they are written, with None for an empty one."""
+        cells = self._as_written(self.select([column]).cells()[0])
         # Encoding first makes each distinct string once, however many million rows repeat it.
-        coded = self._typed(self.select([column]).cells()[0]).dictionary_encode(null_encoding="encode").combine_chunks()
+        coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
         distinct = np.array([cell or None for cell in coded.dictionary.to_pylist()], dtype=object)
         return distinct[coded.indices.to_numpy()].tolist()
 
     def record(self, row: int) -> dict[str, str]:
-        """Return one row's cells as typed."""
+        """Return one row's cells as they are written."""
         cells = self.take([row]).cells()
-        return {name: self._typed(cell)[0].as_py() or "" for name, cell in zip(self.columns, cells, strict=True)}
+        return {name: self._as_written(cell)[0].as_py() or "" for name, cell in zip(self.columns, cells, strict=True)}
 
     def row_hashes(self, columns: Sequence[str]) -> np.ndarray:
         """Return a uint64 for each row that depends only on its cells in `columns`, in that order.
@@ -123,14 +124,12 @@ class Table:
 
         The columns in `keep_text` stay strings, whatever they look like.
         """
-        from fewlabel.files.values import interpret
-
         part = self.select(columns)
         if isinstance(self.source, ArraySource):
             return self.source.matrix(part.columns, self.rows)
-        frame, notes = interpret(part.cells(), self.options, self.delimiter, keep_text)
-        self.notes.extend(note for note in notes if note not in self.notes)
-        return frame
+        from fewlabel.schema.inference import read_values  # The one import against the layers' order.
+
+        return read_values(self, part.columns, keep_text)
 
     def originals(self, column: str) -> list[Any]:
         """Return a column's cells as Python values, each of the type that it has in the file."""
@@ -141,7 +140,7 @@ class Table:
             cells = as_text(cells).cast(pa.float64())  # 0.1, not 0.10000000149011612.
         return cells.to_pylist()
 
-    def _typed(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _as_written(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         return unguard_formulas(as_text(column)) if self.delimiter else as_text(column)
 
 

@@ -3,7 +3,6 @@
 import io
 import json
 import math
-import re
 import traceback
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
@@ -20,7 +19,8 @@ import pyarrow.compute as pc
 from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
 from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number, joined
-from fewlabel.files.numbers import DecimalMarks
+from fewlabel.files.decimal_marks import DecimalMarks
+from fewlabel.files.notation import NUMBER
 from fewlabel.files.table import Table
 
 
@@ -210,8 +210,10 @@ def check_fits(path: Path, rows: int, columns: int) -> None:
 
 def _untyped(cell: Any) -> Any:
     """Make a number of a CSV cell that a spreadsheet would show just as it is written: -5, but not 007 or 1.50."""
-    if isinstance(cell, str) and len(cell) <= 11 and re.fullmatch(r"0|-?([1-9]\d*|(0|[1-9]\d*)\.\d*[1-9])", cell, re.A):
-        return float(cell)
+    if isinstance(cell, str) and len(cell) <= 11 and NUMBER.fullmatch(cell):
+        with suppress(ValueError):
+            if math.isfinite(number := float(cell)) and cell == np.format_float_positional(number + 0, trim="-"):
+                return number
     return cell
 
 

@@ -12,7 +12,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.reading import read_table
 from fewlabel.files.sources import ArraySource, MemorySource
 from fewlabel.files.table import Table
-from fewlabel.job.columns import assign_roles, typed_labels
+from fewlabel.job.columns import assign_roles
 from fewlabel.job.identity import locate, unclaimed
 from fewlabel.job.intake import recall
 from fewlabel.job.options import Options
@@ -20,8 +20,7 @@ from fewlabel.job.place import files_of, stamp
 from fewlabel.job.rereading import reread
 from fewlabel.job.snapshots import edits_by_job, edits_without_job
 from fewlabel.job.store import Store
-
-_MARKERS = {"-1", "-1.0", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "unlabeled", "unlabelled"}
+from fewlabel.schema.roles import may_mean_no_label, typed_labels
 
 
 class Data:
@@ -112,7 +111,7 @@ class Data:
         """Refuse a label column with no empty cell, in which a word like NA may be a class or stand for no answer."""
         if len(self._cells) == len(self.file):
             for cell in sorted({cell.strip() for cell in self._cells.values()} - set(self._options.declared)):
-                if cell.lower() in _MARKERS:
+                if may_mean_no_label(cell):
                     raise FewlabelError(
                         f"Column {self.columns.label!r} has no empty cell, and holds {cell!r}. If that marks a row "
                         f"without a label, give --unlabeled={cell}; if it is a class, list it in --classes."

@@ -29,8 +29,6 @@ from fewlabel.labeler import Labeler
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
 
-_SAMPLE_ROWS = 2_000
-
 
 class Job:
     """A labeling job on a file. Rows count from 0 in the order in which the job first met them.
@@ -136,10 +134,9 @@ class Job:
         """What each shown column holds: "number", "category", "date", "text", "image", "id", ..."""
         kinds: dict[Any, str] = dict(self.labeler.encoder.kinds_) if self.labeler.encoder else {}
         if rest := [column for column in self.shown_columns if column not in kinds]:
-            from fewlabel.features.kinds import detect_kind
+            from fewlabel.schema.inference import preview_kinds
 
-            sample = self.table.take(np.arange(min(len(self.table), _SAMPLE_ROWS))).values(rest, keep_text=rest)
-            kinds |= {name: "number" if isinstance(sample, np.ndarray) else detect_kind(sample[name]) for name in rest}
+            kinds |= preview_kinds(self.table, rest)
             kinds |= {name: kind for name, kind in self._given_kinds().items() if name in rest}
         return {column: kinds[column] for column in self.shown_columns}
 

@@ -18,12 +18,12 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.options import ReadOptions
 from fewlabel.files.reading import read_table
 from fewlabel.files.table import Table
-from fewlabel.job.columns import OUTPUTS
 from fewlabel.job.exports import corrections_in, is_export, rows_of
 from fewlabel.job.job import Job
 from fewlabel.job.store import Store
 from fewlabel.job.todo import ROW, SKIP, answers_in_todo, todo_columns
 from fewlabel.job.written import Written, last_written
+from fewlabel.schema.roles import OUTPUTS
 
 _OTHER_FILE = "or name another file with -o"
 _HEAD_BYTES = 65_536

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -12,8 +13,6 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.errors import FewlabelError
-from fewlabel.features import cells
-from fewlabel.features.arrays import CellError
 from fewlabel.features.cache import digest, read_array, write_array
 from fewlabel.features.images import image_path
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
@@ -26,14 +25,16 @@ from fewlabel.files.sources import ArraySource
 from fewlabel.files.table import Table
 from fewlabel.files.writers import check_fits
 from fewlabel.files.writing import check_destination, with_columns, write_batches
-from fewlabel.job.columns import Columns, assign_roles, output_columns, typed_labels
+from fewlabel.job.columns import output_columns
 from fewlabel.job.job import Job
-from fewlabel.job.options import Options
 from fewlabel.job.place import stamp
 from fewlabel.job.snapshots import Snapshot
 from fewlabel.job.written import note_written
 from fewlabel.loop.belief import Predictor
 from fewlabel.progress import progress
+from fewlabel.schema.errors import CellError
+from fewlabel.schema.roles import Roles, find_roles, typed_labels
+from fewlabel.schema.values import as_strings
 
 #: Rows in a piece: a few seconds' work each, so that workers share evenly and an interruption costs little.
 _NUMBER_ROWS, _TEXT_ROWS, _IMAGE_ROWS = 32_768, 512, 32
@@ -59,7 +60,7 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
     source, destination = Path(source), check_destination(destination)
     table = read_table(source, replace(job.options.reading, encoding=None), code_page=job.data.file.encoding)
     check_fits(destination, len(table), len(table.columns))
-    roles = assign_roles(table, Options(label_column=job.label_column), None, None)
+    roles = find_roles(table, job.label_column)
     predictor = job.labeler.predictor()
     pieces = _pieces(job, table)
     # The log only grows, so its length tells the model.
@@ -112,19 +113,20 @@ def _pieces(job: Job, table: Table) -> Iterator[_Piece]:
         embeddings = read_embeddings(beside, len(table))
     names = list(kinds) if encoder.columns_ else job.data.columns.features
     # An array's columns have no names, so one of another width is for the encoder to refuse.
-    inputs = table if isinstance(table.source, ArraySource) else table.select(names or table.columns[:1])
-    strings = [table.require(name) for name, kind in kinds.items() if kind in ("category", "text", "image")]
+    unnamed = isinstance(table.source, ArraySource)
+    schema = None if unnamed or isinstance(job.table.source, ArraySource) else encoder.schema_
+    inputs = table if unnamed else table.select(names or table.columns[:1])
     images = [name for name, kind in kinds.items() if kind == "image"]
     size = _IMAGE_ROWS if images else _TEXT_ROWS if encoder.has_text_ else _NUMBER_ROWS
     size = max(1, min(size, _PIECE_VALUES // job.labeler.features.shape[1]))
     folder, first_row = table.folder.absolute(), 0
-    # Decimal marks and the order of day and month show only in a whole column, so a file in memory is not cut first.
+    # Another decimal mark or date order than the job's shows only in a whole column, so a file in memory is read whole.
     for batch in inputs.batches() if isinstance(table.source, ParquetSource) else [inputs]:
-        values = batch.values(batch.columns, keep_text=strings)
+        with _counting_rows_from(first_row):
+            values = batch.values(batch.columns) if schema is None else schema.read(batch, names, strict=True)
         if isinstance(values, pd.DataFrame):
-            values = values.set_axis(names, axis=1) if names else values[[]]
             for name in images:
-                values[name] = [cell and str(image_path(folder, cell)) for cell in cells.strings(values[name])]
+                values[name] = [cell and str(image_path(folder, cell)) for cell in as_strings(values[name])]
         for start in range(0, len(batch), size):
             rows = values[start : start + size]
             if embeddings is not None:
@@ -133,14 +135,21 @@ def _pieces(job: Job, table: Table) -> Iterator[_Piece]:
             first_row += len(rows)
 
 
+@contextmanager
+def _counting_rows_from(first_row: int) -> Iterator[None]:
+    """Make an error about a cell of some rows name its row in the whole file."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(first_row + error.args[0], *error.args[1:]) from None
+
+
 def _guess(predictor: Predictor, piece: _Piece) -> np.ndarray:
     """Return each row's class, as a position among the predictor's names, and its confidence."""
     if piece.image_folder and not piece.image_folder.is_dir():
         raise FewlabelError(f"A Dask worker cannot see the images: it needs the folder {piece.image_folder}.")
-    try:
+    with _counting_rows_from(piece.first_row):
         labels, confidence = predictor(piece.inputs)
-    except CellError as error:
-        raise CellError(piece.first_row + error.args[0], *error.args[1:]) from None
     guesses = np.empty(len(labels), dtype=_GUESS)
     guesses["code"], guesses["confidence"] = pd.Index(predictor.names).get_indexer(labels), confidence
     return guesses
@@ -157,9 +166,7 @@ def _guesses(predictor: Predictor, pieces: Iterator[_Piece], cache: Path) -> Ite
         yield guesses
 
 
-def _labeled(
-    table: Table, roles: Columns, job: Job, names: list[str], guesses: Iterator[np.ndarray]
-) -> Iterator[Table]:
+def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: Iterator[np.ndarray]) -> Iterator[Table]:
     """Yield the table in batches with the output columns set. The guesses come in pieces of another size."""
     classes = np.array(names, dtype=object)
     # A column of numbers stays one only if every class fits it; were each batch to decide, their types could differ.

@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fewlabel.files.cells import cell_text, is_text
-from fewlabel.files.first_row import NUMBER
+from fewlabel.files.notation import MISSING, NUMBER
 from fewlabel.files.table import Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]?\D{1,12}[23]?[)\]]?")
-_NO_VALUE = re.compile(r"n/?a|nan|null|none|missing|unknown|[?.]+|#.*|[+-]?inf.*", re.IGNORECASE)
 
 
-def without_margins(table: Table) -> Table:
+def without_extra_rows(table: Table) -> Table:
     """Leave out rows that are not data, with a note. Where there is doubt, a row is data."""
     if repeats := _repeated_headers(table):
         table = _without(table, repeats, f"rows that repeat the column names: {len(repeats):,}")
@@ -56,12 +55,12 @@ def _starts_with_units(table: Table) -> bool:
         bool(filled)
         and len(table.columns) > 1
         and all(_UNIT.fullmatch(first) and _all_numbers(rest) for first, *rest in filled)
-        and not all(_NO_VALUE.fullmatch(column[0]) for column in filled)
+        and not all(MISSING.fullmatch(first) or NUMBER.fullmatch(first) for first, *_ in filled)
     )
 
 
 def _all_numbers(cells: list[str]) -> bool:
-    values = [cell for cell in cells if cell and not _NO_VALUE.fullmatch(cell)]
+    values = [cell for cell in cells if cell and not MISSING.fullmatch(cell)]
     return len(values) > 1 and all(map(NUMBER.fullmatch, values))
 
 
@@ -81,6 +80,6 @@ def _ends_with_totals(table: Table) -> bool:
 def _adds_up(cells: list[str], decimal: str) -> bool:
     try:
         *terms, total = (float(cell.replace("," if decimal == "." else ".", "").replace(",", ".")) for cell in cells)
-    except ValueError:
+        return sum(map(bool, terms)) > 2 and math.isclose(math.fsum(terms), total, rel_tol=1e-4)
+    except (ValueError, OverflowError):
         return False
-    return sum(map(bool, terms)) > 2 and math.isclose(math.fsum(terms), total, rel_tol=1e-4)

@@ -1,0 +1,109 @@
+"""What a column is to a model, told from its parsed values and its name."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from fewlabel.files.reading import IMAGE_SUFFIXES
+from fewlabel.schema.cells import Cells
+from fewlabel.schema.distinct import MOST
+from fewlabel.schema.formats import Parsed
+from fewlabel.schema.values import as_numbers, as_vector
+
+#: The kinds that no features are made from.
+LEFT_OUT = ("id", "constant", "empty", "ignore")
+KINDS = ("number", "category", "date", "text", "image", "vector", *LEFT_OUT)
+
+_SAMPLE = 2_000
+_FEW_ROWS = 12  #: Below this, a measurement can look like a row number by chance.
+_ID_NAME = re.compile(r"(^|_)(id|uuid|guid)$|^id_|^(index|idx|key|no|nr|row_?(id|no|num|number)?|unnamed_0|)$")
+_CODE = re.compile(r"(?=.*[\d@])[!-~]+|[A-Za-z]+[ #]+\d+")
+
+
+def detect_kind(cells: Cells, parsed: Parsed) -> str:
+    """Return the kind that a column's values and name point to. Nothing is parsed again."""
+    if parsed.format.type == "number":
+        return _number_kind(cells.name, parsed.values)
+    if parsed.format.type == "date":
+        return _without_variety(parsed.values.nunique(), parsed.values.hasnans) or "date"
+    texts = cells.text.drop_null()
+    sample = texts.take(np.arange(0, len(texts), max(1, len(texts) // _SAMPLE))).to_pylist()
+    if sample and np.mean([text.lower().endswith(IMAGE_SUFFIXES) and "://" not in text for text in sample]) > MOST:
+        return "image"
+    levels = pc.count_distinct(texts).as_py()
+    return _without_variety(levels, cells.text.null_count > 0) or _words_kind(cells.name, sample, levels, len(texts))
+
+
+def holds_vectors(cells: Cells) -> bool:
+    """Say whether a column's cells are lists of numbers, mostly of one length."""
+    filled = cells.objects().dropna()
+    sample = filled.iloc[:: max(1, len(filled) // _SAMPLE)].head(50)
+    if sample.empty or as_vector(sample.iloc[0]) is None:
+        return False
+    lengths = [len(values) for cell in sample if (values := as_vector(cell)) is not None]
+    return bool(np.mean(np.equal(lengths, lengths[0])) > MOST)
+
+
+def is_marked_category(cells: Cells) -> bool:
+    """Say whether the user has marked a column as categories, and its values do repeat."""
+    return cells.categorical and 1 < pc.count_distinct(cells.text).as_py() <= pc.count(cells.text).as_py() / 2
+
+
+def _without_variety(levels: int, has_gaps: bool) -> str | None:
+    """Return the kind of a column with under two distinct values. One value and gaps make a tick box."""
+    if levels > 1:
+        return None
+    return "empty" if levels == 0 else "category" if has_gaps else "constant"
+
+
+def named_as_id(name: Hashable) -> bool:
+    """Say whether a column has a name such as ``id``, ``customerId`` or ``index``."""
+    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_")
+    return bool(_ID_NAME.search(words.lower()))
+
+
+def _number_kind(name: Hashable, column: pd.Series) -> str:
+    values = as_numbers(column)
+    if column.dtype.kind == "m" or np.isinf(values).any():  # The features refuse infinity, and name its row.
+        return "number"
+    values = values[~np.isnan(values)]
+    if not values.size or values.min() == values.max():
+        return "constant" if values.size else "empty"
+    if (values != np.round(values)).any() or (values.max() > 2**53 and pd.api.types.is_float_dtype(column)):
+        return "number"
+    levels = len(pd.unique(values))
+    if named_as_id(name):
+        # A store's id, say, stands on many rows. Its size means nothing, but rows that share it may be alike.
+        return "id" if levels > len(values) / 2 or _are_serial(values, levels) else "category"
+    # Account numbers and the like. Floats are not meant: any measurement in a small enough unit is a whole number.
+    long = pd.api.types.is_integer_dtype(column) and values.min() >= 1e8 and values.max() < 10 * values.min()
+    return "id" if (long and levels == len(values) >= _FEW_ROWS) or _are_serial(values, levels) else "number"
+
+
+def _are_serial(values: np.ndarray, levels: int) -> bool:
+    """Tell whether whole numbers are serial numbers: in order, shuffled or restarting."""
+    if len(values) < _FEW_ROWS:
+        return False
+    steps = np.diff(values)
+    if np.mean(steps == 1) > MOST and levels > 2 * _FEW_ROWS:
+        return True
+    if levels < 0.98 * len(values):
+        return False
+    in_order = max(np.mean(steps > 0), np.mean(steps < 0)) > MOST
+    # Measurements this crowded would repeat: about len / 10 pairs would be equal.
+    crowded = levels == len(values) and np.ptp(values) < (5 if levels > 100 else 1) * levels
+    return bool(in_order or crowded)
+
+
+def _words_kind(name: Hashable, sample: list[str], levels: int, count: int) -> str:
+    repeats = levels <= count / 2
+    words = np.mean([len(text.split()) for text in sample])
+    if not repeats and (named_as_id(name) or np.mean([bool(_CODE.fullmatch(text)) for text in sample]) > MOST):
+        return "id"
+    # Sentences are text even when they repeat, and so are phrases that come in many forms.
+    if words >= 5 or (words >= 2 and levels > 100 and levels > count / 20):
+        return "text"
+    return "category" if repeats or (levels <= _FEW_ROWS and words < 3) else "text"
