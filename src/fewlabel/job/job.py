@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
+
+if TYPE_CHECKING:
+    from fewlabel.schema.schema import Schema
 
 
 class Job:
@@ -217,12 +220,14 @@ class Job:
     def _given_kinds(self) -> dict[str, str]:
         return {self.table.require(name): kind for name, kind in self.options.kinds.items() if kind != "ignore"}
 
-    def _inputs(self) -> Any:
-        """Return the columns to learn from, as the encoder takes them."""
-        if not self.data.columns.features:  # The embeddings are all there is.
-            return np.empty((len(self.table), 0))
-        strings = [name for name, kind in self._given_kinds().items() if kind in ("category", "text", "image")]
-        return self.table.values(self.data.columns.features, keep_text=strings)
+    def _inputs(self) -> tuple["Schema | None", Any]:
+        """Return the schema of the columns to learn from, and those columns as the encoder takes them."""
+        if not (features := self.data.columns.features):  # The embeddings are all there is.
+            return None, np.empty((len(self.table), 0))
+        from fewlabel.schema.inference import infer_and_read
+
+        given = {name: kind for name, kind in self._given_kinds().items() if name in features}
+        return infer_and_read(self.table, features, given, has_embeddings=self.options.embeddings is not None)
 
     def _start(self, y: list[Any] | None, classes: list[str]) -> Labeler:
         options = self.options
@@ -242,8 +247,9 @@ class Job:
         if not self.data.columns.features and options.embeddings is None:
             raise FewlabelError(f"{self.name} has no column to learn from.")
         cache = self._folder / "cache" if self._folder else None
+        schema, inputs = self._inputs()
         encoder = Encoder(
-            kinds={name: kind for name, kind in self._given_kinds().items() if name in self.data.columns.features},
+            schema=schema,
             text_model=options.text_model,
             image_model=options.image_model,
             embeddings=self.data.embeddings,
@@ -251,7 +257,7 @@ class Job:
             cache_dir=cache,
         )
         prior = options.descriptions or guesses
-        return Labeler(self._inputs(), method=options.method, prior=prior, encoder=encoder, cache_dir=cache, **common)
+        return Labeler(inputs, method=options.method, prior=prior, encoder=encoder, cache_dir=cache, **common)
 
     def _score(self) -> np.ndarray | None:
         if self.options.score is None:
