@@ -15,7 +15,7 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from fewlabel.features.parallel import spread_map
+from fewlabel.features.parallel import parallel_map
 from fewlabel.progress import progress
 
 Item = TypeVar("Item")
@@ -49,12 +49,12 @@ def cached_vectors(
     description: str,
     chunk_size: int = 256,
     cost: Callable[[Item], int] = lambda item: 0,
-    spread: bool = True,
+    parallel: bool = True,
 ) -> np.ndarray:
     """Return a vector for each of one or more items, computing only those whose key is not in the folder.
 
     Items with equal keys are computed once. Each chunk is saved as it is finished, so an interruption loses at most
-    one, and several processes may share the folder. Items of like `cost` go in one chunk. With `spread`, an active
+    one, and several processes may share the folder. Items of like `cost` go in one chunk. With `parallel`, an active
     Dask client's workers compute the chunks.
     """
     unique, first, inverse = np.unique(np.array(keys, dtype="S16"), return_index=True, return_inverse=True)
@@ -79,7 +79,7 @@ def cached_vectors(
             advance(len(unique) - len(todo))
             chunks = [np.array(todo[start : start + chunk_size]) for start in range(0, len(todo), chunk_size)]
             work = ([items[int(row)] for row in first[positions]] for positions in chunks)
-            computed = (spread_map if spread and len(chunks) > 1 else map)(compute, work)
+            computed = (parallel_map if parallel and len(chunks) > 1 else map)(compute, work)
             for positions, values in zip(chunks, computed, strict=True):
                 if folder:
                     _save_chunk(folder, unique[positions], values)

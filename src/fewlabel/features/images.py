@@ -60,7 +60,7 @@ class ImageFeatures(ColumnFeatures):
         # A file is read again only if it has changed, and embedded again only if its content is new.
         # What one version of Pillow calls damaged, the next may read.
         stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {version('pillow')}")
-        found = cached_vectors(paths, stamps, _content_hashes, folder, "Reading images", spread=False)
+        found = cached_vectors(paths, stamps, _content_hashes, folder, "Reading images", parallel=False)
         hashes = [row.tobytes() for row in found]
         blank = np.array([content in _FAULTS for content in hashes])
         faults = {name: _FAULTS[key] for name, key in zip(names, hashes, strict=True) if name and key in _FAULTS}

@@ -37,7 +37,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def spread_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """Yield `function` of each item, in order. Items are drawn only a little ahead, so they need not fit in memory."""
     client = _active_client()
     if client is None:
@@ -69,30 +69,34 @@ def _active_client() -> Any:
 
 
 def _on_workers(client: Any, function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
-    def submit(call: Callable[..., Any], *arguments: Any, **placement: Any) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return client.submit(call, *arguments, key=f"fewlabel-{uuid4().hex}", **placement)
-
-    def outcome(future: Any) -> Any:
-        while not future.done():  # Dask itself would wait forever on a cluster that has lost every worker.
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-            with suppress(TimeoutError):
-                future.exception(timeout=_CONNECT_SECONDS)
-        return future.result()
-
+    """Send the function once, and keep two items for each thread on their way. Dask decides where each one runs."""
     # Scattered data would die with its worker. What goes through the scheduler as a task can be made again.
-    shared = submit(pickle.loads, pickle.dumps(function))
+    shared = _finished(client, _submit(client, pickle.loads, pickle.dumps(function)))
+    client.replicate(shared)  # Dask prefers the workers that hold a task's inputs.
     running: deque[Any] = deque()
-    for turn, item in enumerate(items):
-        # Left to itself, the scheduler would keep every task on the worker that holds the function.
-        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)]
-        placement = {"workers": threads[turn % len(threads)], "allow_other_workers": True} if threads else {}
-        running.append(submit(_call, shared, pickle.dumps(item), **placement))
-        while len(running) > 2 * len(threads) + 1:
-            yield outcome(running.popleft())
+    for item in items:
+        running.append(_submit(client, _call, shared, pickle.dumps(item)))
+        while len(running) > 2 * sum(client.nthreads().values()) + 1:
+            yield _finished(client, running.popleft()).result()
     while running:
-        yield outcome(running.popleft())
+        yield _finished(client, running.popleft()).result()
+
+
+def _submit(client: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(function, *arguments, key=f"fewlabel-{uuid4().hex}")
+
+
+def _finished(client: Any, future: Any) -> Any:
+    """Return the future once it has succeeded. Dask itself would wait forever on a cluster without workers."""
+    while not future.done():
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        with suppress(TimeoutError):
+            future.exception(timeout=_CONNECT_SECONDS)
+    if future.status != "finished":
+        future.result()  # It raises the task's error.
+    return future
 
 
 def _call(function: Callable[[Any], Output], item: bytes) -> Output:

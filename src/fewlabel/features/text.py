@@ -42,8 +42,8 @@ class TextFeatures(ColumnFeatures):
         # Half of an emoji, as cut-off JSON may hold, is not text that a tokenizer takes.
         texts = [text.encode(errors="replace").decode() for text in texts]
         keys = list(map(digest, texts))
-        spread = isinstance(self.model_, SentenceModel)  # TF-IDF's time goes into fitting, which is done once, here.
-        vectors = cached_vectors(texts, keys, self.model_.embed, folder, "Embedding text", cost=len, spread=spread)
+        parallel = isinstance(self.model_, SentenceModel)  # TF-IDF's time goes into fitting, which is done once, here.
+        vectors = cached_vectors(texts, keys, self.model_.embed, folder, "Embedding text", cost=len, parallel=parallel)
         blank = np.array([not text for text in texts])
         vectors[blank] = 0
         return vectors, blank

@@ -16,7 +16,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.features.cache import digest, read_array, write_array
 from fewlabel.features.images import image_path
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
-from fewlabel.features.parallel import connected, spread_map
+from fewlabel.features.parallel import connected, parallel_map
 from fewlabel.files.cells import is_text
 from fewlabel.files.limits import XLSX_ROWS
 from fewlabel.files.parquet import ParquetSource
@@ -161,7 +161,7 @@ def _guesses(predictor: Predictor, pieces: Iterator[_Piece], cache: Path) -> Ite
     while (saved := read_array(cache / f"{done}.npy")) is not None:
         yield saved
         done += 1
-    for number, guesses in enumerate(spread_map(partial(_guess, predictor), islice(pieces, done, None)), done):
+    for number, guesses in enumerate(parallel_map(partial(_guess, predictor), islice(pieces, done, None)), done):
         write_array(cache / f"{number}.npy", guesses)
         yield guesses
 
