@@ -6,9 +6,7 @@ audit at 5% can certify. Batches grow with the answers, to save time.
 """
 
 import argparse
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import gmean
@@ -18,18 +16,18 @@ from benchmarks.curves import label_ratio, schedule, share_right
 from benchmarks.labels import recorded_peers
 from fewlabel.methods.base import Evidence, Fit, Pool
 from fewlabel.methods.graph.method import GraphMethod
-from fewlabel.methods.graph.settings import Parts
+from fewlabel.methods.graph.settings import GraphSettings
 
 SAFE_ERROR = 0.028
 VARIANTS = {
-    "All parts": Parts(),
-    "No graph kernels": Parts(leaks=()),
-    "No learned metric": Parts(metric=False),
-    "No Gaussian model": Parts(gaussians=False),
-    "No exploring first": Parts(patience=0),
-    "No vote": Parts(vote=False),
-    "No band: ask by closeness alone": Parts(band=False),
-    "Long tails left as they are": Parts(tails=False),
+    "All parts": GraphSettings(),
+    "No graph kernels": GraphSettings(kernel_shifts=()),
+    "No learned metric": GraphSettings(learn_metric=False),
+    "No Gaussian model": GraphSettings(use_gaussians=False),
+    "No exploring first": GraphSettings(exploring_answers=0),
+    "No vote": GraphSettings(use_vote=False),
+    "No band: ask by closeness alone": GraphSettings(reduce_variance=False),
+    "Long tails left as they are": GraphSettings(compress_tails=False),
 }
 
 
@@ -54,13 +52,13 @@ def run(method: GraphMethod, y: np.ndarray, counts: np.ndarray, seed: int) -> tu
     return accuracy, safe
 
 
-def measure(options: argparse.Namespace, pool: str, parts: Parts, cache_dir: Path) -> tuple[float, float]:
+def measure(options: argparse.Namespace, pool: str, settings: GraphSettings) -> tuple[float, float]:
     """Return one variant's label ratio and safe share on one pool."""
     X, y = load_pool(options.data, pool)
     budgets, peers = recorded_peers(options.data, pool)
     batch = schedule(y)[1]
     counts = np.unique([batch, 2 * batch, *budgets, *(budget * 7 // 5 for budget in budgets)])
-    method = GraphMethod(Pool(X, 0, cache_dir), parts)
+    method = GraphMethod(Pool(X, 0), settings)
     accuracy, safe = np.mean([run(method, y, counts, seed) for seed in range(options.seeds)], axis=0)
     return label_ratio(counts, accuracy, budgets, np.max(list(peers.values()), axis=0)), safe[
         counts == budgets[3]
@@ -75,13 +73,12 @@ def main() -> None:
     options = arguments.parse_args()
     pools = options.pools or pool_names(options.data)
 
-    def rows(cache_dir: Path) -> Iterator[list[str]]:
-        for name, parts in VARIANTS.items():
-            ratios, shares = zip(*(measure(options, pool, parts, cache_dir) for pool in pools), strict=True)
+    def rows() -> Iterator[list[str]]:
+        for name, settings in VARIANTS.items():
+            ratios, shares = zip(*(measure(options, pool, settings) for pool in pools), strict=True)
             yield [name, *(f"{ratio:.2f}" for ratio in ratios), f"**{gmean(ratios):.2f}**", f"{np.mean(shares):.0%}"]
 
-    with tempfile.TemporaryDirectory() as folder:  # Most variants share their graphs.
-        print_table(["Label ratio", *pools, "Mean", "Safe share"], rows(Path(folder)))
+    print_table(["Label ratio", *pools, "Mean", "Safe share"], rows())
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.common import IMAGES, parser, print_table
 from fewlabel import ActiveSelection, HybridSelection, RandomSelection
-from fewlabel.methods.tcm.machine import ConfidenceMachine, Verdict
+from fewlabel.methods.tcm.machine import ConfidenceMachine, PValues
 from fewlabel.progress import progress
 
 SIZES = np.array([*range(24, 33), 34, 36, 39, 42, 45, 49, 55, 59])
@@ -34,7 +34,7 @@ class Ripley:
 
     def errors(self, rows: np.ndarray) -> tuple[float, float]:
         """Return the percent of test error of the confidence machine and of 5NN."""
-        tcm = ConfidenceMachine(5).add(self.X[rows], self.y[rows], 2).judge(self.X_test, Verdict.best)
+        tcm = ConfidenceMachine(5).add(self.X[rows], self.y[rows], 2).evaluate(self.X_test, PValues.best)
         # Of two classes, the one whose third row comes first has the majority of five.
         third = [np.partition(self._distances[rows[self.y[rows] == c]], 2, axis=0)[2] for c in (0, 1)]
         return 100 * np.mean(tcm != self.y_test), 100 * np.mean((third[1] < third[0]) != self.y_test)

@@ -117,7 +117,7 @@ class Labeler(Journal):
             cannot. The other parameters are those of `Labeler`.
         """
         names, numbers = numbered(predictions, "predictions")
-        method = GivenLabels(names, numbers, score)
+        method = GivenLabels.from_scores(names, numbers, score)
         self = cls.__new__(cls)
         self.encoder, self.features, self._prior, self._build = None, None, None, lambda seed: method
         declared = [*as_labels(() if classes is None else classes, "classes"), *names]
@@ -237,8 +237,6 @@ class Labeler(Journal):
                 self._method = self._method or self._build(state.seed)
                 if state.n_rows != self._n_rows:
                     raise FewlabelError("Rows were added to the job elsewhere. Open it again with all of its rows.")
-                if isinstance(self._method, GivenLabels):
-                    self._method.codes = state.classes.codes(map(state.classes.number, self._method.names))
                 prior = self._prior.scores(state.classes) if self._prior else None
                 self._last = Belief(state, self._method, prior, self.encoder.blank_ if self.encoder else False)
             return self._last

@@ -51,7 +51,16 @@ class Belief:
         drawn = random_rows(state)
         codes = state.classes.codes(state.answers.values())
         uniform = np.flatnonzero(np.isin(rows, uniform_rows(state)))
-        self.evidence = Evidence(rows, codes, np.isin(rows, drawn), len(self.names), prior, state.max_error, uniform)
+        self.evidence = Evidence(
+            rows,
+            codes,
+            np.isin(rows, drawn),
+            len(self.names),
+            prior,
+            state.max_error,
+            uniform,
+            state.classes.codes_by_name(),
+        )
         self.fit = method.fit(self.evidence)
         n_random = int(self.evidence.random.sum())
         self.skipping = (len(drawn) - n_random) / (len(drawn) + 20)

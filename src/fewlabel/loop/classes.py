@@ -97,6 +97,10 @@ class Classes:
         position = {number: code for code, number in enumerate(self._names)}
         return np.array([position[self._survivor[number]] for number in numbers], dtype=np.int64)
 
+    def codes_by_name(self) -> dict[Any, int]:
+        """Return the position in `names` for every name that a class has or had."""
+        return dict(zip(self._numbers, self.codes(self._numbers.values()).tolist(), strict=True))
+
     def add(self, name: Any) -> None:
         if name not in self._names.values():
             number = len(self._survivor)

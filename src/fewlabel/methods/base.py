@@ -1,6 +1,7 @@
 """What the loop gives a method, and what it needs back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,10 +33,12 @@ class Evidence:
     max_error: float | None = None  #: The error that an audit will test; None when only accuracy counts.
     #: Positions in `rows` of a uniform sample of the whole pool. An audit's rows are random only among the safest.
     uniform: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    #: The code of every name that a class has or had, through renames and merges.
+    class_codes: Mapping[Any, int] = field(default_factory=dict)
 
 
 class Fit(ABC):
-    """A method's belief about the pool. It never changes once made, so threads may share it."""
+    """A method's model of the pool, given some evidence. It never changes once made, so threads may share it."""
 
     #: (n,) The likeliest class of each row. Any value where there are no classes; -1 for no guess.
     guess: np.ndarray

@@ -1,6 +1,7 @@
 """Any scikit-learn classifier as a method: it asks about small margins, varied within a batch."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,30 @@ from sklearn.metrics import euclidean_distances
 
 from fewlabel.errors import FewlabelError
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
-from fewlabel.methods.prior import Prior
+from fewlabel.methods.prior import PriorBlend
 
-FOLDS = 4
-ENOUGH = 50  # With fewer answers than this in any class, a refusal to fit is put down to that.
-SHORTLIST = 10  # Candidates per question among which a batch is spread.
+
+@dataclass(frozen=True)
+class ClassifierSettings:
+    """The tuned constants of a method around a scikit-learn classifier."""
+
+    #: Folds of the cross-validation that calibrates confidence. More are closer to the real model, and each is a fit.
+    n_folds: int = 4
+    #: With fewer answers in some class, a refusal to fit is put down to that. Higher hides a real fault for longer.
+    small_class: int = 50
+    #: With this many answers in all, it no longer is. The same trade.
+    enough_answers: int = 500
+    #: Rows of least margin, for each question, among which a batch is spread. More are more varied, and less urgent.
+    shortlist_per_pick: int = 10
+    #: Rows from anywhere that join them, for each question. More find a missed cluster sooner, and waste answers.
+    random_per_pick: int = 2
+    #: The latest answers that picks keep away from, in linear time.
+    max_avoided: int = 2000
+    #: Log odds for each unit of a decision function. Higher is more confident until random answers correct it.
+    decision_sharpness: float = 3
+
+
+SETTINGS = ClassifierSettings()
 
 
 class ClassifierMethod(Method):
@@ -24,51 +44,71 @@ class ClassifierMethod(Method):
 
     def __init__(self, pool: Pool, estimator: Any) -> None:
         super().__init__(pool)
-        unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
-        self._estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, pool.seed % 2**32))
+        self.estimator = estimator
 
     def fit(self, evidence: Evidence) -> Fit:
-        return _ClassifierFit(self._estimator, self.pool.X, evidence)
+        X, prior, estimator = self.pool.X, PriorBlend(evidence), _seeded(self.estimator, self.pool.seed)
+        model = _fit_model(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
+        probabilities = prior.apply(model.probabilities(X), slice(None))
+        confidence = probabilities.max(axis=1)
+        margin = confidence - np.sort(probabilities, axis=1)[:, -2:][:, 0]
+        return _ClassifierFit(probabilities.argmax(axis=1), confidence, margin, model, estimator, X, evidence, prior)
 
 
+def _seeded(estimator: Any, seed: int) -> Any:
+    """Return a copy in which every `random_state` that is None is the seed."""
+    unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed % 2**32))
+
+
+@dataclass(frozen=True)
 class _Model:
     """A fitted classifier that gives probabilities over all classes, however few the answers."""
 
-    def __init__(self, estimator: Any, X: Any, codes: np.ndarray, n_classes: int) -> None:
-        self._n_classes, self._n_answers = n_classes, len(codes)
-        self._present, dense, counts = np.unique(codes, return_inverse=True, return_counts=True)
-        self._fitted = DummyClassifier().fit(X, dense) if len(codes) else None
-        self.trained = False
-        if len(counts) < 2:
-            return
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                if counts.min() < ENOUGH:  # Complaints about tiny classes are expected at the start of a job.
-                    warnings.simplefilter("ignore")
-                fitted = clone(estimator).fit(X, dense)
-                fitted.predict(X[:1])  # A neighbors model objects to few rows only now.
-        except (ValueError, np.linalg.LinAlgError) as error:
-            if _is_lasting(error) or counts.min() >= ENOUGH or len(codes) >= 10 * ENOUGH:
-                raise FewlabelError(f"{type(estimator).__name__} cannot learn from these rows: {error}") from error
-        else:
-            self._fitted, self.trained = fitted, True
+    fitted: Any  #: None without answers; a `DummyClassifier` while they are too few.
+    answered_classes: np.ndarray  #: The code of each of its classes.
+    n_classes: int
+    n_answers: int
+
+    @property
+    def has_learned(self) -> bool:
+        return self.fitted is not None and not isinstance(self.fitted, DummyClassifier)
 
     def probabilities(self, X: Any) -> np.ndarray:
-        chances = np.zeros((X.shape[0], max(self._n_classes, 1)))
-        if self._fitted is None:
-            return chances + 1 / chances.shape[1]
+        probabilities = np.zeros((X.shape[0], max(self.n_classes, 1)))
+        if self.fitted is None:
+            return probabilities + 1 / probabilities.shape[1]
         with np.errstate(all="ignore"):
-            if hasattr(self._fitted, "predict_proba"):
-                known = self._fitted.predict_proba(X)
-            elif hasattr(self._fitted, "decision_function"):
-                scores = self._fitted.decision_function(X)
-                known = softmax(np.column_stack([-scores, scores]) * 1.5 if scores.ndim == 1 else 3 * scores, axis=1)
-            else:
-                known = np.eye(len(self._present))[self._fitted.predict(X)]
-        chances[:, self._present] = np.nan_to_num(known, nan=1 / len(self._present))
-        doubt = 1 / (self._n_answers + 2)  # Few answers prove nothing, whatever the classifier says.
-        return (1 - doubt) * chances + doubt / chances.shape[1]
+            own = self._own_probabilities(X)
+        probabilities[:, self.answered_classes] = np.nan_to_num(own, nan=1 / len(self.answered_classes))
+        doubt = 1 / (self.n_answers + 2)  # Few answers prove nothing, whatever the classifier says.
+        return (1 - doubt) * probabilities + doubt / probabilities.shape[1]
+
+    def _own_probabilities(self, X: Any) -> np.ndarray:
+        if hasattr(self.fitted, "predict_proba"):
+            return self.fitted.predict_proba(X)
+        if hasattr(self.fitted, "decision_function"):
+            scores = self.fitted.decision_function(X)
+            scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+            return softmax(SETTINGS.decision_sharpness * scores, axis=1)
+        return np.eye(len(self.answered_classes))[self.fitted.predict(X)]
+
+
+def _fit_model(estimator: Any, X: Any, codes: np.ndarray, n_classes: int) -> _Model:
+    answered_classes, y, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    fitted = DummyClassifier().fit(X, y) if len(codes) else None
+    if len(counts) > 1:
+        has_small_class = counts.min() < SETTINGS.small_class
+        try:
+            # Complaints about tiny classes are expected at the start of a job.
+            with warnings.catch_warnings(action="ignore", category=Warning if has_small_class else ConvergenceWarning):
+                trial = clone(estimator).fit(X, y)
+                trial.predict(X[:1])  # A neighbors model objects to few rows only now.
+            fitted = trial
+        except (ValueError, np.linalg.LinAlgError) as error:
+            if _is_lasting(error) or not has_small_class or len(codes) >= SETTINGS.enough_answers:
+                raise FewlabelError(f"{type(estimator).__name__} cannot learn from these rows: {error}") from error
+    return _Model(fitted, answered_classes, n_classes, len(codes))
 
 
 def _is_lasting(error: Exception) -> bool:
@@ -76,46 +116,52 @@ def _is_lasting(error: Exception) -> bool:
     return isinstance(error, TypeError) or "Negative values in data" in str(error)
 
 
+@dataclass(eq=False)
 class _ClassifierFit(Fit):
-    def __init__(self, estimator: Any, X: Any, evidence: Evidence) -> None:
-        self._estimator, self._X, self._evidence, self._prior = estimator, X, evidence, Prior(evidence)
-        self._model = _Model(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
-        chances = self.probabilities(np.arange(X.shape[0]))
-        self.guess, self.confidence = chances.argmax(axis=1), chances.max(axis=1)
-        self._margin = self.confidence - np.sort(chances, axis=1)[:, -2:][:, 0]
+    guess: np.ndarray
+    confidence: np.ndarray
+    margin: np.ndarray  #: Each row's largest probability less its second.
+    model: _Model
+    estimator: Any  #: Unfitted, for cross-validation.
+    X: Any
+    evidence: Evidence
+    prior: PriorBlend
 
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Draw from the smallest margins, each row in proportion to its squared distance from those asked about.
-
-        A few rows from anywhere join the shortlist, so that a cluster without answers is found.
-        """
+        """Draw from the rows of least margin, and a few from anywhere so that a cluster without answers is found."""
         shuffled = rng.permutation(candidates)
-        closest = shuffled[np.argsort(self._margin[shuffled], kind="stable")] if self._model.trained else shuffled
-        shortlist = np.union1d(closest[: SHORTLIST * count], shuffled[: 2 * count])
-        X, asked = self._X[shortlist].astype(np.float64), np.concatenate([self._evidence.rows[-2000:], pending])
-        distance = np.full(len(shortlist), 1e100)
-        if len(asked):
-            distance = euclidean_distances(X, self._X[asked].astype(np.float64), squared=True).min(axis=1)
-        taken = np.zeros(len(shortlist), dtype=bool)
-        picks = []
-        for _ in range(count):
-            weights = np.where(taken, 0, distance + 1e-100)
-            picks.append(rng.choice(len(shortlist), p=weights / weights.sum()))
-            taken[picks[-1]] = True
-            distance = np.minimum(distance, euclidean_distances(X, X[picks[-1:]], squared=True)[:, 0])
-        return shortlist[picks]
+        closest = shuffled[np.argsort(self.margin[shuffled], kind="stable")] if self.model.has_learned else shuffled
+        n_closest, n_random = SETTINGS.shortlist_per_pick * count, SETTINGS.random_per_pick * count
+        shortlist = np.union1d(closest[:n_closest], shuffled[:n_random])
+        asked = np.concatenate([self.evidence.rows[-SETTINGS.max_avoided :], pending])
+        return shortlist[_draw_far_rows(self.X[shortlist], self.X[asked], count, rng)]
 
     def probabilities(self, rows: np.ndarray) -> np.ndarray:
-        return self._prior.mix(self._model.probabilities(self._X[rows]), rows)
+        return self.prior.apply(self.model.probabilities(self.X[rows]), rows)
 
     def held_out(self) -> np.ndarray:
-        rows, codes, n_classes = self._evidence.rows, self._evidence.codes, self._evidence.n_classes
-        chances = np.empty((len(rows), n_classes))
-        fold = np.argsort(np.argsort(codes, kind="stable")) % FOLDS
+        rows, codes, n_classes = self.evidence.rows, self.evidence.codes, self.evidence.n_classes
+        probabilities = np.empty((len(rows), n_classes))
+        fold = np.argsort(np.argsort(codes, kind="stable")) % SETTINGS.n_folds
         for held in (fold == number for number in np.unique(fold)):
-            model = _Model(self._estimator, self._X[rows[~held]], codes[~held], n_classes)
-            chances[held] = model.probabilities(self._X[rows[held]])
-        return chances
+            model = _fit_model(self.estimator, self.X[rows[~held]], codes[~held], n_classes)
+            probabilities[held] = model.probabilities(self.X[rows[held]])
+        return probabilities
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._model.probabilities(X)
+        return self.model.probabilities(X)
+
+
+def _draw_far_rows(X: Any, asked: Any, count: int, rng: np.random.Generator) -> list[int]:
+    """Draw rows of X as k-means++ does: each in proportion to its squared distance from those asked about or drawn."""
+    X = X.astype(np.float64)
+    distance = np.full(X.shape[0], 1e100)
+    if asked.shape[0]:
+        distance = euclidean_distances(X, asked.astype(np.float64), squared=True).min(axis=1)
+    picks: list[int] = []
+    for _ in range(count):
+        weights = distance + 1e-100
+        weights[picks] = 0
+        picks.append(rng.choice(len(weights), p=weights / weights.sum()))
+        distance = np.minimum(distance, euclidean_distances(X, X[picks[-1:]], squared=True)[:, 0])
+    return picks

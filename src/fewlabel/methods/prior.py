@@ -1,5 +1,7 @@
-"""Mix the starting belief into a model's class probabilities."""
+"""Blend a user's prior into a model's class probabilities."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,16 +10,21 @@ from scipy.special import softmax
 from fewlabel.methods.base import Evidence
 
 
-class Prior:
-    """The evidence's prior, which counts for as much as one answer per class."""
+@dataclass(frozen=True)
+class PriorBlend:
+    """The evidence's prior, which counts for as much as one answer for each class."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._scores = evidence.prior
-        self._unit = 1.0 if evidence.prior is None else float(evidence.prior.std()) + 1e-12
-        self._weight = evidence.n_classes / max(evidence.n_classes + len(evidence.rows), 1)
+    evidence: Evidence
 
-    def mix(self, chances: np.ndarray, rows: Any) -> np.ndarray:
-        """Return `chances`, which are for these rows of the pool, moved toward the prior."""
-        if self._scores is None:
-            return chances
-        return (1 - self._weight) * chances + self._weight * softmax(self._scores[rows] / self._unit, axis=1)
+    def apply(self, probabilities: np.ndarray, rows: Any) -> np.ndarray:
+        """Return the `probabilities` of these rows of the pool, moved toward the prior if there is one."""
+        prior, n_classes = self.evidence.prior, self.evidence.n_classes
+        if prior is None:
+            return probabilities
+        weight = n_classes / max(n_classes + len(self.evidence.rows), 1)
+        return (1 - weight) * probabilities + weight * softmax(prior[rows] / self._spread, axis=1)
+
+    @cached_property
+    def _spread(self) -> float:
+        assert self.evidence.prior is not None
+        return float(self.evidence.prior.std()) + 1e-12

@@ -8,8 +8,8 @@ from fewlabel.methods.graph.method import GraphMethod
 class Study:
     """A method on a pool with known classes, driven as the loop drives it."""
 
-    def __init__(self, X, y, *, seed=0, prior=None, parts=None, cache_dir=None):
-        self.method = GraphMethod(Pool(X.astype(np.float32), seed, cache_dir), parts)
+    def __init__(self, X, y, *, seed=0, prior=None, settings=None, cache_dir=None):
+        self.method = GraphMethod(Pool(X.astype(np.float32), seed, cache_dir), settings)
         self.y, self.prior, self.rng = y, prior, np.random.default_rng(seed)
         self.rows = np.empty(0, np.int64)
 

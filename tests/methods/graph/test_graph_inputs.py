@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fewlabel.methods.base import Evidence, Pool
-from fewlabel.methods.graph import model, pool_graph
+from fewlabel.methods.graph import pool_graph
 from fewlabel.methods.graph.method import GraphMethod
+from fewlabel.methods.graph.settings import GraphSettings
 
 NONE = np.empty(0, np.int64)
 
@@ -114,15 +115,11 @@ def test_hundreds_of_classes(study):
     assert job.accuracy(job.fit(np.arange(300))) > 0.99
 
 
-def test_a_pool_beyond_every_cap_keeps_its_accuracy(study, blobs, monkeypatch):
+def test_a_pool_beyond_every_cap_keeps_its_accuracy(study, blobs):
     X, y = blobs([600, 600, 600])
     whole = study(X, y)
     accuracy = whole.accuracy(whole.fit(np.arange(400)))
-    monkeypatch.setattr(pool_graph, "MOST_NODES", 1000)
-    monkeypatch.setattr(pool_graph, "MOST_ANCHORS", 200)
-    monkeypatch.setattr(model, "FIRST_ANSWERS", 50)
-    monkeypatch.setattr(model, "MOST_ANSWERS", 150)
-    capped = study(X, y)
+    capped = study(X, y, settings=GraphSettings(max_nodes=1000, max_anchors=200, metric_answers=50, max_answers=150))
     fit = capped.fit(np.arange(400))
     assert capped.method.graph.kernels.shape[1:] == (200, 200)
     assert capped.accuracy(fit) > accuracy - 0.02

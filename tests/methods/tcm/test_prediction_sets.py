@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 
 from benchmarks.tcm_coverage import simulate
 from fewlabel import Labeler
-from fewlabel.methods.tcm.method import conformal_limit
+from fewlabel.methods.tcm.prediction_sets import conformal_limit
 
 X, Y = make_blobs(1200, n_features=4, centers=8, cluster_std=3, random_state=0)
 

@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.ripley import SIZES, Ripley, trial
 from fewlabel import ActiveSelection, FewlabelError, HybridSelection, RandomSelection, TransductiveKNNClassifier
-from fewlabel.methods.tcm.stopping import BOOTSTRAPS, boundary_bias, has_leveled
+from fewlabel.methods.tcm.settings import SETTINGS
+from fewlabel.methods.tcm.stopping import boundary_bias, has_leveled
 
 X, Y = make_blobs(300, centers=[[0, 0], [2.5, 0]], random_state=0)
 
@@ -103,7 +104,7 @@ def test_varied_batches_lie_farther_apart():
 def test_boundary_bias_equals_a_plain_bootstrap():
     rows, labels = make_blobs(60, centers=3, cluster_std=4, random_state=1)
     votes = np.zeros((60, 3))
-    for counts in np.random.default_rng(0).multinomial(60, np.full(60, 1 / 60), size=BOOTSTRAPS):
+    for counts in np.random.default_rng(0).multinomial(60, np.full(60, 1 / 60), size=SETTINGS.n_bootstraps):
         bag = np.repeat(np.arange(60), counts)
         for row in np.flatnonzero(counts == 0):
             votes[row] += np.bincount(labels[bag[cdist(rows[[row]], rows[bag])[0].argsort()[:5]]], minlength=3)

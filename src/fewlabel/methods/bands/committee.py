@@ -1,7 +1,7 @@
 """The members of a self-training run, and their growing training set."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
@@ -20,12 +20,17 @@ class Committee:
     kernel and ridge share their terms and band. Any other model is fitted anew.
     """
 
-    def __init__(self, models: Sequence[Any], views: Sequence[Any], rows: np.ndarray, codes: np.ndarray) -> None:
-        self.models, self.views, self.rows, self.codes = models, views, rows, codes
+    def __init__(self, models: Sequence[Any], views: Sequence[Any]) -> None:
+        self.models, self.views = models, views
+
+    def fit(self, rows: np.ndarray, codes: np.ndarray) -> Self:
+        """Train on the given labels: the classes `codes` of these `rows`."""
+        self.rows, self.codes = rows, codes
         self._classes, self._weights = np.unique(codes), np.ones(len(rows))
         self._shared: dict[tuple, tuple[Any, Design]] = {}
-        self._designs = [self._design_for(model, view) for model, view in zip(models, views, strict=True)]
+        self._designs = [self._design_for(model, view) for model, view in zip(self.models, self.views, strict=True)]
         self._train()
+        return self
 
     def _design_for(self, model: Any, view: Any) -> Design | None:
         if not isinstance(model, PolynomialModel):
@@ -34,7 +39,7 @@ class Committee:
         model.classes_, model.n_features_in_ = self._classes, X.shape[1]
         key = id(view), model._start(X, weights), model.alpha
         if key not in self._shared:
-            self._shared[key] = view, Design(X, weights, *key[1:])
+            self._shared[key] = view, Design(*key[1:]).fit(X, weights)
         return self._shared[key][1]
 
     def _train(self) -> None:
@@ -56,7 +61,7 @@ class Committee:
         self._train()
 
     def finish(self) -> None:
-        """Complete what the models need only for their other bands."""
+        """Compute the models' residuals, which only their normalized bands and half-widths need."""
         for model, design in zip(self.models, self._designs, strict=True):
             if design is not None:
                 model._finish(design, self._targets)
@@ -66,26 +71,35 @@ class Committee:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return those of `rows` whose bands are all in the `window`, and on whose class all members agree.
 
-        With them come that class, which is never one of the `closed`, and the members' mean RAD. A row that fails one
-        test is spared the others, and the costly bands come last.
+        With them come that class, which is never one of the `closed`, and the members' mean RAD: the distance from
+        their outputs to the nearest class's target. A row that fails one test is spared the others.
         """
-        members = list(zip(self.models, self.views, self._designs, strict=True))
-        codes, doubts = np.zeros(len(rows), dtype=int), np.zeros(len(rows))
-        for position, (model, view, design) in enumerate(members):
+        rows, codes, rads = self._agreed(rows, closed)
+        inside = self._inside_window(rows, window)
+        return rows[inside], codes[inside], rads[inside]
+
+    def _agreed(self, rows: np.ndarray, closed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the rows on whose class all members agree, that class, and their mean RAD."""
+        codes, rads = np.zeros(len(rows), dtype=int), np.zeros(len(rows))
+        for position, (model, view, design) in enumerate(zip(self.models, self.views, self._designs, strict=True)):
             if not len(rows):
                 break
             scores = per_class(model.decision_function(view[rows]) if design is None else model._decide(view[rows]))
             best = scores.argmax(axis=1)
             top = np.partition(scores, -2, axis=1)
             passed = (best == codes if position else ~closed[best]) & (top[:, -1] - top[:, -2] > _TIE)
-            rows, codes, doubts = rows[passed], best[passed], (doubts + rad((scores + 1) / 2) / len(members))[passed]
-        tested = []
-        for model, view, design in members:
+            rows, codes, rads = rows[passed], best[passed], (rads + rad((scores + 1) / 2) / len(self.models))[passed]
+        return rows, codes, rads
+
+    def _inside_window(self, rows: np.ndarray, window: tuple[float, float]) -> np.ndarray:
+        """Return the positions in `rows` at which every member's renormalized band lies in the window."""
+        inside, tested = np.arange(len(rows)), []
+        for model, view, design in zip(self.models, self.views, self._designs, strict=True):
             band = model if design is None else model._band
-            if band in tested or not len(rows) or window == (0, np.inf):
+            if band in tested or not len(inside) or window == (0, np.inf):
                 continue
             tested.append(band)
-            width = model.confidence_band(view[rows]) if design is None else band.renormalized(model._c0(view[rows]))
-            passed = (window[0] <= width) & (width <= window[1])
-            rows, codes, doubts = rows[passed], codes[passed], doubts[passed]
-        return rows, codes, doubts
+            X = view[rows[inside]]
+            width = model.confidence_band(X) if design is None else band.renormalized(model._c0(X))
+            inside = inside[(window[0] <= width) & (width <= window[1])]
+        return inside

@@ -13,7 +13,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.models.band_classifier import in_blocks
 from fewlabel.models.checks import check_number
 
-_NARROW = 1000  # columns, up to which the covariance matrix is the quickest way
+_FEW_COLUMNS = 1000  # columns, up to which the covariance matrix is the quickest way
 
 
 class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -64,9 +64,9 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     def _solver(self, X: Any) -> PCA:
         most = min(*X.shape, self.max_components or X.shape[1])
-        if sparse.issparse(X) and X.shape[1] > _NARROW:
+        if sparse.issparse(X) and X.shape[1] > _FEW_COLUMNS:
             return PCA(min(most, min(X.shape) - 1), svd_solver="arpack", random_state=0)
-        if sparse.issparse(X) or X.shape[1] <= min(_NARROW, X.shape[0]):
+        if sparse.issparse(X) or X.shape[1] <= min(_FEW_COLUMNS, X.shape[0]):
             return PCA(most, svd_solver="covariance_eigh")
         return PCA(most, svd_solver="randomized" if most < min(X.shape) / 5 else "full", random_state=0)
 

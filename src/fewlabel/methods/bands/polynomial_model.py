@@ -13,36 +13,41 @@ from fewlabel.models.band_classifier import BandClassifier, in_blocks
 from fewlabel.models.checks import check_number
 
 
-def stack(top: Any, bottom: Any) -> Any:
+def _stack(top: Any, bottom: Any) -> Any:
     """Return the rows of both, sparse if they are."""
     return sparse.vstack([top, bottom], format="csr") if sparse.issparse(top) else np.vstack([top, bottom])
 
 
 class Design:
-    """Training rows as terms, with their band. It can grow, and models with one kernel and ridge can share it."""
+    """A design matrix: training rows as terms, with their band. It can grow, and several models can share it."""
 
-    def __init__(self, X: Any, weights: np.ndarray, kernel: Kernel, alpha: float) -> None:
-        self.X, self.weights, self.kernel, self.alpha = X, weights, kernel, alpha
+    def __init__(self, kernel: Kernel, alpha: float) -> None:
+        self.kernel, self.alpha = kernel, alpha
+
+    def fit(self, X: Any, weights: np.ndarray) -> Self:
+        """Start with these rows."""
+        self.X, self.weights = X, weights
         self._build()
+        return self
 
     def _build(self) -> None:
         self.basis = choose_basis(self.kernel, self.X)
-        self.terms = self._room = np.ascontiguousarray(in_blocks(self.basis.transform, self.X))
+        self.terms = self._buffer = np.ascontiguousarray(in_blocks(self.basis.transform, self.X))
         self.band = Band(self.terms, self.weights, self.alpha)
 
     def extend(self, X: Any, weights: np.ndarray) -> None:
         """Append rows."""
         known = len(self.weights)
-        self.X, self.weights = stack(self.X, X), np.concatenate([self.weights, weights])
+        self.X, self.weights = _stack(self.X, X), np.concatenate([self.weights, weights])
         total = len(self.weights)
         if self.basis.has_unseen_terms or self.basis.size > term_limit(total):
             self._build()
             return
-        if total > len(self._room):
-            self._room = np.empty((2 * total, self.basis.size))
-            self._room[:known] = self.terms
-        self._room[known:total] = self.basis.transform(X)
-        self.terms = self._room[:total]
+        if total > len(self._buffer):
+            self._buffer = np.empty((2 * total, self.basis.size))
+            self._buffer[:known] = self.terms
+        self._buffer[known:total] = self.basis.transform(X)
+        self.terms = self._buffer[:total]
         self.band.extend(self.terms, self.weights)
 
 
@@ -69,7 +74,7 @@ class PolynomialModel(BandClassifier):
         return self._checked_fit(X, y, sample_weight)
 
     def _fit(self, X: Any, targets: np.ndarray, weights: np.ndarray) -> None:
-        design = Design(X, weights, self._start(X, weights), self.alpha)
+        design = Design(self._start(X, weights), self.alpha).fit(X, weights)
         self._learn(design, targets)
         self._finish(design, targets)
 

@@ -1,6 +1,7 @@
 """Coordinates in which the kernel ``(gamma x·z + 1) ** degree`` is a plain dot product."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from math import comb
 from typing import Any
@@ -36,21 +37,28 @@ class Monomials:
     has_unseen_terms = False
 
     def __init__(self, kernel: Kernel, n_features: int) -> None:
-        self._unit = np.sqrt(kernel.gamma)
-        self._degree = kernel.degree
+        self.kernel, self.n_features = kernel, n_features
+
+    @property
+    def size(self) -> int:
+        """The number of terms."""
+        return count_terms(self.n_features, self.kernel.degree)
+
+    @cached_property
+    def _scale(self) -> np.ndarray:
+        """The root of each term's multinomial coefficient: the number of orders in which its factors can stand."""
         # Feature 0 stands for the constant, so that every term is a product of exactly `degree` factors.
-        factors = np.array(list(combinations_with_replacement(range(n_features + 1), kernel.degree))).T
-        orderings, run = np.ones(factors.shape[1]), np.ones(factors.shape[1])
-        for position in range(1, kernel.degree):
-            run = np.where(factors[position] == factors[position - 1], run + 1, 1)
-            orderings *= (position + 1) / run
-        self._scale = np.sqrt(orderings)
-        self.size = len(orderings)
+        factors = np.array(list(combinations_with_replacement(range(self.n_features + 1), self.kernel.degree))).T
+        orderings, repeats = np.ones(self.size), np.ones(self.size)
+        for position in range(1, self.kernel.degree):
+            repeats = np.where(factors[position] == factors[position - 1], repeats + 1, 1)
+            orderings *= (position + 1) / repeats
+        return np.sqrt(orderings)
 
     def _products(self, X: Any) -> np.ndarray:
         products = features = np.ones((X.shape[1] + 1, X.shape[0]))
-        features[1:] = self._unit * (X.toarray() if sparse.issparse(X) else X).T
-        for degree in range(1, self._degree):
+        features[1:] = np.sqrt(self.kernel.gamma) * (X.toarray() if sparse.issparse(X) else X).T
+        for degree in range(1, self.kernel.degree):
             lower, products, start = products, np.empty((count_terms(X.shape[1], degree + 1), X.shape[0])), 0
             for first, feature in enumerate(features):
                 # The lower products without any earlier feature are the last ones.
@@ -68,32 +76,40 @@ class Monomials:
         return self._products(X) @ (self._scale[:, None] * coefficients)
 
 
+@dataclass(frozen=True, eq=False)
 class Span:
-    """The kernel form: orthonormal coordinates for the span of some rows' terms, which are never spelled out.
+    """The kernel form: orthonormal coordinates for the span of some rows' terms, which are never spelled out."""
 
-    If there are more than `limit` rows, a fixed random choice of them stands in (Nyström's method).
-    """
+    kernel: Kernel
+    rows: Any  #: Rows whose terms are linearly independent.
+    whitening: np.ndarray  #: From the kernel with those rows to the coordinates.
+    has_unseen_terms: bool  #: Whether it spans all training rows, so that whatever lies outside is untouched by them.
 
-    def __init__(self, kernel: Kernel, rows: Any, limit: int) -> None:
-        self._kernel = kernel
-        self.has_unseen_terms = rows.shape[0] <= limit
-        if rows.shape[0] > limit:
-            rows = rows[np.random.default_rng(0).choice(rows.shape[0], limit, replace=False)]
-        # Pivoting drops the rows that others already span. A unit diagonal keeps one long row from hiding the rest.
-        lengths = np.sqrt(kernel.diagonal(rows))
-        factor, order, rank, _ = linalg.lapack.dpstrf(kernel(rows, rows) / np.outer(lengths, lengths), tol=1e-12)
-        kept = order[:rank] - 1
-        self._rows = rows[kept]
-        self._whitening = linalg.lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] / lengths[kept, None]
-        self.size = int(rank)
+    @property
+    def size(self) -> int:
+        """The number of coordinates."""
+        return len(self.whitening)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the (rows, size) coordinates."""
-        return self._kernel(X, self._rows) @ self._whitening
+        return self.kernel(X, self.rows) @ self.whitening
 
     def combine(self, X: Any, coefficients: np.ndarray) -> np.ndarray:
         """Return ``transform(X) @ coefficients``."""
-        return self._kernel(X, self._rows) @ (self._whitening @ coefficients)
+        return self.kernel(X, self.rows) @ (self.whitening @ coefficients)
+
+
+def fit_span(kernel: Kernel, rows: Any, limit: int) -> Span:
+    """Return the span of these rows' terms. Of more than `limit` rows, a fixed random choice stands in (Nyström)."""
+    whole = rows.shape[0] <= limit
+    if not whole:
+        rows = rows[np.random.default_rng(0).choice(rows.shape[0], limit, replace=False)]
+    # Pivoting drops the rows that others already span. A unit diagonal keeps one long row from hiding the rest.
+    lengths = np.sqrt(kernel.diagonal(rows))
+    factor, order, rank, _ = linalg.lapack.dpstrf(kernel(rows, rows) / np.outer(lengths, lengths), tol=1e-12)
+    kept = order[:rank] - 1
+    whitening = linalg.lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] / lengths[kept, None]
+    return Span(kernel, rows[kept], whitening, has_unseen_terms=whole)
 
 
 def count_terms(n_features: int, degree: int) -> int:
@@ -111,4 +127,4 @@ def choose_basis(kernel: Kernel, X: Any) -> Monomials | Span:
     limit = term_limit(X.shape[0])
     if count_terms(X.shape[1], kernel.degree) <= min(limit, max(X.shape[0], _FEW_TERMS)):
         return Monomials(kernel, X.shape[1])
-    return Span(kernel, X, limit)
+    return fit_span(kernel, X, limit)

@@ -16,16 +16,19 @@ from fewlabel.errors import FewlabelError
 from fewlabel.methods.bands.committee import Committee
 from fewlabel.methods.bands.default_view import best_view, candidate_views
 from fewlabel.methods.bands.polynomial import PolynomialClassifier
-from fewlabel.methods.bands.quota import Quota
+from fewlabel.methods.bands.quota import Quota, fit_quota
+from fewlabel.methods.bands.settings import SETTINGS
 from fewlabel.methods.bands.svr import SVRClassifier
 from fewlabel.methods.unlabeled import labeled_accuracy, split_labels
 from fewlabel.models.band_classifier import encode_classes, per_class
 from fewlabel.models.checks import check_number
 from fewlabel.progress import progress
 
-# Light rows are added, so the members are held back less than on their own. Errors below ε are not worth solving.
-_USUAL_MEMBERS = (PolynomialClassifier(alpha=0.03), SVRClassifier(C=4, alpha=0.03, tol=0.1))
-_LARGEST_SCAN = 2048
+_DEFAULT_MEMBERS = (
+    PolynomialClassifier(alpha=SETTINGS.member_ridge),
+    SVRClassifier(C=SETTINGS.svr_cost, alpha=SETTINGS.member_ridge, tol=SETTINGS.svr_tolerance),
+)
+_MAX_SCAN_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         y, rows, labels = split_labels(y, self.unlabeled)
         check_consistent_length(X, y)
         self.classes_, codes = encode_classes(labels)
-        committee = Committee(*self._set_up(X, rows, codes), rows, codes)
+        committee = Committee(*self._fit_views(X, rows, codes)).fit(rows, codes)
         self.labeled_iter_, self.transduction_ = np.full(len(y), -1), np.array(y)
         self.labeled_iter_[rows] = 0
         self.history_: list[Cycle] = []
@@ -156,7 +159,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
                 self.termination_condition_ = "max_iter" if len(candidates) else "all_labeled"
                 return
             if cycle == 1 and self.max_share is not None:
-                quota = Quota(committee.views[0], committee.rows, committee.codes, self.max_share * len(candidates))
+                quota = fit_quota(committee.views[0], committee.rows, committee.codes, self.max_share * len(candidates))
             rows, codes, scored = self._next_batch(committee, rng.permutation(candidates), quota)
             if len(rows):
                 self.labeled_iter_[rows], self.transduction_[rows] = cycle, self.classes_[codes]
@@ -185,7 +188,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         if self.members is not None and not len(self.members):
             raise FewlabelError("members is empty; at least one classifier is needed.")
 
-    def _set_up(self, X: Any, rows: np.ndarray, codes: np.ndarray) -> tuple[list[Any], list[Any]]:
+    def _fit_views(self, X: Any, rows: np.ndarray, codes: np.ndarray) -> tuple[list[Any], list[Any]]:
         """Fit the views, and return the unfitted members with what each sees of `X`."""
 
         def fitted(view: Any) -> Any:
@@ -195,7 +198,7 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
                 return None
             return clone(view).fit(X) if self.fit_views_on == "all" else clone(view).fit(X[rows], codes)
 
-        members = self.members or _USUAL_MEMBERS
+        members = self.members or _DEFAULT_MEMBERS
         self.members_ = [clone(member[-1] if isinstance(member, Pipeline) else member) for member in members]
         for member in self.members_:
             if not (hasattr(member, "decision_function") and hasattr(member, "confidence_band")):
@@ -203,16 +206,16 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         own = [isinstance(member, Pipeline) and len(member) > 1 for member in members]
         common = None if all(own) else fitted(self.view)
         self.views_ = [fitted(member[:-1]) if has else common for member, has in zip(members, own, strict=True)]
-        return self.members_, self._seen(X)
+        return self.members_, self._in_views(X)
 
-    def _seen(self, X: Any) -> list[Any]:
+    def _in_views(self, X: Any) -> list[Any]:
         """Return `X` in each member's view. Members with one view get one and the same matrix."""
-        seen = {}
+        transformed = {}
         for view in self.views_:
-            if id(view) not in seen:
+            if id(view) not in transformed:
                 features = X if view is None else view.transform(X)
-                seen[id(view)] = check_array(features, accept_sparse="csr", dtype=np.float64)
-        return [seen[id(view)] for view in self.views_]
+                transformed[id(view)] = check_array(features, accept_sparse="csr", dtype=np.float64)
+        return [transformed[id(view)] for view in self.views_]
 
     def _next_batch(
         self, committee: Committee, candidates: np.ndarray, quota: Quota | None
@@ -223,18 +226,18 @@ class BandSelfTrainingClassifier(ClassifierMixin, BaseEstimator):
         parts, found, scored = [], 0, 0
         while found < wanted and scored < len(candidates):
             expected = (wanted - found) * (scored + 1) / (found + 1)
-            block = candidates[scored : scored + min(int(1.1 * expected) + 16, _LARGEST_SCAN)]
+            block = candidates[scored : scored + min(int(1.1 * expected) + 16, _MAX_SCAN_ROWS)]
             parts.append(committee.eligible(block, (self.window[0], self.window[1]), closed))
             found, scored = found + len(parts[-1][0]), scored + len(block)
-        rows, codes, doubts = (np.concatenate(column)[:wanted] for column in zip(*parts, strict=True))
-        chosen = slice(None) if quota is None else quota.take(codes, doubts, self.batch_size)
+        rows, codes, rads = (np.concatenate(column)[:wanted] for column in zip(*parts, strict=True))
+        chosen = slice(None) if quota is None else quota.take(codes, rads, self.batch_size)
         return rows[chosen], codes[chosen], scored
 
     def member_scores(self, X: Any) -> np.ndarray:
         """Return each member's score for each class, of shape (members, rows, classes)."""
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse="csr", dtype=[np.float64, np.float32], reset=False)
-        pairs = zip(self.members_, self._seen(X), strict=True)
+        pairs = zip(self.members_, self._in_views(X), strict=True)
         return np.array([per_class(member.decision_function(features)) for member, features in pairs])
 
     def decision_function(self, X: Any) -> np.ndarray:

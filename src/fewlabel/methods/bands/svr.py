@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from fewlabel.methods.bands.polynomial_model import Design, PolynomialModel
-from fewlabel.methods.bands.polynomial_terms import Kernel, Span
-from fewlabel.methods.bands.svr_solver import USUAL_TOL, solve_svr
+from fewlabel.methods.bands.polynomial_terms import Kernel, fit_span
+from fewlabel.methods.bands.svr_solver import DEFAULT_TOL, solve_svr
 from fewlabel.models.band import Band
 from fewlabel.models.band_classifier import in_blocks
 from fewlabel.models.checks import check_number
 
-_SMALL = 20_000  # rows times terms, up to which an exact solution costs nothing
+_SMALL_PROBLEM = 20_000  # rows times terms, up to which an exact solution costs nothing
 
 
 class SVRClassifier(PolynomialModel):
@@ -78,7 +78,7 @@ class SVRClassifier(PolynomialModel):
             self._intercept = targets.mean(axis=0)
         else:
             dual[:, : self._dual.shape[1]] = self._dual
-        tol = self.tol or (1e-10 if design.terms.size <= _SMALL else USUAL_TOL)
+        tol = self.tol or (1e-10 if design.terms.size <= _SMALL_PROBLEM else DEFAULT_TOL)
         self._basis, self._dual = design.basis, dual
         self._coefficients = solve_svr(
             design.terms, targets.T.copy(), self.C * design.weights, float(self.epsilon), tol, dual, self._intercept
@@ -90,7 +90,7 @@ class SVRClassifier(PolynomialModel):
         else:
             # The paper's Jacobian is the kernel with each support vector. Orthonormal coordinates of their span give
             # the same band, keep it accurate, and let the ridge mean what it means for the polynomial.
-            self._band_basis = Span(design.kernel, design.X[self.support_], len(self.support_))
+            self._band_basis = fit_span(design.kernel, design.X[self.support_], len(self.support_))
             self._band = Band(in_blocks(self._band_basis.transform, design.X), design.weights, self.alpha)
 
     def _jacobian(self, X: Any) -> np.ndarray:

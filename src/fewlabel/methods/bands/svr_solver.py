@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fewlabel.methods.compiling import compiled
 
-USUAL_TOL = 1e-3
+DEFAULT_TOL = 1e-3
 _MAX_ROUNDS = 50
 _MAX_SWEEPS = 2000
-_PULL = 0.1  # the penalty on the dual weights' sum
-_NEAR = 0.05  # rows this close to leaving a bound join the descent
+_SUM_PENALTY = 0.1  # the penalty on the dual weights' sum
+_ACTIVE_MARGIN = 0.05  # rows this close to leaving a bound join the descent
 
 
 def solve_svr(
@@ -45,15 +45,15 @@ def solve_svr(
     # The free intercept makes a shift of the terms harmless, and descent is much faster around their center.
     center = terms[:: max(len(terms) // 256, 1)].mean(axis=0)
     coefficients = dual @ terms - np.outer(dual.sum(axis=1), center)
-    level = intercept + coefficients @ center
+    centered_intercept = intercept + coefficients @ center
     for rounds in range(_MAX_ROUNDS):
-        errors = coefficients @ terms.T + (level - coefficients @ center)[:, None] - targets
-        goal = tol if rounds < _MAX_ROUNDS / 2 else max(tol, USUAL_TOL)  # badly scaled rows may allow no more
-        if _improve(terms, center, targets, errors, bounds, epsilon, goal, dual, coefficients, level):
+        errors = coefficients @ terms.T + (centered_intercept - coefficients @ center)[:, None] - targets
+        goal = tol if rounds < _MAX_ROUNDS / 2 else max(tol, DEFAULT_TOL)  # badly scaled rows may allow no more
+        if _improve(terms, center, targets, errors, bounds, epsilon, goal, dual, coefficients, centered_intercept):
             break
     else:
         warnings.warn("The SVR did not converge; scale the features or lower C.", ConvergenceWarning, stacklevel=2)
-    intercept[:] = level - coefficients @ center
+    intercept[:] = centered_intercept - coefficients @ center
     return coefficients.T
 
 
@@ -76,21 +76,33 @@ def _improve(
     tol: float,
     dual: np.ndarray,
     coefficients: np.ndarray,
-    level: np.ndarray,
+    centered_intercept: np.ndarray,
 ) -> bool:
-    """Descend on each output's unsettled rows. Return whether all outputs were optimal already."""
+    """Descend on each output's rows that are not yet optimal. Return whether all outputs were optimal already."""
     optimal = True
     curvature = np.zeros(len(terms))
     for k in range(len(targets)):
         up, down = np.empty(len(terms)), np.empty(len(terms))
         for i in range(len(terms)):
             up[i], down[i] = _gains(dual[k, i], errors[k, i], bounds[i], epsilon)
-        if max(up.max(), down.max()) > tol or abs(dual[k].sum()) * _PULL > tol:
+        if max(up.max(), down.max()) > tol or abs(dual[k].sum()) * _SUM_PENALTY > tol:
             optimal = False
             # The weights' sum is fixed, so progress needs the best rows of both directions.
-            rows = np.flatnonzero((up > min(up.max(), 0) - _NEAR) | (down > min(down.max(), 0) - _NEAR))
-            level[k] = _descend(
-                terms, center, curvature, targets[k], bounds, epsilon, tol / 2, dual[k], coefficients[k], level[k], rows
+            rows = np.flatnonzero(
+                (up > min(up.max(), 0) - _ACTIVE_MARGIN) | (down > min(down.max(), 0) - _ACTIVE_MARGIN)
+            )
+            centered_intercept[k] = _descend(
+                terms,
+                center,
+                curvature,
+                targets[k],
+                bounds,
+                epsilon,
+                tol / 2,
+                dual[k],
+                coefficients[k],
+                centered_intercept[k],
+                rows,
             )
     return optimal
 
@@ -106,10 +118,10 @@ def _descend(
     tol: float,
     dual: np.ndarray,
     coefficients: np.ndarray,
-    level: float,
+    centered_intercept: float,
     rows: np.ndarray,
 ) -> float:
-    """Optimize the dual weights of `rows`, one at a time, and return the new level."""
+    """Optimize the dual weights of `rows`, one at a time, and return the new intercept of the centered terms."""
     total, active, previous, state = dual.sum(), len(rows), np.inf, 1
     for _ in range(_MAX_SWEEPS):
         for position in range(active):  # a fresh order each sweep converges many times faster
@@ -120,7 +132,7 @@ def _descend(
         for position in range(active):
             i = rows[position]
             row = terms[i]
-            error = level + _PULL * total - targets[i]
+            error = centered_intercept + _SUM_PENALTY * total - targets[i]
             for j in range(len(row)):
                 error += (row[j] - center[j]) * coefficients[j]
             slope = max(_gains(dual[i], error, bounds[i], epsilon))
@@ -132,7 +144,7 @@ def _descend(
             if slope < tol / 4:
                 continue
             if curvature[i] == 0:
-                length = _PULL
+                length = _SUM_PENALTY
                 for j in range(len(row)):
                     length += (row[j] - center[j]) ** 2
                 curvature[i] = length
@@ -142,8 +154,8 @@ def _descend(
             total += step
             for j in range(len(row)):
                 coefficients[j] += step * (row[j] - center[j])
-        level += _PULL * total
+        centered_intercept += _SUM_PENALTY * total
         active, previous = kept, worst
-        if worst <= tol and abs(total) * _PULL <= tol:
+        if worst <= tol and abs(total) * _SUM_PENALTY <= tol:
             break
-    return level
+    return centered_intercept

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.methods.graph.model import GraphModel
 from fewlabel.methods.graph.pool_graph import build_graph
-from fewlabel.methods.graph.settings import Parts
+from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.unlabeled import labeled_accuracy, split_labels
 from fewlabel.models.checks import check_number
 
@@ -47,7 +47,7 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_neighbors: int = Parts.neighbors,
+        n_neighbors: int = GraphSettings.n_neighbors,
         *,
         learn_metric: bool = True,
         unlabeled: Any = -1,
@@ -65,10 +65,10 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
         y, rows, labels = split_labels(y, self.unlabeled)
         check_consistent_length(X, y)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        parts = Parts(neighbors=int(self.n_neighbors), metric=bool(self.learn_metric))
-        graph = build_graph(X, check_random_state(self.random_state).randint(2**31 - 1), parts)
-        self.model_ = GraphModel(graph, X[rows], rows, codes, len(self.classes_), parts)
-        self.label_distributions_ = _among_known(self.model_.chances(np.arange(len(y))))
+        settings = GraphSettings(n_neighbors=int(self.n_neighbors), learn_metric=bool(self.learn_metric))
+        graph = build_graph(X, check_random_state(self.random_state).randint(2**31 - 1), settings)
+        self.model_ = GraphModel(graph, settings).fit(X[rows], rows, codes, len(self.classes_))
+        self.label_distributions_ = _normalized(self.model_.probabilities(np.arange(len(y))))
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.transduction_[rows] = labels
         return self
@@ -76,7 +76,7 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return (rows, classes) probabilities. A row's values do not depend on the other rows."""
         X = self._checked(X)
-        return _among_known(self.model_.predict(X))
+        return _normalized(self.model_.predict(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's likeliest class."""
@@ -103,6 +103,6 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _among_known(chances: np.ndarray) -> np.ndarray:
-    """With one class, the model keeps some chance back for a class that it has yet to meet."""
-    return chances / chances.sum(axis=1, keepdims=True)
+def _normalized(probabilities: np.ndarray) -> np.ndarray:
+    """Return rows that sum to 1. With one class, the model keeps some chance back for one yet to be met."""
+    return probabilities / probabilities.sum(axis=1, keepdims=True)

@@ -1,22 +1,32 @@
-"""A Gaussian for each class, with one covariance for all, trained on the pool's guessed labels."""
+"""A Gaussian for each class, with one covariance for all, trained on the pool's pseudo-labels."""
 
 import numpy as np
 
-from fewlabel.methods.graph.vote import softmax
-
-SHRINKAGE = 0.3
-STEPS = 4
+from fewlabel.methods.graph.numerics import softmax
+from fewlabel.methods.graph.settings import GraphSettings
 
 
-def fit_gaussians(points: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Refine the chances by expectation-maximization, and return the slopes and intercepts of the linear logits."""
-    total = (points.T @ points).astype(np.float64) / len(points)
-    for _ in range(STEPS):
-        shares = chances.mean(axis=0, dtype=np.float64) + 1e-9
-        means = points.T @ chances / (len(points) * shares)
-        within = total - (means * shares) @ means.T
-        ridge = SHRINKAGE * max(within.diagonal().mean(), 1e-4 / len(within))
-        slopes = np.linalg.solve((1 - SHRINKAGE) * within + ridge * np.eye(len(within)), means).astype(np.float32)
-        intercepts = (np.log(shares) - (means * slopes).sum(axis=0) / 2).astype(np.float32)
-        chances = softmax(points @ slopes + intercepts)
+def fit_gaussians(
+    points: np.ndarray, pseudo_labels: np.ndarray, settings: GraphSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Refine (points, classes) pseudo-labels by expectation-maximization.
+
+    Return the slopes and intercepts with which the class probabilities are softmax(points @ slopes + intercepts).
+    """
+    second_moment = (points.T @ points).astype(np.float64) / len(points)
+    for _ in range(settings.gaussian_steps):
+        slopes, intercepts = _linear_discriminant(points, pseudo_labels, second_moment, settings.gaussian_shrinkage)
+        pseudo_labels = softmax(points @ slopes + intercepts)
     return slopes, intercepts
+
+
+def _linear_discriminant(
+    points: np.ndarray, labels: np.ndarray, second_moment: np.ndarray, shrinkage: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slopes Σ⁻¹μ and intercepts log π − μᵀΣ⁻¹μ / 2 of classes with means μ and frequencies π."""
+    frequencies = labels.mean(axis=0, dtype=np.float64) + 1e-9
+    means = points.T @ labels / (len(points) * frequencies)
+    within = second_moment - (means * frequencies) @ means.T
+    ridge = shrinkage * max(within.diagonal().mean(), 1e-4 / len(within))
+    slopes = np.linalg.solve((1 - shrinkage) * within + ridge * np.eye(len(within)), means).astype(np.float32)
+    return slopes, (np.log(frequencies) - (means * slopes).sum(axis=0) / 2).astype(np.float32)

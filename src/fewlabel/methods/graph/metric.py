@@ -1,54 +1,58 @@
-"""A metric for the plain kernel, learned from guessed labels.
+"""Metrics for the plain kernel. A metric is a factor or a matrix that points are multiplied by.
 
-A few answers cannot say which of hundreds of directions matter. A thousand guesses can, even if a fifth are wrong.
+A few answers cannot say which of hundreds of directions matter. A thousand pseudo-labels can, even if a fifth are
+wrong. All functions here take points in random order.
 """
 
 import numpy as np
 
-from fewlabel.methods.graph.regression import closeness, inverse_root
+from fewlabel.methods.graph.numerics import cauchy_gram, inverse_cholesky
+from fewlabel.methods.graph.settings import GraphSettings
 
-KEPT = 0.35  # The share of the old metric that each step keeps, since the guesses may be wrong.
-WIDTH = 0.5
+_SMOOTHING_NOISE = 0.05
 
 
-def plain_metric(points: np.ndarray) -> np.ndarray:
+def euclidean_metric(points: np.ndarray, settings: GraphSettings) -> np.ndarray:
     """Return the one factor that puts Euclidean distances in the kernel's units."""
-    return _in_units(np.ones((), np.float32), points)
+    return _in_kernel_units(np.ones((), np.float32), points, settings.kernel_width)
 
 
-def learn_metric(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return a (width, width) map that stretches the columns, then the directions, along which the class changes."""
-    columns = _in_units(np.diag(_stretch(_relevance(points, chances), points)), points)
-    points = points @ columns
-    slopes = _slopes(points, chances)
-    strength, axes = np.linalg.eigh(slopes.T @ slopes)
-    return columns @ _in_units(axes * _stretch(strength.clip(min=0), points @ axes), points)
+def learn_metric(points: np.ndarray, pseudo_labels: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """Return a square matrix that stretches the columns, then the directions, along which the class changes."""
+    stretch = _stretch_factors(_correlation_ratios(points, pseudo_labels), points, settings.metric_shrinkage)
+    by_column = _in_kernel_units(np.diag(stretch), points, settings.kernel_width)
+    points = points @ by_column
+    gradients = _margin_gradients(points, pseudo_labels)
+    strength, axes = np.linalg.eigh(gradients.T @ gradients)
+    stretch = _stretch_factors(strength.clip(min=0), points @ axes, settings.metric_shrinkage)
+    return by_column @ _in_kernel_units(axes * stretch, points, settings.kernel_width)
 
 
-def _relevance(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return each column's correlation ratio with the class."""
+def _correlation_ratios(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return √(variance between classes / all variance) for each column."""
     centered = points - points.mean(axis=0)
-    between = (np.square(chances.T @ centered) / (chances.sum(axis=0)[:, None] + 1e-6)).sum(axis=0)
+    between = (np.square(labels.T @ centered) / (labels.sum(axis=0)[:, None] + 1e-6)).sum(axis=0)
     return np.sqrt(between / (np.square(centered).sum(axis=0) + 1e-12))
 
 
-def _slopes(points: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Smooth the chances by kernel regression, and return each point's gradient of its best class less its second."""
-    kernel = closeness(*[points.astype(np.float64)] * 2).astype(np.float32)
-    root = inverse_root(kernel + 0.05 * np.eye(len(points), dtype=np.float32))
-    weights = (root.T @ (root @ (chances - chances.mean(axis=0)))).T
-    best, second = np.argsort(-chances, axis=1, kind="stable")[:, :2].T
+def _margin_gradients(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Smooth the labels by kernel regression, and return each point's gradient of its best class less its second."""
+    kernel = cauchy_gram(points).astype(np.float32)
+    root = inverse_cholesky(kernel + _SMOOTHING_NOISE * np.eye(len(points), dtype=np.float32))
+    weights = (root.T @ (root @ (labels - labels.mean(axis=0)))).T
+    best, second = np.argsort(-labels, axis=1, kind="stable")[:, :2].T
+    # The gradient of k(x, z) in x is in proportion to k² (z − x).
     pulls = np.square(kernel) * (weights[best] - weights[second])
     return pulls @ points - pulls.sum(axis=1, keepdims=True) * points
 
 
-def _stretch(importance: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Return factors for the axes that deal out all but `KEPT` of the points' variance by importance."""
+def _stretch_factors(importance: np.ndarray, points: np.ndarray, shrinkage: float) -> np.ndarray:
+    """Return a factor for each column that deals out all but `shrinkage` of the points' variance by importance."""
     variance = points.var(axis=0)
-    return np.sqrt(KEPT + (1 - KEPT) * importance * variance.sum() / (importance @ variance + 1e-20))
+    return np.sqrt(shrinkage + (1 - shrinkage) * importance * variance.sum() / (importance @ variance + 1e-20))
 
 
-def _in_units(metric: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Scale a map so that the median squared distance between the points, which are in random order, is 1 / WIDTH."""
+def _in_kernel_units(metric: np.ndarray, points: np.ndarray, width: float) -> np.ndarray:
+    """Scale a metric so that the median squared distance between the points is 1 / `width`."""
     typical = np.median(np.square((points - np.roll(points, 1, axis=0)).dot(metric)).sum(axis=1))
-    return (metric / np.sqrt(WIDTH * max(typical, 1e-6))).astype(np.float32)
+    return (metric / np.sqrt(width * max(typical, 1e-6))).astype(np.float32)

@@ -1,255 +1,263 @@
-"""The default method's belief about a pool, given some answers."""
+"""The graph method's model: from some answers to class probabilities for any row."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from fewlabel.methods.graph.gaussians import fit_gaussians
-from fewlabel.methods.graph.metric import learn_metric, plain_metric
+from fewlabel.methods.graph.metric import euclidean_metric, learn_metric
+from fewlabel.methods.graph.numerics import evenly_spaced, margin, softmax
 from fewlabel.methods.graph.pool_graph import Graph
-from fewlabel.methods.graph.prior import Trends
-from fewlabel.methods.graph.regression import Regression, Sites, evenly
-from fewlabel.methods.graph.settings import Parts
+from fewlabel.methods.graph.prior import prior_means
+from fewlabel.methods.graph.regression import Regression, Sites
+from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
-from fewlabel.methods.graph.vote import ballots, signal_weights, signals, softmax
+from fewlabel.methods.graph.vote import ballots, fit_signal_weights, signals
 
-GUESSES = 1000  # The nodes whose guessed labels teach the metric.
-FIRST_ANSWERS = 600  # The most answers behind those guesses.
-GAUSSIAN_NODES = 4000
-GAUSSIAN_WEIGHT = 0.24  # Times the plain kernels' share of the mix.
-MOST_ANSWERS = 3000  # The most answers in the regression. The others only vote.
-VOTE_ANSWERS = 200  # The most answers that weigh the votes.
-VOTE_ROUNDS = 8
-SURROUNDINGS_STEPS = 5
-SURROUNDINGS_WEIGHT = 0.15  # Times the graph kernels' share of the mix.
-FEW_NODES = 10_000  # Up to this many, scoring all nodes once is cheaper than scoring samples.
-BLOCK = 8192
-
-
-def gap(scores: np.ndarray) -> np.ndarray:
-    """Return each row's best score less its second."""
-    top = np.sort(scores, axis=1)
-    return top[:, -1] - top[:, -2]
-
-
-def guesses(scores: np.ndarray) -> np.ndarray:
-    """Return nearly hard labels, for the parts that learn from the model's own guesses."""
-    return softmax(12 * scores)
+BLOCK_ROWS = 8192
+_BAND_BLOCK_ROWS = 256  # A block's whole covariance is computed for its diagonal.
+_FEW_NODES = 10_000  # Up to this many, scoring all nodes once is cheaper than scoring samples.
+_MAX_DOUBT = 0.98
 
 
 class GraphModel:
     """Kernel regression on the graph, a second one in a learned metric, then a vote among neighbors.
 
-    Parameters
+    Picking needs only a sample of the nodes, so whatever takes all of them is computed when it is first read. A model
+    is therefore fitted only once.
+
+    Attributes
     ----------
-    answered : array or CSR matrix
-        The features of the answered `rows`, whose classes are `codes`.
-    prior : ndarray of shape (rows of the pool, classes), optional
+    rows_ : ndarray
+        The answered rows.
+    n_classes_, n_answered_classes_ : int
+        All classes, and those with an answer.
+    regression_ : Regression
+    doubt_ : ndarray of shape (nodes,)
+        For each node, the chance that the answers say nothing about it.
     """
 
+    def __init__(self, graph: Graph, settings: GraphSettings) -> None:
+        self.graph, self.settings = graph, settings
+
     @one_thread()
-    def __init__(
-        self,
-        graph: Graph,
-        answered: Any,
-        rows: np.ndarray,
-        codes: np.ndarray,
-        n_classes: int,
-        parts: Parts,
-        prior: np.ndarray | None = None,
-    ) -> None:
-        self.graph, self.rows, self.n_classes = graph, rows, n_classes
-        self._codes, self._parts = codes, parts
-        self.classes_met = len(np.unique(codes))
+    def fit(self, X: Any, rows: np.ndarray, codes: np.ndarray, n_classes: int, prior: np.ndarray | None = None) -> Self:
+        """Learn from the answers.
+
+        Parameters
+        ----------
+        X : array or CSR matrix
+            The features of the answered rows.
+        rows, codes : ndarray of shape (answers,)
+            Their positions in the pool, and their classes.
+        n_classes : int
+        prior : ndarray of shape (rows of the pool, n_classes), optional
+        """
+        graph, settings = self.graph, self.settings
+        self.rows_, self._codes = rows, codes
+        self.n_classes_, self.n_answered_classes_ = n_classes, len(np.unique(codes))
         width = max(n_classes, 2)  # A lone class is set against one that is yet to be met.
-        self._trends = Trends(graph, prior, width)
+        self._one_hot = (codes[:, None] == np.arange(width)).astype(np.float32)
+        self._means = prior_means(graph, prior, width, settings)
         self._links = graph.links[rows]
-        self.nodes = Sites(graph.points, graph.shares)
-        self._sites = Sites(graph.space.transform(answered), self._links @ graph.shares)
-        self._answers = (codes[:, None] == np.arange(width)).astype(np.float32)
+        self._answered = Sites(graph.coordinates.transform(X), self._links @ graph.anchor_weights)
 
-        sample = np.random.default_rng(0).permutation(len(graph.nodes))
-        self.regression, used = self._regress(self._answers - 1 / width, sample[:GUESSES])
-        self._position = np.full(len(rows), -1)  # Of each answer in the regression.
+        shuffled_nodes = np.random.default_rng(0).permutation(len(graph.nodes))
+        self.regression_, used = self._fit_regression(shuffled_nodes[: settings.metric_nodes])
+        self._position = np.full(len(rows), -1)  # Of each answer in the regression; -1 where it only votes.
         self._position[used] = np.arange(len(used))
-        self._node_trend = np.tensordot(self.regression.trust, self._trends.at_nodes, 1)
+        self._node_means = self.regression_.mean(self._means.at_nodes)
         self._gaussians = None
-        if parts.gaussians and self.classes_met > 1:
-            sample = sample[:GAUSSIAN_NODES]
-            self._gaussians = fit_gaussians(graph.points[sample], guesses(self.node_scores(sample)))
-        #: For each node, the chance that the answers say nothing about it.
-        self.doubt = self._doubts(codes)
+        if settings.use_gaussians and self.n_answered_classes_ > 1:
+            sample = shuffled_nodes[: settings.gaussian_nodes]
+            pseudo_labels = softmax(settings.pseudo_label_sharpness * self.node_scores(sample))
+            self._gaussians = fit_gaussians(graph.points[sample], pseudo_labels, settings)
+        self.doubt_ = _doubt(graph.islands, graph.node_of[rows], codes)
+        return self
 
-    def _regress(self, targets: np.ndarray, sample: np.ndarray) -> tuple[Regression, np.ndarray]:
-        """Return the final regression, and the answers that are in it."""
-        graph, size, trends = self.graph, len(targets), self._trends.at_rows(self.rows)
-        metrics, used = [plain_metric(graph.points[sample])], np.arange(size)
-
-        def fit(answers: np.ndarray) -> Regression:
-            return Regression(graph.kernels, list(metrics), self._sites[answers], targets[answers], trends[:, answers])
-
-        learn = self._parts.metric and self.classes_met > 1
-        if learn or size > MOST_ANSWERS:
-            few = evenly(size, FIRST_ANSWERS)
-            first = fit(few)
-            if learn:
-                trend = np.tensordot(first.trust, self._trends.at_nodes[:, sample], 1)
-                scores = first.scores(self.nodes[sample]) + trend
-                # A class that swallows the pool would leave the metric no boundary to learn from.
-                metrics.append(learn_metric(graph.points[sample], guesses(scores - scores.mean(axis=0) / 2)))
-            if size > MOST_ANSWERS:  # Keep those near a boundary. Choosing by the answers themselves would bias it.
-                ease = gap(first.scores(self._sites))
-                ease[few] = ease[np.unique(self._codes, return_index=True)[1]] = -1
-                used = np.sort(np.argsort(ease, kind="stable")[:MOST_ANSWERS])
-        return fit(used), used
-
-    def _with_gaussians(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
-        if self._gaussians is None:
-            return scores
-        chances = softmax(points @ self._gaussians[0] + self._gaussians[1])
-        return scores + GAUSSIAN_WEIGHT * self.regression.plain_mix.sum() * (chances - 1 / chances.shape[1])
-
-    def _scores(self, sites: Sites) -> np.ndarray:
-        """Return the scores without the prior's part."""
-        return self._with_gaussians(self.regression.scores(sites), sites.points)
+    @cached_property
+    def nodes(self) -> Sites:
+        """All nodes, as the kernels see them."""
+        return Sites(self.graph.points, self.graph.anchor_weights)
 
     def node_scores(self, nodes: np.ndarray) -> np.ndarray:
         """Return (nodes, at least 2) scores, before the vote."""
-        scores = self._regressed[nodes] if len(self.nodes) <= FEW_NODES else self.regression.scores(self.nodes[nodes])
-        return self._with_gaussians(scores, self.graph.points[nodes]) + self._node_trend[nodes]
-
-    # Picking needs only a sample of the nodes, so whatever takes all of them waits until it is read.
-
-    @cached_property
-    def _regressed(self) -> np.ndarray:
-        return self.regression.scores(self.nodes)
-
-    @cached_property
-    def _all_scores(self) -> np.ndarray:
-        return self._with_gaussians(self._regressed, self.graph.points)
-
-    @cached_property
-    def _ballots(self) -> np.ndarray:
-        return self._with_surplus(ballots(self._all_scores + self._node_trend))
-
-    @cached_property
-    def _votes(self) -> np.ndarray:
-        """The neighbors' votes, once they have swayed each other as far as the graph has earned trust.
-
-        This moves boundaries onto the graph's narrow places, which the anchors are too coarse to see.
-        """
-        scores, sway = self._all_scores + self._node_trend, self.regression.graph_mix.sum()
-        votes = self.graph.walk @ self._ballots
-        for _ in range(VOTE_ROUNDS):
-            votes = self.graph.walk @ self._with_surplus(ballots(scores, votes, sway))
-        return votes
-
-    def _with_surplus(self, cast: np.ndarray) -> np.ndarray:
-        surplus = self._position < 0
-        cast[self.graph.node_of[self.rows[surplus]]] = self._answers[surplus]
-        return cast
-
-    @cached_property
-    def _surroundings(self) -> np.ndarray:
-        """The mean vote within a few steps. A row is safe only if no other class is anywhere near."""
-        votes = total = self.graph.walk @ self._ballots
-        for _ in range(SURROUNDINGS_STEPS - 1):
-            votes = self.graph.walk @ votes
-            total = total + votes
-        return total / SURROUNDINGS_STEPS
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        few = evenly(len(self.rows), VOTE_ANSWERS if self.classes_met > 1 else 0)
-        weights = signal_weights(self._held_out(few), self._codes[few], np.array([True, self._parts.vote]))
-        # The first answers flatter the model: they are typical rows, and the metric was learned from them.
-        size = len(self.rows) + 10
-        return weights * (size / (size + 10 + self.classes_met))
-
-    def _doubts(self, codes: np.ndarray) -> np.ndarray:
-        """Return for each node the chance that the answers say nothing about it.
-
-        An island without an answer may be a class of its own. The answers that were alone on their islands show how
-        often that is so (Good and Turing's estimate).
-        """
-        islands = self.graph.islands
-        visited = islands[self.graph.node_of[self.rows]]
-        visits = np.bincount(visited, minlength=islands.max() + 1)
-        alone = visits[visited] == 1
-        novel = (np.sum(np.bincount(codes)[codes[alone]] == 1) + 1) / (alone.sum() + 1)
-        usual = 1 / (len(codes) + 2) if self.classes_met > 1 else 0.5
-        return np.where(visits[islands] > 0, usual, np.clip(novel, usual, 0.98)).astype(np.float32)
+        few = len(self.nodes) <= _FEW_NODES
+        scores = self._regression_scores[nodes] if few else self.regression_.scores(self.nodes[nodes])
+        return self._add_gaussians(scores, self.graph.points[nodes]) + self._node_means[nodes]
 
     @one_thread()
-    def chances(self, rows: np.ndarray) -> np.ndarray:
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
         """Return (rows, classes) probabilities for rows of the pool."""
 
         def block(rows: np.ndarray) -> np.ndarray:
             links = self.graph.links[rows]
-            scores = links @ self._all_scores + np.tensordot(self.regression.trust, self._trends.at_rows(rows), 1)
-            return self._chances(signals(scores, links @ self._votes), links)
+            scores = links @ self._all_scores + self.regression_.mean(self._means.at_rows(rows))
+            return self._probabilities(signals(scores, links @ self._votes, self.settings), links)
 
-        return _in_blocks(block, rows)[:, : self.n_classes]
+        return _in_blocks(block, rows, BLOCK_ROWS)[:, : self.n_classes_]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return (rows, classes) probabilities for any rows."""
+        """Return (rows, classes) probabilities for any rows' features."""
 
         def block(X: Any) -> np.ndarray:
-            sites, links = self._place(X)
-            scores = self._scores(sites) + links @ self._node_trend
-            return self._chances(signals(scores, links @ (self._ballots + self._votes) / 2), links)
+            sites, links = self._locate(X)
+            scores = self._scores(sites) + links @ self._node_means
+            votes = links @ (self._ballots + self._votes) / 2
+            return self._probabilities(signals(scores, votes, self.settings), links)
 
-        return _in_blocks(block, X)[:, : self.n_classes]
+        return _in_blocks(block, X, BLOCK_ROWS)[:, : self.n_classes_]
 
     def band(self, X: Any) -> np.ndarray:
-        """Return the posterior standard deviation of any rows' scores."""
+        """Return the posterior standard deviation of the scores, for any rows' features."""
 
         def block(X: Any) -> np.ndarray:
-            return self.regression.covariance(self._place(X)[0], X.shape[0]).diagonal()
+            return self.regression_.covariance(self._locate(X)[0], X.shape[0]).diagonal()
 
-        return np.sqrt(self.regression.scale * _in_blocks(block, X, 256).clip(min=0))
+        return np.sqrt(self.regression_.scale_ * _in_blocks(block, X, _BAND_BLOCK_ROWS).clip(min=0))
 
     @one_thread()
-    def held_out(self, answers: np.ndarray) -> np.ndarray:
-        """Return class probabilities for some answers, each as if it were unknown."""
+    def held_out(self) -> np.ndarray:
+        """Return (answers, classes) probabilities for the answered rows, each as if its own answer were unknown."""
 
         def block(answers: np.ndarray) -> np.ndarray:
-            return self._chances(self._held_out(answers), self._links[answers])
+            return self._probabilities(self._held_out_signals(answers), self._links[answers])
 
-        return _in_blocks(block, answers, VOTE_ANSWERS)[:, : self.n_classes]
+        return _in_blocks(block, np.arange(len(self.rows_)), self.settings.max_vote_answers)[:, : self.n_classes_]
 
-    def _held_out(self, answers: np.ndarray) -> np.ndarray:
-        """Return the answered rows' signals, with each answer's pull taken out of its own scores and its voters'."""
-        sites, trends = self._sites[answers], self._trends.at_rows(self.rows[answers])
-        scores = self._scores(sites) + np.tensordot(self.regression.trust, trends, 1)
+    def _fit_regression(self, nodes: np.ndarray) -> tuple[Regression, np.ndarray]:
+        """Return the final regression, and the answers that are in it. The metrics are measured on these `nodes`."""
+        settings, points, n_answers = self.settings, self.graph.points[nodes], len(self.rows_)
+        targets, means = self._one_hot - 1 / self._one_hot.shape[1], self._means.at_rows(self.rows_)
+
+        def fit(answers: np.ndarray, metrics: list[np.ndarray]) -> Regression:
+            regression = Regression(self.graph.kernels, metrics, settings)
+            return regression.fit(self._answered[answers], targets[answers], means[:, answers])
+
+        metrics, used = [euclidean_metric(points, settings)], np.arange(n_answers)
+        learn, too_many = settings.learn_metric and self.n_answered_classes_ > 1, n_answers > settings.max_answers
+        if learn or too_many:
+            sample = evenly_spaced(n_answers, settings.metric_answers)
+            first = fit(sample, metrics)
+            if learn:
+                scores = first.scores(self.nodes[nodes]) + first.mean(self._means.at_nodes[:, nodes])
+                # A class that swallows the pool would leave the metric no boundary to learn from.
+                pseudo_labels = softmax(settings.pseudo_label_sharpness * (scores - scores.mean(axis=0) / 2))
+                metrics = [*metrics, learn_metric(points, pseudo_labels, settings)]
+            if too_many:  # Keep those near a boundary. Choosing by the answers themselves would bias the regression.
+                margins = margin(first.scores(self._answered))
+                margins[sample] = margins[np.unique(self._codes, return_index=True)[1]] = -1
+                used = np.sort(np.argsort(margins, kind="stable")[: settings.max_answers])
+        return fit(used, metrics), used
+
+    def _add_gaussians(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if self._gaussians is None:
+            return scores
+        slopes, intercepts = self._gaussians
+        centered = softmax(points @ slopes + intercepts) - 1 / len(intercepts)
+        return scores + self.settings.gaussian_weight * self.regression_.plain_mix_.sum() * centered
+
+    def _scores(self, sites: Sites) -> np.ndarray:
+        """Return the scores without the prior's part."""
+        return self._add_gaussians(self.regression_.scores(sites), sites.points)
+
+    @cached_property
+    def _regression_scores(self) -> np.ndarray:
+        return self.regression_.scores(self.nodes)
+
+    @cached_property
+    def _all_scores(self) -> np.ndarray:
+        """Every node's scores, without the prior's part."""
+        return self._add_gaussians(self._regression_scores, self.graph.points)
+
+    @cached_property
+    def _ballots(self) -> np.ndarray:
+        return self._cast_unused_answers(ballots(self._all_scores + self._node_means, self.settings))
+
+    @cached_property
+    def _votes(self) -> np.ndarray:
+        """Every node's votes, once the neighbors have swayed each other as far as the graph has earned trust.
+
+        This moves boundaries onto the graph's narrow places, which the anchors are too coarse to see.
+        """
+        scores, sway = self._all_scores + self._node_means, self.regression_.graph_mix_.sum()
+        votes = self.graph.walk @ self._ballots
+        for _ in range(self.settings.vote_rounds):
+            votes = self.graph.walk @ self._cast_unused_answers(ballots(scores, self.settings, votes, sway))
+        return votes
+
+    def _cast_unused_answers(self, node_ballots: np.ndarray) -> np.ndarray:
+        """Make each answer that is not in the regression its node's ballot, in place."""
+        unused = self._position < 0
+        node_ballots[self.graph.node_of[self.rows_[unused]]] = self._one_hot[unused]
+        return node_ballots
+
+    @cached_property
+    def _surroundings(self) -> np.ndarray:
+        """Every node's mean vote within a few steps."""
+        votes = total = self.graph.walk @ self._ballots
+        for _ in range(self.settings.surroundings_steps - 1):
+            votes = self.graph.walk @ votes
+            total = total + votes
+        return total / self.settings.surroundings_steps
+
+    @cached_property
+    def _signal_weights(self) -> np.ndarray:
+        sample = evenly_spaced(len(self.rows_), self.settings.max_vote_answers if self.n_answered_classes_ > 1 else 0)
+        weights = fit_signal_weights(self._held_out_signals(sample), self._codes[sample], self.settings)
+        # The first answers flatter the model: they are typical rows, and the metric was learned from them.
+        return weights * ((len(self.rows_) + 10) / (len(self.rows_) + 20 + self.n_answered_classes_))
+
+    def _held_out_signals(self, answers: np.ndarray) -> np.ndarray:
+        """Return some answered rows' signals, with each answer taken out of its own scores and its neighbors'."""
+        sites = self._answered[answers]
+        scores = self._scores(sites) + self.regression_.mean(self._means.at_rows(self.rows_[answers]))
         votes = self._links[answers] @ self._votes
-        inside = np.flatnonzero(self._position[answers] >= 0)
-        if len(inside):
-            positions, each = self._position[answers[inside]], np.arange(len(inside))
-            scores[inside] -= self.regression.pull(positions, sites[inside], each)
-            voters = self.graph.walk[self.graph.node_of[self.rows[answers[inside]]]]
-            pull = self.regression.pull(positions, self.nodes[voters.indices], each.repeat(np.diff(voters.indptr)))
-            cast = (
-                ballots(self._all_scores[voters.indices] + self._node_trend[voters.indices] - pull)
-                * voters.data[:, None]
-            )
-            votes[inside] = np.add.reduceat(cast, voters.indptr[:-1])
-        return signals(scores, votes)
+        used = np.flatnonzero(self._position[answers] >= 0)
+        if len(used):
+            scores[used] -= self.regression_.influence(self._position[answers[used]], sites[used], np.arange(len(used)))
+            votes[used] = self._held_out_votes(answers[used])
+        return signals(scores, votes, self.settings)
 
-    def _place(self, X: Any) -> tuple[Sites, sparse.csr_array]:
-        points = self.graph.space.transform(X)
+    def _held_out_votes(self, answers: np.ndarray) -> np.ndarray:
+        """Return the votes for some answers that are in the regression, from neighbors that have not heard them."""
+        edges = self.graph.walk[self.graph.node_of[self.rows_[answers]]]
+        voters, which = edges.indices, np.arange(len(answers)).repeat(np.diff(edges.indptr))
+        influence = self.regression_.influence(self._position[answers], self.nodes[voters], which)
+        cast = ballots(self._all_scores[voters] + self._node_means[voters] - influence, self.settings)
+        return np.add.reduceat(cast * edges.data[:, None], edges.indptr[:-1])
+
+    def _locate(self, X: Any) -> tuple[Sites, sparse.csr_array]:
+        """Return new rows as sites, and their links to the nodes."""
+        points = self.graph.coordinates.transform(X)
         links = self.graph.neighbors.links(points)
-        return Sites(points, links @ self.graph.shares), links
+        return Sites(points, links @ self.graph.anchor_weights), links
 
-    def _chances(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
-        chances = softmax(np.tensordot(self._weights, signals, 1))
-        if self._parts.vote:
-            chances += SURROUNDINGS_WEIGHT * self.regression.graph_mix.sum() * (links @ self._surroundings - chances)
-        return chances + (links @ self.doubt)[:, None] * (1 / chances.shape[1] - chances)
+    def _probabilities(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+        """Return the signals' softmax, moved toward the surroundings' vote and, by the doubt, toward equal odds."""
+        probabilities = softmax(np.tensordot(self._signal_weights, signals, 1))
+        if self.settings.use_vote:
+            weight = self.settings.surroundings_weight * self.regression_.graph_mix_.sum()
+            probabilities += weight * (links @ self._surroundings - probabilities)
+        return probabilities + (links @ self.doubt_)[:, None] * (1 / probabilities.shape[1] - probabilities)
 
 
-def _in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int = BLOCK) -> np.ndarray:
+def _doubt(islands: np.ndarray, answered_nodes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return for each node the chance that the answers say nothing about it.
+
+    An island without an answer may be a class of its own. The answers that were alone on their islands show how
+    often that is so (Good and Turing's estimate).
+    """
+    visited = islands[answered_nodes]
+    visits = np.bincount(visited, minlength=islands.max() + 1)
+    alone = visits[visited] == 1
+    new_class_rate = (np.sum(np.bincount(codes)[codes[alone]] == 1) + 1) / (alone.sum() + 1)
+    usual = 1 / (len(codes) + 2) if len(np.unique(codes)) > 1 else 0.5
+    return np.where(visits[islands] > 0, usual, np.clip(new_class_rate, usual, _MAX_DOUBT)).astype(np.float32)
+
+
+def _in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int) -> np.ndarray:
     return np.concatenate([function(rows[start : start + size]) for start in range(0, rows.shape[0] or 1, size)])

@@ -11,39 +11,36 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
 from fewlabel.progress import progress
 
-EXACT = 8000  # The most nodes that are searched exhaustively.
-CELL = 128  # Nodes in a cell of the index.
-CELLS_SEARCHED = 10
-KMEANS_STEPS = 6
-KMEANS_SAMPLE = 40  # Nodes for each cell that place the cells' centers.
-LINKS = 6
-BLOCK = 16_384
-DISTANCES_AT_ONCE = 2**18
+BLOCK_ROWS = 16_384
+_KMEANS_STEPS = 6
+_KMEANS_SAMPLE = 40  # Nodes for each cell that place the cells' centers.
+_DISTANCES_AT_ONCE = 2**18
 
 
 class Neighbors:
-    """Searches a set of points. The same points give the same results, and it can be pickled."""
+    """Searches a set of float32 points. The same points give the same results, and it can be pickled."""
 
-    def __init__(self, points: np.ndarray) -> None:
-        self.points = points
+    def __init__(self, points: np.ndarray, settings: GraphSettings) -> None:
+        self.points, self.settings = points, settings
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"points": self.points}
+        return {"points": self.points, "settings": self.settings}
 
     @cached_property
     def _cells(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """The cells' centers, and the points in each. None is empty."""
-        centers = _kmeans(self.points, len(self.points) // CELL)
+        centers = _kmeans(self.points, len(self.points) // self.settings.cell_size)
         used, cell_of = np.unique(exact_search(self.points, centers, 1)[1].ravel(), return_inverse=True)
         return centers[used], _positions_by_value(cell_of, len(used))
 
     def search(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the squared distances to each query's `count` nearest points, nearest first, and those points."""
         with one_thread() as threads, ThreadPoolExecutor(threads) as pool:
-            if len(self.points) <= EXACT:
+            if len(self.points) <= self.settings.max_exact_search:
                 distances, found = exact_search(queries, self.points, count)
             else:
                 distances, found = self._search_cells(queries, count, pool, threads)
@@ -55,7 +52,7 @@ class Neighbors:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Search only the cells nearest each query. All queries that visit a cell share one matrix product."""
         centers, members = self._cells
-        visited = exact_search(queries, centers, CELLS_SEARCHED)[1]
+        visited = exact_search(queries, centers, self.settings.cells_searched)[1]
         visits = _positions_by_value(visited.ravel(), len(centers))
         distances = np.full((visited.size, count), np.inf, np.float32)
         found = np.zeros((visited.size, count), np.int32)
@@ -79,24 +76,24 @@ class Neighbors:
 
     def links(self, queries: np.ndarray) -> sparse.csr_array:
         """Return (queries, points) weights that sum to 1 and place each query among its nearest points."""
-        found = self.search(queries, LINKS)[1]
+        found = self.search(queries, self.settings.n_links)[1]
         # Measured again, as the search rounds differently for one query and for many.
         distances = np.stack([np.square(queries - self.points[column]).sum(axis=1) for column in found.T], axis=1)
         weights = np.square((distances.min(axis=1, keepdims=True) + 1e-20) / (distances + 1e-20))
-        return _rows_of(weights / weights.sum(axis=1, keepdims=True), found, len(self.points))
+        return _sparse_rows(weights / weights.sum(axis=1, keepdims=True), found, len(self.points))
 
-    def graph(self, count: int) -> sparse.csr_array:
-        """Return symmetric weights exp(−4 d² / d²ₖ) between each point and its k = `count` nearest."""
+    def edges(self) -> sparse.csr_array:
+        """Return symmetric weights exp(−decay d² / d²ₖ) between each point and its k nearest."""
         size = len(self.points)
         if size == 1:
             return sparse.csr_array(np.ones((1, 1), np.float32))
         blocks = []
         with progress("Finding neighbors", size) as advance:
-            for start in range(0, size, BLOCK):
-                blocks.append(self.search(self.points[start : start + BLOCK], 1 + count))
+            for start in range(0, size, BLOCK_ROWS):
+                blocks.append(self.search(self.points[start : start + BLOCK_ROWS], 1 + self.settings.n_neighbors))
                 advance(len(blocks[-1][0]))
         distances, found = (np.concatenate(part)[:, 1:] for part in zip(*blocks, strict=True))
-        weights = _rows_of(np.exp(-4 * distances / (distances[:, -1:] + 1e-20)), found, size)
+        weights = _sparse_rows(np.exp(-self.settings.edge_decay * distances / (distances[:, -1:] + 1e-20)), found, size)
         return sparse.csr_array(weights + weights.T)
 
 
@@ -105,7 +102,7 @@ def exact_search(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[n
     count = min(count, len(points))
     distances, found = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int32)
     half_norms = np.einsum("ij,ij->i", points, points) / 2
-    step = max(256, DISTANCES_AT_ONCE // len(points))
+    step = max(256, _DISTANCES_AT_ONCE // len(points))
     for block in (slice(start, start + step) for start in range(0, len(queries), step)):
         # |q − p|² = |q|² + 2 (|p|²/2 − q·p), and only the bracket differs between a query's points.
         brackets = queries[block] @ points.T
@@ -121,11 +118,11 @@ def _smallest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _kmeans(points: np.ndarray, count: int) -> np.ndarray:
     """Return up to `count` centers, by a few of Lloyd's steps on a sample."""
-    sample = points[np.random.default_rng(0).permutation(len(points))[: KMEANS_SAMPLE * count]]
+    sample = points[np.random.default_rng(0).permutation(len(points))[: _KMEANS_SAMPLE * count]]
     centers = sample[:count]
-    for _ in range(KMEANS_STEPS):
+    for _ in range(_KMEANS_STEPS):
         nearest = exact_search(sample, centers, 1)[1]
-        membership = _rows_of(np.ones(nearest.shape), nearest, len(centers)).T
+        membership = _sparse_rows(np.ones(nearest.shape), nearest, len(centers)).T
         sizes = membership.sum(axis=1)
         centers = (membership @ sample)[sizes > 0] / sizes[sizes > 0, None]
     return centers
@@ -136,6 +133,7 @@ def _positions_by_value(values: np.ndarray, count: int) -> list[np.ndarray]:
     return np.split(np.argsort(values, kind="stable"), np.bincount(values, minlength=count).cumsum()[:-1])
 
 
-def _rows_of(weights: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+def _sparse_rows(weights: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+    """Return a matrix whose row i holds ``weights[i]`` in ``columns[i]``."""
     starts = np.arange(0, weights.size + 1, weights.shape[1], dtype=np.int32)
     return sparse.csr_array((weights.ravel().astype(np.float32), columns.ravel(), starts), (len(weights), width))

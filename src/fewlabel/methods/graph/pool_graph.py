@@ -1,8 +1,8 @@
 """The pool as a graph, and the kernels that follow it. Nothing here depends on the answers.
 
-Three levels keep the cost bounded. *Rows* are linked to at most `MOST_NODES` distinct *nodes*, which the neighbor graph
-joins. The nodes share out their weight among at most `MOST_ANCHORS` *anchors*, where the kernels are dense. In a small
-pool, every distinct row is a node and an anchor.
+Three levels keep the cost bounded. *Rows* are linked to a limited number of distinct *nodes*, which the neighbor graph
+joins. Each node is a weighted mean of a few *anchors*, among which the kernels are dense. In a small pool, every
+distinct row is a node and an anchor.
 """
 
 import hashlib
@@ -17,19 +17,20 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from fewlabel.features.cache import cache_root, read_array, write_array
-from fewlabel.methods.graph.coordinates import Space, fit_space
-from fewlabel.methods.graph.neighbors import BLOCK, Neighbors
-from fewlabel.methods.graph.settings import Parts
+from fewlabel.methods.graph.coordinates import Coordinates, fit_coordinates
+from fewlabel.methods.graph.neighbors import BLOCK_ROWS, Neighbors
+from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.progress import progress
 
-MOST_NODES = 100_000
-MOST_ANCHORS = 3000
-VERSION = 2  # Of what `_build` computes. Raising it retires old caches.
-_SPARSE = ("links", "walk", "shares")
+_VERSION = 2  # Of what `_build` computes. Raising it retires old caches.
+_ANCHOR_BLUR_STEPS = 2
+_MIN_ANCHOR_WEIGHT = 0.02
+_MIN_EDGE_LENGTH = 0.1
+_SPARSE = ("links", "walk", "anchor_weights")
 _SPARSE_PARTS = ("data", "indices", "indptr")
-_SPACE = tuple(field.name for field in fields(Space))
+_COORDINATES = tuple(field.name for field in fields(Coordinates))
 _ARRAYS = (
-    *_SPACE,
+    *_COORDINATES,
     "nodes",
     "points",
     "islands",
@@ -42,19 +43,20 @@ _ARRAYS = (
 class Graph:
     """A pool's nodes, their neighbors and their kernels."""
 
-    space: Space
+    settings: GraphSettings
+    coordinates: Coordinates
     nodes: np.ndarray  #: The first row of each node.
     points: np.ndarray  #: (nodes, width) The nodes' coordinates.
-    islands: np.ndarray  #: Each node's connected component.
+    islands: np.ndarray  #: Each node's *island*: its connected component.
     links: sparse.csr_array  #: (rows, nodes) Where each row lies among the nodes.
     walk: sparse.csr_array  #: (nodes, nodes) One step of a random walk on the graph.
-    shares: sparse.csr_array  #: (nodes, anchors) Each node's weights on the anchors.
+    anchor_weights: sparse.csr_array  #: (nodes, anchors) Each node's weights on the anchors.
     kernels: np.ndarray  #: (kernels, anchors, anchors) ((1 + ε)I − S)⁻² with a unit diagonal, for each ε.
 
     @cached_property
     def neighbors(self) -> Neighbors:
         """Places new rows among the nodes."""
-        return Neighbors(self.points)
+        return Neighbors(self.points, self.settings)
 
     @cached_property
     def node_of(self) -> np.ndarray:
@@ -62,104 +64,112 @@ class Graph:
         return self.links.indices[self.links.indptr[:-1]]
 
 
-def build_graph(X: Any, seed: int, parts: Parts, cache_dir: Path | None = None) -> Graph:
+def build_graph(X: Any, seed: int, settings: GraphSettings, cache_dir: Path | None = None) -> Graph:
     """Return the graph of an array or a CSR matrix, from the cache if it is there."""
     if cache_dir is None:
-        return _assemble(_build(X, seed, parts))
-    recipe = (VERSION, seed, parts.tails, parts.neighbors, parts.leaks, X.shape, X.dtype)
+        return _assemble(_build(X, seed, settings), settings)
+    recipe = (_VERSION, seed, settings, X.shape, X.dtype)
     key = hashlib.sha256(repr(recipe).encode())
     for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,):
         key.update(np.ascontiguousarray(array).data)
     folder = cache_root(cache_dir) / "graph" / key.hexdigest()[:32]
     arrays = {name: array for name in _ARRAYS if (array := read_array(folder / f"{name}.npy")) is not None}
     if len(arrays) < len(_ARRAYS):
-        arrays = _build(X, seed, parts)
+        arrays = _build(X, seed, settings)
         shutil.rmtree(folder, ignore_errors=True)  # If writing fails halfway, two builds must not be mixed.
         for name, array in arrays.items():
             write_array(folder / f"{name}.npy", array)
-    return _assemble(arrays)
+    return _assemble(arrays, settings)
 
 
-def _assemble(arrays: dict[str, np.ndarray]) -> Graph:
+def _assemble(arrays: dict[str, np.ndarray], settings: GraphSettings) -> Graph:
     def matrix(name: str, width: int) -> sparse.csr_array:
         data, indices, starts = (arrays[f"{name}-{part}"] for part in _SPARSE_PARTS)
         return sparse.csr_array((data, indices, starts), (len(starts) - 1, width))
 
     nodes, kernels = arrays["nodes"], arrays["kernels"]
     links, walk = matrix("links", len(nodes)), matrix("walk", len(nodes))
-    space = Space(*(arrays[name] for name in _SPACE))
-    shares = matrix("shares", kernels.shape[1])
-    return Graph(space, nodes, arrays["points"], arrays["islands"], links, walk, shares, kernels)
+    coordinates = Coordinates(*(arrays[name] for name in _COORDINATES))
+    anchor_weights = matrix("anchor_weights", kernels.shape[1])
+    return Graph(
+        settings, coordinates, nodes, arrays["points"], arrays["islands"], links, walk, anchor_weights, kernels
+    )
 
 
-def _build(X: Any, seed: int, parts: Parts) -> dict[str, np.ndarray]:
+def _build(X: Any, seed: int, settings: GraphSettings) -> dict[str, np.ndarray]:
+    """Return the graph as plain arrays, which can be cached."""
     from scipy.sparse import csgraph
 
     rng = np.random.default_rng(seed)
-    space = fit_space(X, rng, tails=parts.tails)
-    nodes, neighbors, links = _place_rows(X, space, rng)
-    weights = neighbors.graph(parts.neighbors)
-    walk = _unit_rows(weights)
+    coordinates = fit_coordinates(X, rng, settings)
+    nodes, neighbors, links = _place_rows(X, coordinates, rng, settings)
+    weights = neighbors.edges()
+    walk = _normalize_rows(weights)
     islands = csgraph.connected_components(walk, directed=False)[1]
-    with progress("Building kernels", 1 + len(parts.leaks)) as advance:
-        shares = _share_out(walk, islands, rng)
-        # The graph of the anchors has the smoothness of the whole graph, for functions that the shares can express.
-        coarse = (shares.T @ (weights @ shares)).toarray()
+    with progress("Building kernels", 1 + len(settings.kernel_shifts)) as advance:
+        anchor_weights = _anchor_weights(walk, islands, settings.max_anchors, rng)
+        # The graph of the anchors has the smoothness of the whole graph, for functions that anchors can express.
+        coarse = (anchor_weights.T @ (weights @ anchor_weights)).toarray()
         advance(1)
-        kernels = np.empty((len(parts.leaks), *coarse.shape), np.float32)
-        for kernel, leak in zip(kernels, parts.leaks, strict=True):
-            kernel[:] = _kernel(coarse, leak)
+        kernels = np.empty((len(settings.kernel_shifts), *coarse.shape), np.float32)
+        for kernel, shift in zip(kernels, settings.kernel_shifts, strict=True):
+            kernel[:] = _graph_kernel(coarse, shift)
             advance(1)
-    arrays = {name: getattr(space, name) for name in _SPACE}
-    for name, matrix in zip(_SPARSE, (links, walk, shares), strict=True):
+    arrays = {name: getattr(coordinates, name) for name in _COORDINATES}
+    for name, matrix in zip(_SPARSE, (links, walk, anchor_weights), strict=True):
         arrays |= {f"{name}-{part}": getattr(matrix, part) for part in _SPARSE_PARTS}
     return arrays | {"nodes": nodes, "points": neighbors.points, "islands": islands, "kernels": kernels}
 
 
-def _place_rows(X: Any, space: Space, rng: np.random.Generator) -> tuple[np.ndarray, Neighbors, sparse.csr_array]:
+def _place_rows(
+    X: Any, coordinates: Coordinates, rng: np.random.Generator, settings: GraphSettings
+) -> tuple[np.ndarray, Neighbors, sparse.csr_array]:
     """Return the rows that become nodes, a search among them, and every row's links to them."""
     size = X.shape[0]
     order = rng.permutation(size)
-    sample, rest = np.sort(order[:MOST_NODES]), np.sort(order[MOST_NODES:])
-    points = space.transform(X[sample] if len(rest) else X) + 0.0  # No −0.0, so that equal rows have equal bytes.
+    sample, rest = np.sort(order[: settings.max_nodes]), np.sort(order[settings.max_nodes :])
+    points = coordinates.transform(X[sample] if len(rest) else X) + 0.0  # No −0.0, so that equal rows have equal bytes.
     _, first, copy_of = np.unique(points.view(f"V{4 * points.shape[1]}").ravel(), True, True)
     distinct = np.sort(first)
-    neighbors = Neighbors(points[distinct])
-    blocks = [_indicator(np.searchsorted(distinct, first[copy_of]), len(distinct))]
+    neighbors = Neighbors(points[distinct], settings)
+    blocks = [_one_hot(np.searchsorted(distinct, first[copy_of]), len(distinct))]
     with progress("Placing rows", len(rest)) as advance:
-        for start in range(0, len(rest), BLOCK):
-            blocks.append(neighbors.links(space.transform(X[rest[start : start + BLOCK]])))
+        for start in range(0, len(rest), BLOCK_ROWS):
+            blocks.append(neighbors.links(coordinates.transform(X[rest[start : start + BLOCK_ROWS]])))
             advance(blocks[-1].shape[0])
     links = sparse.vstack(blocks, format="csr")[np.argsort(np.concatenate([sample, rest]))]
     return sample[distinct], neighbors, links
 
 
-def _share_out(walk: sparse.csr_array, islands: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+def _anchor_weights(
+    walk: sparse.csr_array, islands: np.ndarray, n_anchors: int, rng: np.random.Generator
+) -> sparse.csr_array:
     """Return (nodes, anchors) weights: each node joins the anchor that is nearest along the graph, then they blur."""
     size = walk.shape[0]
-    if size <= MOST_ANCHORS:
-        return _indicator(np.arange(size), size)
+    if size <= n_anchors:
+        return _one_hot(np.arange(size), size)
     from scipy.sparse import csgraph
 
     order = rng.permutation(size)
     # Every island gets an anchor, as far as they go round. A node that reaches none gets no weights.
-    leaders = np.sort(np.unique(islands[order], return_index=True)[1])[: MOST_ANCHORS // 2]
-    anchors = np.concatenate([order[leaders], np.delete(order, leaders)])[:MOST_ANCHORS]
-    lengths = sparse.csr_array((0.1 - np.log(walk.data), walk.indices, walk.indptr), walk.shape)
+    leaders = np.sort(np.unique(islands[order], return_index=True)[1])[: n_anchors // 2]
+    anchors = np.concatenate([order[leaders], np.delete(order, leaders)])[:n_anchors]
+    lengths = sparse.csr_array((_MIN_EDGE_LENGTH - np.log(walk.data), walk.indices, walk.indptr), walk.shape)
     source = csgraph.dijkstra(lengths, False, anchors, return_predecessors=True, min_only=True)[2]
     position = np.full(size, -1)
-    position[anchors] = np.arange(MOST_ANCHORS)
-    shares = _indicator(np.where(source >= 0, position[source.clip(min=0)], -1), MOST_ANCHORS)
-    for _ in range(2):
-        shares = (shares + walk @ shares) / 2
-        shares.data[shares.data < 0.02] = 0
-        shares.eliminate_zeros()
-    return _unit_rows(shares).astype(np.float32)
+    position[anchors] = np.arange(n_anchors)
+    anchor_weights = _one_hot(np.where(source >= 0, position[source.clip(min=0)], -1), n_anchors)
+    for _ in range(_ANCHOR_BLUR_STEPS):
+        anchor_weights = (anchor_weights + walk @ anchor_weights) / 2
+        anchor_weights.data[anchor_weights.data < _MIN_ANCHOR_WEIGHT] = 0
+        anchor_weights.eliminate_zeros()
+    return _normalize_rows(anchor_weights).astype(np.float32)
 
 
-def _kernel(weights: np.ndarray, leak: float) -> np.ndarray:
+def _graph_kernel(weights: np.ndarray, shift: float) -> np.ndarray:
+    """Return ((1 + shift)I − S)⁻² scaled to a unit diagonal, where S = D^−½ W D^−½ for the edge weights W."""
     root = np.sqrt(weights.sum(axis=1) + 1e-12)
-    system = (1 + leak) * np.eye(len(root), dtype=np.float32) - weights / root / root[:, None]
+    system = (1 + shift) * np.eye(len(root), dtype=np.float32) - weights / root / root[:, None]
     # A faint link between all anchors keeps the inverse clear of subnormal numbers, which are very slow.
     system -= 1e-12
     half = np.triu(lapack.spotri(lapack.spotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0])
@@ -168,12 +178,12 @@ def _kernel(weights: np.ndarray, leak: float) -> np.ndarray:
     return inverse @ inverse.T
 
 
-def _indicator(columns: np.ndarray, width: int) -> sparse.csr_array:
+def _one_hot(columns: np.ndarray, width: int) -> sparse.csr_array:
     """Return a matrix with a 1 in each row's column, where that is not negative."""
     rows = np.flatnonzero(columns >= 0).astype(np.int32)
     ones = np.ones(len(rows), np.float32)
     return sparse.csr_array((ones, (rows, columns[rows].astype(np.int32))), (len(columns), width))
 
 
-def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+def _normalize_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(sparse.diags_array(1 / np.maximum(matrix.sum(axis=1), 1e-20)) @ matrix)

@@ -1,209 +1,211 @@
-"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's and plain ones."""
+"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's kernels and plain ones."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import get_lapack_funcs
 
-from fewlabel.methods.graph.vote import softmax
+from fewlabel.methods.graph.numerics import (
+    cauchy_gram,
+    cauchy_kernel,
+    cauchy_kernel_times,
+    evenly_spaced,
+    inverse_cholesky,
+    softmax,
+)
+from fewlabel.methods.graph.settings import GraphSettings
 
-LEAST_NOISE = 0.03
-USUAL_NOISE = 0.2
-USUAL_GRAPH = 0.65  # The graph kernels' share of the mix before any answer.
-PRIOR_ANSWERS = 3.0  # How many answers the usual mix of kernels is worth.
-PRIOR_TRUST = 3.0  # How many answers the first trust in a prior is worth.
-MIX_ANSWERS = 300  # The most answers that decide the mix.
-SLIP_EVIDENCE = 3.0  # The log likelihood that slips must gain before any answer is discounted.
-SLIP_CLASS = 6  # In a class with fewer answers, a surprising one is more likely a new part of it than a slip.
-BLOCK = 2**20  # Kernel values at a time, few enough to stay in the processor's cache.
+_MIX_STEPS, _TRUST_SWEEPS, _SLIP_ROUNDS = 5, 20, 2
+_SLIP_RATES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.1])
+_SLIP_SHARPNESSES = np.geomspace(2, 24, 10)
 
 
 @dataclass(frozen=True)
 class Sites:
     """Rows as the kernels see them."""
 
-    points: np.ndarray  #: (rows, width) Coordinates.
-    shares: sparse.csr_array  #: (rows, anchors)
+    points: np.ndarray  #: (rows, width) Coordinates, for the plain kernels.
+    anchor_weights: sparse.csr_array  #: (rows, anchors) For the graph kernels.
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Sites":
-        return Sites(self.points[rows], self.shares[rows])
-
-
-def closeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return the plain kernel 1 / (1 + d²) between two sets of points."""
-    # Two more columns let one matrix product give 1 + d², which spares two passes over the result.
-    left, right = (np.einsum("ij,ij->i", points, points) for points in (first, second))
-    values = (
-        np.column_stack([first, left, np.ones_like(left)])
-        @ np.column_stack([-2 * second, np.ones_like(right), 1 + right]).T
-    )
-    return np.reciprocal(np.maximum(values, 1, out=values), out=values)
-
-
-def closeness_times(points: np.ndarray, centers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return ``closeness(points, centers) @ weights`` without holding the whole kernel."""
-    step = max(256, BLOCK // max(len(centers), 1))
-    blocks = range(0, len(points) or 1, step)
-    return np.concatenate([closeness(points[start : start + step], centers) @ weights for start in blocks])
-
-
-def inverse_root(matrix: np.ndarray) -> np.ndarray:
-    """Return the lower triangular R for which RᵀR is the inverse of a positive definite matrix."""
-    if not len(matrix):
-        return matrix
-    factor, invert = get_lapack_funcs(("potrf", "trtri"), (matrix,))
-    return invert(factor(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[0]
+        return Sites(self.points[rows], self.anchor_weights[rows])
 
 
 class Regression:
-    """The posterior given `targets` at the `known` sites.
+    """A Gaussian process for each class, all with one kernel.
 
     Parameters
     ----------
-    kernels : ndarray of shape (kernels, anchors, anchors)
-        The graph's kernels.
+    graph_kernels : ndarray of shape (kernels, anchors, anchors)
     metrics : list of ndarray of shape (width, width) or ()
-        For each plain kernel, the map or the scale of coordinates under which it measures distance.
-    targets : ndarray of shape (answers, classes)
-    trends : ndarray of shape (trends, answers, classes)
-        Prior beliefs. The mean is their sum, each weighted by its `trust`; `scores` leaves that mean out.
+        For each plain kernel, what points are multiplied by before their distance is measured.
+    settings : GraphSettings
+
+    Attributes
+    ----------
+    graph_mix_, plain_mix_ : ndarray
+        The weights of the graph kernels and of the plain ones. Together they sum to 1.
+    noise_ : float
+        The variance of an answer's noise, in the kernel's unit.
+    scale_ : float
+        That unit: the variance of the targets that the kernel's 1 stands for.
+    trust_ : ndarray of shape (means,)
+        The weight of each prior mean.
     """
 
-    def __init__(
-        self, kernels: np.ndarray, metrics: list[np.ndarray], known: Sites, targets: np.ndarray, trends: np.ndarray
-    ) -> None:
-        self.kernels, self.metrics = kernels, metrics
-        self._centers = [known.points.dot(metric) for metric in metrics]
-        few = evenly(len(known), MIX_ANSWERS)
-        shares = known.shares[few]
-        parts = [shares @ (shares @ kernel).T for kernel in kernels]
-        parts += [closeness(*[centers[few].astype(np.float64)] * 2) for centers in self._centers]
-        usual = [USUAL_GRAPH / len(kernels) for _ in kernels] + [(1 - USUAL_GRAPH) / len(metrics) for _ in metrics]
-        mix, self.noise = _likeliest_mix(np.stack(parts), np.array(usual), targets[few])
-        #: The weights of the graph's kernels and of the plain ones. Together they sum to 1.
-        self.graph_mix, self.plain_mix = np.split(mix, [len(kernels)])
+    def __init__(self, graph_kernels: np.ndarray, metrics: list[np.ndarray], settings: GraphSettings) -> None:
+        self.graph_kernels, self.metrics, self.settings = graph_kernels, metrics, settings
 
-        self._reach = self._from_anchors(known)
-        gram = (known.shares @ self._reach).astype(np.float64)
-        for weight, centers in zip(self.plain_mix, self._centers, strict=True):
-            gram += weight * closeness(*[centers.astype(np.float64)] * 2)
-        gram[np.diag_indices_from(gram)] += self.noise
-        self._root = root = inverse_root(gram.astype(np.float32))
-        codes, answered = targets.argmax(axis=1), targets
-        targets, trends = root @ targets, root @ trends
-        self.trust = _trust(trends.reshape(len(trends), targets.size), targets.ravel())
-        residuals = targets - np.tensordot(self.trust, trends, 1)
-        #: The variance of the targets that the kernel's 1 stands for.
-        self.scale = float(np.square(residuals).sum() / max(residuals.size, 1))
-        self._weights = root.T @ residuals
-        if len(np.unique(codes)) > 1:
-            self._discount_slips(answered, codes)
-        self._anchor_scores = self._reach @ self._weights
+    def fit(self, answered: Sites, targets: np.ndarray, means: np.ndarray) -> Self:
+        """Learn the kernels' mix and the posterior.
 
-    def _discount_slips(self, targets: np.ndarray, codes: np.ndarray) -> None:
-        """Move each target toward what the other answers predict, by the chance that it is a slip."""
-        weights, change = self._weights, np.zeros_like(targets)
-        precision = np.einsum("ij,ij->j", self._root, self._root)[:, None]
-        for _ in range(2):
-            surprise = change + self._weights / precision
-            change = slip_chances(targets - surprise, codes)[:, None] * surprise
-            self._weights = weights - self._root.T @ (self._root @ change)
+        Parameters
+        ----------
+        answered : Sites
+        targets : ndarray of shape (answers, classes)
+            The one-hot answers, less 1 / classes.
+        means : ndarray of shape (means, answers, classes)
+            Prior means at the answered rows. There may be none.
+        """
+        self._centers = [answered.points.dot(metric) for metric in self.metrics]
+        mix, self.noise_ = self._fit_mix(answered, targets)
+        self.graph_mix_, self.plain_mix_ = np.split(mix, [len(self.graph_kernels)])
+        self._anchors_to_answers = self._anchor_kernel(answered)
+        self._root = inverse_cholesky(self._noisy_gram(answered))
+
+        white_targets, white_means = self._root @ targets, self._root @ means
+        flat_means = white_means.reshape(len(means), targets.size)
+        self.trust_ = _fit_trust(flat_means, white_targets.ravel(), self.settings.prior_answers)
+        residuals = white_targets - self.mean(white_means)
+        self.scale_ = float(np.square(residuals).sum() / max(residuals.size, 1))
+        self._dual = self._discount_slips(self._root.T @ residuals, targets)
+        self._anchor_scores = self._anchors_to_answers @ self._dual
+        return self
+
+    def mean(self, means: np.ndarray) -> np.ndarray:
+        """Return the sum of (means, rows, classes) prior means, each weighted by the trust in it."""
+        return np.tensordot(self.trust_, means, 1)
 
     def scores(self, sites: Sites) -> np.ndarray:
-        """Return the posterior means, (sites, classes)."""
-        scores = sites.shares @ self._anchor_scores
-        for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
-            scores += closeness_times(sites.points.dot(metric), centers, weight * self._weights)
+        """Return the (sites, classes) posterior means, less the prior `mean`."""
+        scores = sites.anchor_weights @ self._anchor_scores
+        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
+            scores += cauchy_kernel_times(sites.points.dot(metric), centers, weight * self._dual)
         return scores
 
     def kernel(self, sites: Sites, count: int) -> np.ndarray:
         """Return the prior covariances of all sites with the first `count`."""
-        kernel = sites.shares @ self._from_anchors(sites[:count])
-        for weight, metric in zip(self.plain_mix, self.metrics, strict=True):
+        kernel = sites.anchor_weights @ self._anchor_kernel(sites[:count])
+        for weight, metric in zip(self.plain_mix_, self.metrics, strict=True):
             points = sites.points.dot(metric)
-            kernel += weight * closeness(points, points[:count])
+            kernel += weight * cauchy_kernel(points, points[:count])
         return kernel
 
     def covariance(self, sites: Sites, count: int) -> np.ndarray:
         """Return the posterior covariances of all sites with the first `count`."""
-        explained = self._with_known(sites) @ self._root.T
+        explained = self._kernel_with_answers(sites) @ self._root.T
         return self.kernel(sites, count) - explained @ explained[:count].T
 
-    def pull(self, answers: np.ndarray, sites: Sites, owners: np.ndarray) -> np.ndarray:
-        """Return what the scores at each site would lose without the answer ``answers[owners[site]]``."""
+    def influence(self, answers: np.ndarray, sites: Sites, which: np.ndarray) -> np.ndarray:
+        """Return what the scores at each site would lose without the answer ``answers[which[site]]``."""
         inverse = self._root[:, answers].T @ self._root
-        residuals = self._weights[answers] / inverse[np.arange(len(answers)), answers][:, None]
-        return np.einsum("ij,ij->i", self._with_known(sites), inverse[owners])[:, None] * residuals[owners]
+        residuals = self._dual[answers] / inverse[np.arange(len(answers)), answers][:, None]
+        return np.einsum("ij,ij->i", self._kernel_with_answers(sites), inverse[which])[:, None] * residuals[which]
 
-    def _from_anchors(self, sites: Sites) -> np.ndarray:
+    def _fit_mix(self, answered: Sites, targets: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the kernels' weights and the noise, from a sample of the answers."""
+        sample = evenly_spaced(len(answered), self.settings.max_mix_answers)
+        anchor_weights, graph_share = answered.anchor_weights[sample], self.settings.initial_graph_share
+        grams = [anchor_weights @ (anchor_weights @ kernel).T for kernel in self.graph_kernels]
+        grams += [cauchy_gram(centers[sample]) for centers in self._centers]
+        initial = [graph_share / len(self.graph_kernels) for _ in self.graph_kernels]
+        initial += [(1 - graph_share) / len(self.metrics) for _ in self.metrics]
+        return _likeliest_mix(np.stack(grams), np.array(initial), targets[sample], self.settings)
+
+    def _noisy_gram(self, answered: Sites) -> np.ndarray:
+        """Return K + noise · I among the answered rows."""
+        gram = (answered.anchor_weights @ self._anchors_to_answers).astype(np.float64)
+        for weight, centers in zip(self.plain_mix_, self._centers, strict=True):
+            gram += weight * cauchy_gram(centers)
+        gram[np.diag_indices_from(gram)] += self.noise_
+        return gram.astype(np.float32)
+
+    def _discount_slips(self, dual: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return the dual weights once each target has moved toward what the others predict, if it seems a slip."""
+        codes = targets.argmax(axis=1)
+        if len(np.unique(codes)) < 2:
+            return dual
+        discounted, change = dual, np.zeros_like(targets)
+        precision = np.einsum("ij,ij->j", self._root, self._root)[:, None]
+        for _ in range(_SLIP_ROUNDS):
+            held_out_error = change + discounted / precision
+            change = slip_probabilities(targets - held_out_error, codes, self.settings)[:, None] * held_out_error
+            discounted = dual - self._root.T @ (self._root @ change)
+        return discounted
+
+    def _anchor_kernel(self, sites: Sites) -> np.ndarray:
         """Return the graph kernels' mix between the anchors and the sites."""
-        total = np.zeros((len(sites), self.kernels.shape[1]), np.float32)
-        for weight, kernel in zip(self.graph_mix, self.kernels, strict=True):
-            total += (weight * sites.shares) @ kernel
+        total = np.zeros((len(sites), self.graph_kernels.shape[1]), np.float32)
+        for weight, kernel in zip(self.graph_mix_, self.graph_kernels, strict=True):
+            total += (weight * sites.anchor_weights) @ kernel
         return np.ascontiguousarray(total.T)
 
-    def _with_known(self, sites: Sites) -> np.ndarray:
-        kernel = sites.shares @ self._reach
-        for weight, metric, centers in zip(self.plain_mix, self.metrics, self._centers, strict=True):
-            kernel += weight * closeness(sites.points.dot(metric), centers)
+    def _kernel_with_answers(self, sites: Sites) -> np.ndarray:
+        kernel = sites.anchor_weights @ self._anchors_to_answers
+        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
+            kernel += weight * cauchy_kernel(sites.points.dot(metric), centers)
         return kernel
 
 
-def slip_chances(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return the chance that each answer is a slip, given its row's scores without it.
+def slip_probabilities(scores: np.ndarray, codes: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """Return the chance that each answer is a *slip*, a person's mistake, given its row's scores without it.
 
     An answer is either drawn from softmax(sharpness · scores) or, at some rate, from all classes alike. The
     likeliest sharpness and rate are taken from a grid.
     """
-    judged = np.bincount(codes)[codes] >= SLIP_CLASS
-    fits = np.stack(
-        [softmax(sharpness * scores)[np.arange(len(codes)), codes] for sharpness in np.geomspace(2, 24, 10)]
-    )
-    rates = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.1])[:, None, None]
-    slip = rates / scores.shape[1]
-    either = (1 - rates) * fits + slip
-    likelihood = np.log(either[..., judged]).sum(axis=2) - SLIP_EVIDENCE * (rates[:, 0] > 0)
-    best = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    return (judged * (slip / either)[best]).astype(np.float32)
+    judged = np.bincount(codes)[codes] >= settings.slip_min_class_size
+    if_meant = np.stack([softmax(sharpness * scores)[np.arange(len(codes)), codes] for sharpness in _SLIP_SHARPNESSES])
+    rates = _SLIP_RATES[:, None, None]
+    by_slip = rates / scores.shape[1]
+    in_all = (1 - rates) * if_meant + by_slip  # (rates, sharpnesses, answers)
+    log_likelihood = np.log(in_all[..., judged]).sum(axis=2) - settings.slip_evidence * (rates[:, 0] > 0)
+    best = np.unravel_index(log_likelihood.argmax(), log_likelihood.shape)
+    return (judged * (by_slip / in_all)[best]).astype(np.float32)
 
 
-def evenly(size: int, most: int) -> np.ndarray:
-    """Return up to `most` evenly spaced positions below `size`."""
-    count = min(size, most)
-    return np.arange(count) * size // max(count, 1)
-
-
-def _trust(trends: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Return the trends' weights by least squares: equal and summing to 1 at first, and never negative."""
-    firmness = PRIOR_TRUST * np.eye(len(trends))
-    precision, moment = trends @ trends.T + firmness, trends @ targets + firmness.sum(axis=0) / max(len(trends), 1)
-    trust = np.zeros(len(trends))
-    for _ in range(20):
+def _fit_trust(means: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
+    """Return the means' weights by non-negative least squares, with a ridge toward equal weights that sum to 1."""
+    precision = means @ means.T + ridge * np.eye(len(means))
+    moment = means @ targets + np.full(len(means), ridge) / max(len(means), 1)
+    trust = np.zeros(len(means))
+    for _ in range(_TRUST_SWEEPS):
         for i in range(len(trust)):
             trust[i] = max(0, trust[i] + (moment[i] - precision[i] @ trust) / precision[i, i])
     return trust.astype(np.float32)
 
 
-def _likeliest_mix(kernels: np.ndarray, usual: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+def _likeliest_mix(
+    grams: np.ndarray, initial: np.ndarray, targets: np.ndarray, settings: GraphSettings
+) -> tuple[np.ndarray, float]:
     """Return the kernels' weights and the noise that make the targets likeliest, by MacKay's fixed point.
 
     A part's weight grows by the ratio of what it does explain to what it is expected to explain. Unlike
     cross-validation, the likelihood is not misled by the answers being to the hardest rows.
     """
-    size = len(targets)
-    mix = usual = np.append(usual / usual.sum(), USUAL_NOISE) / (1 + USUAL_NOISE)
-    parts = np.concatenate([kernels, np.eye(size)[None]]).reshape(len(usual), size * size)
-    for _ in range(5 if np.any(targets) else 0):
-        root = inverse_root((mix @ parts).reshape(size, size) + LEAST_NOISE * np.eye(size))
+    size, firmness = len(targets), settings.initial_mix_answers
+    mix = initial = np.append(initial / initial.sum(), settings.initial_noise) / (1 + settings.initial_noise)
+    parts = np.concatenate([grams, np.eye(size)[None]]).reshape(len(initial), size * size)
+    for _ in range(_MIX_STEPS if np.any(targets) else 0):
+        root = inverse_cholesky((mix @ parts).reshape(size, size) + settings.min_noise * np.eye(size))
         inverse = root.T @ root
-        weights = inverse @ targets
-        explained = mix * (parts @ (weights @ weights.T).ravel()) * size / np.vdot(weights, targets)
+        dual = inverse @ targets
+        explained = mix * (parts @ (dual @ dual.T).ravel()) * size / np.vdot(dual, targets)
         expected = mix * (parts @ inverse.ravel())
-        mix = mix * (explained + PRIOR_ANSWERS * usual) / (expected + PRIOR_ANSWERS * mix)
+        mix = mix * (explained + firmness * initial) / (expected + firmness * mix)
         mix /= mix.sum()
     mix = mix / mix[:-1].sum()
-    return mix[:-1].astype(np.float32), float(LEAST_NOISE + mix[-1])
+    return mix[:-1].astype(np.float32), float(settings.min_noise + mix[-1])

@@ -1,17 +1,144 @@
-"""The parts of the default method."""
+"""The graph method's tuned constants."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Parts:
-    """What the method is made of. `benchmarks.ablation` takes the parts out one at a time."""
+class GraphSettings:
+    """One set of values serves all data. `benchmarks.ablation` switches the parts off one at a time."""
 
-    tails: bool = True  #: Draw in the long tails of skewed columns.
-    neighbors: int = 12
-    leaks: tuple[float, ...] = (0.004, 0.08)  #: ε of each graph kernel. The smaller, the farther an answer reaches.
-    metric: bool = True  #: Learn the plain kernel's metric from the guessed labels.
-    gaussians: bool = True  #: Add a self-trained Gaussian model's probabilities to the scores.
-    vote: bool = True  #: Let a row's neighbors vote.
-    patience: float = 3.0  #: Answers for each class over which picking turns from exploring to the boundaries.
-    band: bool = True  #: Ask what narrows the band most, not just where classes are close.
+    # Coordinates
+
+    #: Compress the long tails of skewed columns. Without it, a few large cells decide all distances.
+    compress_tails: bool = True
+    #: The kurtosis from which a tail counts as long; a normal column has 3. Lower also distorts harmless columns.
+    long_tail_kurtosis: float = 10
+    #: Beyond this many columns, principal components stand in. Higher keeps more detail, and slows every step.
+    max_columns: int = 400
+    #: How many components. The same trade.
+    n_components: int = 256
+
+    # The graph
+
+    #: The nodes that each node is joined to. More connect thin clusters, and also bridge the gaps between classes.
+    n_neighbors: int = 12
+    #: An edge weighs exp(−edge_decay d²/d²ₖ). Higher trusts only the very nearest nodes.
+    edge_decay: float = 4
+    #: The nodes among which any other row is placed. More smooth its scores, and blur boundaries.
+    n_links: int = 6
+    #: More nodes follow a large pool more closely, and take longer to search and to score.
+    max_nodes: int = 100_000
+    #: More anchors give finer kernels, in cubic time and quadratic memory.
+    max_anchors: int = 3000
+    #: ε of each graph kernel ((1 + ε)I − S)⁻². The smaller, the farther an answer reaches, into other classes too.
+    kernel_shifts: tuple[float, ...] = (0.004, 0.08)
+
+    # The neighbor search
+
+    #: The most nodes that are searched exhaustively, in quadratic time.
+    max_exact_search: int = 8000
+    #: Nodes in a k-means cell. Larger cells miss fewer neighbors, and take longer to search.
+    cell_size: int = 128
+    #: The cells searched for each row. The same trade.
+    cells_searched: int = 10
+
+    # The regression
+
+    #: The floor under the fitted noise. Lower follows the answers more closely, wrong ones too.
+    min_noise: float = 0.03
+    #: The noise assumed before the answers tell. The same trade.
+    initial_noise: float = 0.2
+    #: The graph kernels' share of the mix before the answers tell. Higher helps where classes are clusters, only.
+    initial_graph_share: float = 0.65
+    #: How many answers those two assumptions are worth. Higher is steadier, and slower to leave a misleading graph.
+    initial_mix_answers: float = 3.0
+    #: The most answers that decide the mix, in cubic time.
+    max_mix_answers: int = 300
+    #: The most answers in the regression, in cubic time. The others only vote.
+    max_answers: int = 3000
+    #: The log likelihood that slips must gain before any answer is discounted. Lower also discounts right answers.
+    slip_evidence: float = 3.0
+    #: In a class with fewer answers, a surprising one counts as a new part of the class. Higher lets more slips in.
+    slip_min_class_size: int = 6
+
+    # A user's prior
+
+    #: How many answers the first trust in it is worth. Higher is slower to leave a misleading prior.
+    prior_answers: float = 3.0
+    #: Log odds for each standard deviation of its scores. Higher takes its best class for certain.
+    prior_sharpness: float = 3.0
+    #: Steps over which it is smoothed along the graph. More remove its noise, and its detail.
+    prior_smoothing_steps: int = 6
+
+    # Learning from pseudo-labels, which are the model's own guesses
+
+    #: Turns scores into pseudo-labels. Higher makes them harder, the wrong ones too.
+    pseudo_label_sharpness: float = 12
+    #: Learn a metric for a second plain kernel. It helps where few columns matter, and costs a second regression.
+    learn_metric: bool = True
+    #: The nodes that teach the metric, in cubic time.
+    metric_nodes: int = 1000
+    #: The most answers behind their pseudo-labels, in cubic time.
+    metric_answers: int = 600
+    #: The share of the old metric that each step keeps. Lower adapts more, to wrong pseudo-labels too.
+    metric_shrinkage: float = 0.35
+    #: The plain kernel falls to a half at this share of the median squared distance. Wider is smoother.
+    kernel_width: float = 0.5
+    #: Add a Gaussian model's probabilities to the scores. It helps where classes are blobs that overlap.
+    use_gaussians: bool = True
+    #: Their weight, times the plain kernels' share of the mix. Higher straightens the boundaries.
+    gaussian_weight: float = 0.24
+    #: The nodes that it is trained on, in linear time.
+    gaussian_nodes: int = 4000
+    #: How far its covariance is shrunk toward a sphere. Lower needs more nodes for each column.
+    gaussian_shrinkage: float = 0.3
+    #: Its steps of expectation-maximization. More drift farther from the answers.
+    gaussian_steps: int = 4
+
+    # The vote among neighbors
+
+    #: Let a row's neighbors vote. It sharpens boundaries and ranks safe rows better, at a pass over all nodes a round.
+    use_vote: bool = True
+    #: Turns a node's scores into its ballot. Higher lets a slight lead cast a whole vote.
+    ballot_sharpness: float = 8
+    #: Where the graph has full trust, a ballot loses this much of that sharpness ...
+    sway_loss: float = 5
+    #: ... and heeds the neighbors' votes with this weight. Higher moves boundaries to the graph's narrow places.
+    sway_gain: float = 6
+    #: Rounds in which neighbors sway each other. More move a boundary farther.
+    vote_rounds: int = 8
+    #: Added to a vote before its logarithm. Lower lets the neighbors veto a class.
+    min_vote: float = 0.003
+    #: The weights of (scores, log votes) before the answers tell. Higher is more confident.
+    initial_signal_weights: tuple[float, float] = (1.5, 0.4)
+    #: The scores' weight where there is no vote. The same trade.
+    initial_lone_score_weight: float = 4
+    #: How far the answers may move those weights, as standard deviations. Wider adapts sooner, and to noise.
+    signal_weight_spread: tuple[float, float] = (1.0, 0.2)
+    #: The most answers that fit those weights. More are steadier, and slower.
+    max_vote_answers: int = 200
+    #: A row is safe only if no other class lies within so many steps. More rate fewer rows safe.
+    surroundings_steps: int = 5
+    #: The surroundings' weight, times the graph kernels' share of the mix. The same trade.
+    surroundings_weight: float = 0.15
+
+    # Picking
+
+    #: Ask what most reduces the variance, so that a batch is varied. Otherwise, ask by the margin alone.
+    reduce_variance: bool = True
+    #: Answers for each class over which picking turns from exploring to the boundaries. Lower misses clusters.
+    exploring_answers: float = 3.0
+    #: The margin over which a row's urgency falls by a factor of e. Smaller asks only at the boundaries.
+    margin_scale: float = 0.15
+    #: The same where an audit will follow. It is wider, since mistakes far from any boundary are what fail an audit.
+    margin_scale_for_audit: float = 0.22
+    #: The noise assumed of a coming answer. With more, a batch bunches up.
+    picking_noise: float = 0.08
+    #: The sample of nodes whose urgency is worked out. More find rarer spots, in linear time.
+    max_scored: int = 10_000
+    #: The sample of urgent nodes over which variance is measured, in quadratic time. A third may be asked about.
+    max_targets: int = 3000
+    #: Multiplications for the targets' covariances. With many answers this allows fewer targets, to keep a round quick.
+    picking_work: float = 3e9
+    #: The most picks of a batch that take each other into account. Beyond that, the sample itself is varied enough.
+    max_greedy_picks: int = 300

@@ -1,42 +1,53 @@
-"""From a row's own scores and its neighbors' votes to class probabilities."""
+"""From a row's own scores and its neighbors' votes to class probabilities.
+
+A node's *ballot* is a distribution over the classes. Its *votes* are the weighted mean of its neighbors' ballots.
+"""
 
 import numpy as np
 
-SHARPNESS = 8  # Turns scores into the votes that a node casts.
-LEAST_VOTE = 0.003
-PRIOR_SD = np.array([1.0, 0.2])
+from fewlabel.methods.graph.numerics import softmax
+from fewlabel.methods.graph.settings import GraphSettings
+
+_NEWTON_STEPS, _NEWTON_DAMPING = 6, 0.7
+_MIN_SHARE_OF_INITIAL = (0.3, 0)  # The scores always count for something; the votes need not.
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    # The floor avoids subnormal numbers, which are very slow.
-    values = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
-    return values / values.sum(axis=1, keepdims=True)
+def ballots(
+    scores: np.ndarray, settings: GraphSettings, votes: np.ndarray | float = 0.0, sway: float = 0.0
+) -> np.ndarray:
+    """Return the ballots of nodes with these scores. With a `sway` from 0 to 1, they heed their `votes` as well."""
+    return softmax((settings.ballot_sharpness - settings.sway_loss * sway) * scores + settings.sway_gain * sway * votes)
 
 
-def ballots(scores: np.ndarray, votes: np.ndarray | float = 0.0, sway: float = 0.0) -> np.ndarray:
-    """Return the votes that nodes cast. With a `sway` from 0 to 1, they heed their neighbors' `votes` as well."""
-    return softmax((SHARPNESS - 5 * sway) * scores + 6 * sway * votes)
+def signals(scores: np.ndarray, votes: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """Return the two signals, (2, rows, classes), whose weighted sum is the logits: scores, and log votes.
 
-
-def signals(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Return the two signals, (2, rows, classes), whose weighted sum is the logits.
-
-    Scores beyond the targets' range come from extrapolation, which makes a row no safer, so they count for little.
+    Scores beyond the targets' range come from extrapolation, which makes a row no safer, so they count for a tenth.
     """
     low = -1 / scores.shape[1]
-    return np.stack([0.9 * scores.clip(low, 1 + low) + 0.1 * scores, np.log(votes + LEAST_VOTE)])
+    return np.stack([0.9 * scores.clip(low, 1 + low) + 0.1 * scores, np.log(votes + settings.min_vote)])
 
 
-def signal_weights(held_out: np.ndarray, codes: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """Weigh the `used` signals by logistic regression on the answers, each as if it were unknown."""
-    _, size, n_classes = held_out.shape
-    usual = np.log(n_classes) ** 0.7 * np.array([1.5 if used[1] else 4, 0.4]) * used
-    held_out = held_out * used[:, None, None]
-    precision, weights = np.diag(PRIOR_SD**-2), usual
-    for _ in range(6):
-        chances = softmax(np.tensordot(weights, held_out, 1))
-        centered = held_out - (held_out * chances).sum(axis=2, keepdims=True)
-        slope = centered[:, np.arange(size), codes].sum(axis=1) - precision @ (weights - usual)
-        curvature = np.tensordot(centered * chances, centered, ([1, 2], [1, 2])) + precision
-        weights = np.maximum(weights + 0.7 * np.linalg.solve(curvature, slope), usual * [0.3, 0])
+def fit_signal_weights(held_out: np.ndarray, codes: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """Return the two signals' weights, by logistic regression with a Gaussian prior.
+
+    `held_out` holds the signals of answered rows, each as if its own answer were unknown, and `codes` their classes.
+    """
+    _, n_answers, n_classes = held_out.shape
+    initial = _initial_weights(n_classes, settings)
+    held_out = held_out * np.array([True, settings.use_vote])[:, None, None]
+    precision, weights = np.diag(np.array(settings.signal_weight_spread) ** -2), initial
+    for _ in range(_NEWTON_STEPS):
+        probabilities = softmax(np.tensordot(weights, held_out, 1))
+        centered = held_out - (held_out * probabilities).sum(axis=2, keepdims=True)
+        gradient = centered[:, np.arange(n_answers), codes].sum(axis=1) - precision @ (weights - initial)
+        curvature = np.tensordot(centered * probabilities, centered, ([1, 2], [1, 2])) + precision
+        step = _NEWTON_DAMPING * np.linalg.solve(curvature, gradient)
+        weights = np.maximum(weights + step, initial * _MIN_SHARE_OF_INITIAL)
     return weights.astype(np.float32)
+
+
+def _initial_weights(n_classes: int, settings: GraphSettings) -> np.ndarray:
+    """Return the weights before any answer. With more classes, the winner needs larger logits to outweigh the rest."""
+    weights = settings.initial_signal_weights if settings.use_vote else (settings.initial_lone_score_weight, 0)
+    return np.log(n_classes) ** 0.7 * np.array(weights)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from fewlabel.errors import FewlabelError
 from fewlabel.methods.tcm.distances import METRICS
-from fewlabel.methods.tcm.machine import ConfidenceMachine, Verdict
+from fewlabel.methods.tcm.machine import ConfidenceMachine, PValues
 
 
 class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
@@ -77,36 +77,38 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class with the largest p-value. Ties go to the smaller strangeness."""
-        return self._judge(X, lambda verdict: self.classes_[verdict.best()])
+        return self._evaluate(X, lambda p_values: self.classes_[p_values.best()])
 
     def predict_or_reject(self, X: Any, min_credibility: float = 0.05) -> np.ndarray:
         """Return an object array of classes, with None for rows whose credibility is under `min_credibility`."""
         if not 0 <= min_credibility <= 1:
             raise FewlabelError(f"min_credibility must be from 0 to 1, not {min_credibility}.")
-        codes = self._judge(X, lambda verdict: np.where(verdict.credibility() < min_credibility, -1, verdict.best()))
+        codes = self._evaluate(
+            X, lambda p_values: np.where(p_values.credibility() < min_credibility, -1, p_values.best())
+        )
         return np.array([*self.classes_.tolist(), None], dtype=object)[codes]
 
     def predict_p(self, X: Any) -> np.ndarray:
         """Return the (rows, classes) p-values. They are not probabilities, and do not sum to 1."""
-        return self._judge(X, lambda verdict: verdict.p)
+        return self._evaluate(X, lambda p_values: p_values.p)
 
     def predict_set(self, X: Any, confidence_level: float = 0.95) -> np.ndarray:
         """Return a (rows, classes) mask of the classes whose p-value exceeds 1 − `confidence_level`."""
         if not 0 < confidence_level < 1:
             raise FewlabelError(f"confidence_level must lie between 0 and 1, not {confidence_level}.")
-        return self._judge(X, lambda verdict: verdict.sets(confidence_level))
+        return self._evaluate(X, lambda p_values: p_values.sets(confidence_level))
 
     def confidence(self, X: Any) -> np.ndarray:
         """Return 1 less the second largest p-value: how firmly the other classes are ruled out; 0 with one class."""
-        return self._judge(X, Verdict.confidence)
+        return self._evaluate(X, PValues.confidence)
 
     def credibility(self, X: Any) -> np.ndarray:
         """Return the largest p-value. It is low for a row that resembles no class."""
-        return self._judge(X, Verdict.credibility)
+        return self._evaluate(X, PValues.credibility)
 
     def closeness(self, X: Any) -> np.ndarray:
         """Return the gap between the two largest p-values. Rows near 0 are the ones worth labeling."""
-        return self._judge(X, Verdict.closeness)
+        return self._evaluate(X, PValues.closeness)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -139,15 +141,15 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
             self._machine.codes = np.searchsorted(merged, self.classes_)[self._machine.codes]
         self.classes_ = merged
         self.n_features_in_ = X.shape[1]
-        self.strangeness_ = self._machine.add(X, np.searchsorted(merged, y), len(merged)).alpha.copy()
+        self.strangeness_ = self._machine.add(X, np.searchsorted(merged, y), len(merged)).strangeness.copy()
         return self
 
-    def _judge(self, X: Any, read: Callable[[Verdict], np.ndarray]) -> np.ndarray:
+    def _evaluate(self, X: Any, read: Callable[[PValues], np.ndarray]) -> np.ndarray:
         check_is_fitted(self, "classes_")
         X = validate_data(self, X, accept_sparse="csr", reset=False)
         if self._machine.reference.metric == "precomputed":
             _check_distances(X, len(self._machine.codes))
-        return self._machine.judge(X, read)
+        return self._machine.evaluate(X, read)
 
 
 def _check_distances(X: Any, columns: int) -> None:

@@ -8,28 +8,28 @@ import numpy as np
 
 from fewlabel.methods.compiling import compiled
 
-_kernel = compiled(nogil=True, error_model="numpy")
+_compiled = compiled(nogil=True, error_model="numpy")
 
 
-@_kernel
+@_compiled
 def _smaller(a: float, b: float) -> float:
     # One instruction, where min and max spend several on NaN.
     return a if a < b else b
 
 
-@_kernel
+@_compiled
 def _larger(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@_kernel
+@_compiled
 def _ratio(same: float, other: float) -> float:
     # 0/0 and ∞/∞ say nothing for or against the class.
     return 1.0 if same == other else same / other
 
 
-@_kernel
-def _total(distances: np.ndarray) -> tuple[float, int]:
+@_compiled
+def _finite_sum(distances: np.ndarray) -> tuple[float, int]:
     total, count = 0.0, 0
     for distance in distances:
         if distance < np.inf:
@@ -38,21 +38,21 @@ def _total(distances: np.ndarray) -> tuple[float, int]:
     return total, count
 
 
-@_kernel
-def _scaled(total: float, count: float, k: int) -> float:
+@_compiled
+def _sum_of_k(total: float, count: float, k: int) -> float:
     """Return what k distances would sum to, if the missing ones were the mean of those there are."""
     return total * (k / count) if count else np.inf
 
 
 @compiled(nogil=True, inline="always")
-def _offer(lists: np.ndarray, c: int, distances: np.ndarray, i: int) -> None:
+def _insert(lists: np.ndarray, c: int, distances: np.ndarray, i: int) -> None:
     """Put each query's distance to row i into its list for class c."""
     _, k, width = lists.shape
     nearer = False
     for j in range(width):
         nearer |= distances[i, j] < lists[c, k - 1, j]
     if nearer:
-        # Each place takes the median of its own value, the one before it and the offer.
+        # Each place takes the median of its own value, the one before it and the new one.
         for place in range(k - 1, 0, -1):
             at, before = lists[c, place], lists[c, place - 1]
             for j in range(width):
@@ -61,7 +61,7 @@ def _offer(lists: np.ndarray, c: int, distances: np.ndarray, i: int) -> None:
             lists[c, 0, j] = _smaller(lists[c, 0, j], distances[i, j])
 
 
-@_kernel
+@_compiled
 def neighbor_lists(distances: np.ndarray, codes: np.ndarray, n_classes: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each query's k nearest distances inside and outside each class, as (classes, k, queries).
 
@@ -70,7 +70,7 @@ def neighbor_lists(distances: np.ndarray, codes: np.ndarray, n_classes: int, k: 
     width = distances.shape[1]
     inside = np.full((n_classes, k, width), np.inf)
     for i in range(len(codes)):
-        _offer(inside, codes[i], distances, i)
+        _insert(inside, codes[i], distances, i)
 
     # Outside a class lie the classes before it and those after it. Of two ordered lists, the smaller of each pair
     # from opposite ends are the k smallest.
@@ -84,11 +84,11 @@ def neighbor_lists(distances: np.ndarray, codes: np.ndarray, n_classes: int, k: 
                 for j in range(width):
                     outside[c, place, j] = _smaller(outside[c, place, j], passed[0, end, j])
             for place in range(k):
-                _offer(passed, 0, inside[c], place)
+                _insert(passed, 0, inside[c], place)
     return inside, outside
 
 
-@_kernel
+@_compiled
 def _list_sums(lists: np.ndarray) -> np.ndarray:
     k, width = lists.shape
     sums, counts = np.zeros(width), np.zeros(width)
@@ -98,11 +98,11 @@ def _list_sums(lists: np.ndarray) -> np.ndarray:
             sums[j] += lists[place, j] if there else 0.0
             counts[j] += 1.0 if there else 0.0
     for j in range(width):
-        sums[j] = _scaled(sums[j], counts[j], k)
+        sums[j] = _sum_of_k(sums[j], counts[j], k)
     return sums
 
 
-@_kernel
+@_compiled
 def strangeness(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """Return the (classes, queries) strangeness that goes with `neighbor_lists`."""
     out = np.empty((inside.shape[0], inside.shape[2]))
@@ -113,8 +113,8 @@ def strangeness(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     return out
 
 
-@_kernel
-def admit(lists: np.ndarray, distances: np.ndarray, codes: np.ndarray, new_codes: np.ndarray) -> None:
+@_compiled
+def insert_new_rows(lists: np.ndarray, distances: np.ndarray, codes: np.ndarray, new_codes: np.ndarray) -> None:
     """Enter new rows in the (rows, 2, k) lists of older ones: list 0 for a row's own class, 1 for the others."""
     for i in range(len(lists)):
         for j in range(len(new_codes)):
@@ -126,20 +126,20 @@ def admit(lists: np.ndarray, distances: np.ndarray, codes: np.ndarray, new_codes
                 lists[i, side, place] = distances[i, j]
 
 
-@_kernel
+@_compiled
 def summarize(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the training rows' strangeness, and four terms for each of their two lists.
 
-    The terms are (sum, kept, reach, weight). With one more row at distance d, the list's sum becomes
-    ``(kept + min(d, reach)) * weight``.
+    The terms are (sum, kept, kth, weight). With one more row at distance d, the list's sum becomes
+    ``(kept + min(d, kth)) * weight``: `kth` is the k-th distance, and `kept` the sum of those before it.
     """
     k = lists.shape[2]
     alpha, terms = np.empty(len(lists)), np.empty((len(lists), 2, 4))
     for i in range(len(lists)):
         for side in range(2):
-            total, count = _total(lists[i, side])
-            kept, staying = _total(lists[i, side, : k - 1])
-            terms[i, side, 0] = _scaled(total, count, k)
+            total, count = _finite_sum(lists[i, side])
+            kept, staying = _finite_sum(lists[i, side, : k - 1])
+            terms[i, side, 0] = _sum_of_k(total, count, k)
             terms[i, side, 1] = kept
             terms[i, side, 2] = lists[i, side, k - 1]
             terms[i, side, 3] = k / (staying + 1)
@@ -147,38 +147,40 @@ def summarize(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return alpha, terms
 
 
-@_kernel
-def _count_ranked(ranked: np.ndarray, levels: np.ndarray) -> np.ndarray:
+@_compiled
+def _count_at_least(sorted_alpha: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Count the ordered values at or above each level. The searches advance together, so none waits on memory."""
     below = np.zeros(len(levels), np.uint64)
-    span = len(ranked)
+    span = len(sorted_alpha)
     while span > 1:
         half = np.uint64(span // 2)
         for j in range(len(levels)):
-            below[j] += half * np.uint64(not ranked[below[j] + half] >= levels[j])
+            below[j] += half * np.uint64(not sorted_alpha[below[j] + half] >= levels[j])
         span -= span // 2
     counts = np.empty(len(levels))
     for j in range(len(levels)):
-        counts[j] = len(ranked) - 1.0 - below[j] + (ranked[below[j]] >= levels[j])
+        counts[j] = len(sorted_alpha) - 1.0 - below[j] + (sorted_alpha[below[j]] >= levels[j])
     return counts
 
 
-@_kernel
+@_compiled
 def count_stranger(
     distances: np.ndarray,
     levels: np.ndarray,
     codes: np.ndarray,
     alpha: np.ndarray,
-    ranked: np.ndarray,
+    sorted_alpha: np.ndarray,
     terms: np.ndarray,
 ) -> np.ndarray:
     """Count the training rows at or above each of the (classes, queries) levels, once the query joins that class.
 
     A training row has only two new values: one if the query joins its class, one for every other class. So count the
     old values, and correct for the rows that cross a level. Returns (queries, classes).
+
+    `alpha` and `terms` come from `summarize`.
     """
     n_classes, width = levels.shape
-    counts = _count_ranked(ranked, levels.ravel()).reshape(levels.shape)
+    counts = _count_at_least(sorted_alpha, levels.ravel()).reshape(levels.shape)
     by_query = np.ascontiguousarray(levels.T)
     crossed = np.zeros((width, n_classes))
 
@@ -194,27 +196,27 @@ def count_stranger(
     moved = np.empty(width)
     for i in range(len(codes)):
         c, old = codes[i], alpha[i]
-        same, kept, reach, weight = terms[i, 0, 0], terms[i, 0, 1], terms[i, 0, 2], terms[i, 0, 3]
-        other, other_kept, other_reach, other_weight = terms[i, 1, 0], terms[i, 1, 1], terms[i, 1, 2], terms[i, 1, 3]
-        friends = strangers = 0
+        same, kept, kth, weight = terms[i, 0, 0], terms[i, 0, 1], terms[i, 0, 2], terms[i, 0, 3]
+        other, other_kept, other_kth, other_weight = terms[i, 1, 0], terms[i, 1, 1], terms[i, 1, 2], terms[i, 1, 3]
+        n_near_same = n_near_other = 0
         for j in range(width):
-            friends += distances[i, j] < reach
-            strangers += distances[i, j] < other_reach
-        if friends:
+            n_near_same += distances[i, j] < kth
+            n_near_other += distances[i, j] < other_kth
+        if n_near_same:
             for j in range(width):
                 new = _ratio((kept + distances[i, j]) * weight, other)
-                new = new if distances[i, j] < reach else old
+                new = new if distances[i, j] < kth else old
                 counts[c, j] += (1.0 if new >= levels[c, j] else 0.0) - (1.0 if old >= levels[c, j] else 0.0)
-        if strangers:
-            strangers = 0
+        if n_near_other:
+            n_near_other = 0
             for j in range(width):
                 new = _ratio(same, (other_kept + distances[i, j]) * other_weight)
                 low, next_low = lowest[j], second[j]
                 floor = next_low if levels[c, j] == low else low
-                matters = (distances[i, j] < other_reach) & ((new >= floor) | (old >= floor))
+                matters = (distances[i, j] < other_kth) & ((new >= floor) | (old >= floor))
                 moved[j] = new if matters else -1.0
-                strangers += matters
-            for j in range(width if strangers else 0):
+                n_near_other += matters
+            for j in range(width if n_near_other else 0):
                 new = moved[j]
                 if new >= 0:
                     own = crossed[j, c]

@@ -1,4 +1,8 @@
-"""The transductive confidence machine on checked input, with classes as codes."""
+"""The transductive confidence machine on checked input, with classes as codes.
+
+A row's *strangeness* α is the sum of its k nearest distances within its class, over the same sum to all other classes.
+Its *p-value* for a class is the share of rows that are at least as strange, once it has joined that class.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,18 +15,19 @@ import numpy as np
 from scipy import sparse
 
 from fewlabel.methods.tcm import inner_loops
-from fewlabel.methods.tcm.distances import Reference
-from fewlabel.methods.tcm.simd import LANES
+from fewlabel.methods.tcm.distances import ReferenceRows
+from fewlabel.methods.tcm.settings import SETTINGS
 
 #: Strangeness this close, relatively, is tied: rounding must not part √2 + √8 from √18.
 TIE = 1e-12
 # Less work than this, in pairs of rows, is not worth handing to a thread.
-_TASK = 2**18
+_MIN_TASK_PAIRS = 2**18
+_CACHED_DISTANCES, _MAX_DISTANCES = 2**17, 2**22  # In one block.
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What the machine makes of some rows."""
+class PValues:
+    """Some rows' p-values for every class, and the measures that follow from them."""
 
     p: np.ndarray  #: (rows, classes) p-values.
     strangeness: np.ndarray  #: (rows, classes) strangeness of the row, if it were of that class.
@@ -32,8 +37,8 @@ class Verdict:
         """Return the class with the largest p-value, then the smallest strangeness, of those with a training row."""
         p = np.where(self.seen, self.p, -1)
         leading = p == p.max(axis=1, keepdims=True)
-        alpha = np.where(leading, self.strangeness, np.inf)
-        return np.argmax(leading & (alpha * (1 - TIE) <= alpha.min(axis=1, keepdims=True)), axis=1)
+        strangeness = np.where(leading, self.strangeness, np.inf)
+        return np.argmax(leading & (strangeness * (1 - TIE) <= strangeness.min(axis=1, keepdims=True)), axis=1)
 
     def credibility(self) -> np.ndarray:
         """Return the largest p-value."""
@@ -57,15 +62,35 @@ class Verdict:
         return np.partition(self.p, -2, axis=1)[:, -2] if self.p.shape[1] > 1 else np.ones(len(self.p))
 
 
+def is_close(closeness: np.ndarray, threshold: float = SETTINGS.closeness_threshold) -> np.ndarray:
+    """Return whether closeness is under the threshold. Rounding must not put 0.3 − 0.2 under 0.1."""
+    return closeness < threshold - 1e-12
+
+
 class ConfidenceMachine:
     """Labeled rows, each with its k nearest distances in its own class and in the others.
 
-    With a `seed`, p-values are smoothed.
+    Parameters
+    ----------
+    k : int
+    metric : str
+    seed : int, optional
+        With one, p-values are smoothed.
+
+    Attributes
+    ----------
+    codes, strangeness : ndarray of shape (rows,)
+        Each training row's class and α.
+    sorted_strangeness : ndarray of shape (rows,)
+    seen : ndarray of shape (classes,)
+        Whether each class has a training row.
+    lists : ndarray of shape (rows, 2, k)
+        Each training row's nearest distances: in its own class, then in the others.
     """
 
     def __init__(self, k: int, metric: str = "euclidean", seed: int | None = None) -> None:
         self.k, self.seed = int(k), seed
-        self.reference = Reference(metric)
+        self.reference = ReferenceRows(metric)
         self.codes = np.empty(0, np.intp)
         self.lists = np.empty((0, 2, k))
 
@@ -85,22 +110,22 @@ class ConfidenceMachine:
             own = self.codes[rows]
             for side, found in enumerate(inner_loops.neighbor_lists(distances, self.codes, n_classes, self.k)):
                 self.lists[rows, side] = np.sort(found[own, :, queries])
-            inner_loops.admit(self.lists[:old], distances, self.codes, own)
+            inner_loops.insert_new_rows(self.lists[:old], distances, self.codes, own)
 
         # Every block writes to the older rows' lists, so blocks may run side by side only if there are none.
         self._each_block(len(codes), enter, parallel=not old)
-        self.alpha, self._terms = inner_loops.summarize(self.lists)
-        self.ranked = np.sort(self.alpha)
+        self.strangeness, self._terms = inner_loops.summarize(self.lists)
+        self.sorted_strangeness = np.sort(self.strangeness)
         return self
 
-    def judge(self, X: Any, read: Callable[[Verdict], np.ndarray]) -> np.ndarray:
-        """Return what `read` takes from the verdict on the rows of X. Only that is kept of each block of rows."""
+    def evaluate(self, X: Any, read: Callable[[PValues], np.ndarray]) -> np.ndarray:
+        """Return what `read` takes from the p-values of the rows of X. Only that is kept of each block of rows."""
         nothing = np.empty((0, len(self.seen)))
-        sample = read(Verdict(nothing, nothing, self.seen))
+        sample = read(PValues(nothing, nothing, self.seen))
         out = np.empty((X.shape[0], *sample.shape[1:]), sample.dtype)
 
         def fill(block: slice) -> None:
-            out[block] = read(self._verdict(X[block]))
+            out[block] = read(self._p_values(X[block]))
 
         self._each_block(len(out), fill)
         return out
@@ -112,27 +137,27 @@ class ConfidenceMachine:
         def fill(block: slice) -> None:
             distances = self.reference.distances(X[block])
             np.fill_diagonal(distances[block], np.inf)
-            out[block] = self._strangeness(distances).T
+            out[block] = self._strangeness_of(distances).T
 
         self._each_block(len(out), fill)
         return out
 
-    def _strangeness(self, distances: np.ndarray) -> np.ndarray:
+    def _strangeness_of(self, distances: np.ndarray) -> np.ndarray:
         return inner_loops.strangeness(*inner_loops.neighbor_lists(distances, self.codes, len(self.seen), self.k))
 
-    def _verdict(self, X: Any) -> Verdict:
+    def _p_values(self, X: Any) -> PValues:
         distances = self.reference.distances(X)
-        alpha = self._strangeness(distances)
-        state = self.codes, self.alpha, self.ranked, self._terms
-        count = inner_loops.count_stranger(distances, alpha * (1 - TIE), *state) + 1
+        strangeness = self._strangeness_of(distances)
+        state = self.codes, self.strangeness, self.sorted_strangeness, self._terms
+        count = inner_loops.count_stranger(distances, strangeness * (1 - TIE), *state) + 1
         if self.seed is not None:
             # Nothing lies above infinity, and no comparison with NaN holds.
-            levels = np.where(np.isinf(alpha), np.nan, np.nextafter(alpha * (1 + TIE), np.inf))
+            levels = np.where(np.isinf(strangeness), np.nan, np.nextafter(strangeness * (1 + TIE), np.inf))
             above = inner_loops.count_stranger(distances, levels, *state)
-            count = above + self._draws(X)[:, None] * (count - above)
-        return Verdict(count / (len(self.codes) + 1), alpha.T, self.seen)
+            count = above + self._smoothing_shares(X)[:, None] * (count - above)
+        return PValues(count / (len(self.codes) + 1), strangeness.T, self.seen)
 
-    def _draws(self, X: Any) -> np.ndarray:
+    def _smoothing_shares(self, X: Any) -> np.ndarray:
         """Return a uniform number in (0, 1] for each row, fixed by the seed, the labels and the row's own values."""
         rows = sparse.csr_array(X, dtype=np.float64, copy=True)
         rows.sum_duplicates()
@@ -145,11 +170,12 @@ class ConfidenceMachine:
         return np.array([(int.from_bytes(digest) + 1) / 2**48 for digest in digests])
 
     def _each_block(self, count: int, work: Callable[[slice], None], parallel: bool = True) -> None:
+        """Call `work` on slices that cover `count` rows, on several threads where that pays."""
         n = len(self.codes)
         # Wide enough to keep the vector loops busy, narrow enough for the distances to stay in the cache.
-        width = int(np.clip(2**17 // max(n, len(self.seen) * self.k), 64, 1024))
-        width = min(width, max(1, 2**22 // n // LANES) * LANES)
-        stride = width * max(1, _TASK // (n * width))
+        width = int(np.clip(_CACHED_DISTANCES // max(n, len(self.seen) * self.k), 64, 1024))
+        width = min(width, max(1, _MAX_DISTANCES // n))
+        stride = width * max(1, _MIN_TASK_PAIRS // (n * width))
 
         def task(first: int) -> None:
             for start in range(first, min(first + stride, count), width):

@@ -10,15 +10,14 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from fewlabel.errors import FewlabelError
-from fewlabel.methods.tcm.batches import CHOICES, spread
+from fewlabel.methods.tcm.batches import varied_batch
 from fewlabel.methods.tcm.distances import METRICS
-from fewlabel.methods.tcm.machine import ConfidenceMachine, Verdict
-from fewlabel.methods.tcm.stopping import RISE, has_leveled, has_risen, next_check, out_of_bag_error
+from fewlabel.methods.tcm.machine import ConfidenceMachine, PValues, is_close
+from fewlabel.methods.tcm.settings import SETTINGS
+from fewlabel.methods.tcm.stopping import has_leveled, has_risen, next_check, out_of_bag_error
 
-THRESHOLD = 0.1  #: The paper's ε.
-START_PER_CLASS = 12  #: As in the paper's experiment.
-_MOST_CALIBRATION = 5000
-_SCAN = 256
+_RISES = {"bootstrap": SETTINGS.bootstrap_rise, "calibration": SETTINGS.calibration_rise}
+_MIN_SCAN_ROWS = 256
 
 Oracle = Callable[[np.ndarray], Sequence[Any]]
 
@@ -59,8 +58,8 @@ class RandomSelection:
     random_state : int, Generator or None, default=0
     """
 
-    n_neighbors: int = 5
-    metric: str = "euclidean"
+    n_neighbors: int = SETTINGS.n_neighbors
+    metric: str = SETTINGS.metric
     n_initial: int | None = None
     batch_size: int = 1
     balanced: bool = False
@@ -91,15 +90,20 @@ class RandomSelection:
             rows to their classes, which is asked only about chosen rows; out-of-bag error then takes that set's place.
         start : array of int, optional
             The rows to begin with, in place of random ones.
+
+        Returns
+        -------
+        Selected
         """
-        run = _Run(self, X, y, start)
+        run = _Run(self, check_array(X, accept_sparse="csr"))
+        run.begin(y, start)
         stopped_by = self._grow(run)
         return Selected(
             run.rows, pd.Series(run.labels).to_numpy(), run.n_initial, run.switched_at, run.errors, stopped_by
         )
 
     def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
-        while run.room:
+        while run.rows_left:
             if run.has_leveled():
                 return "error"
             if not run.add(self._pick(run)):
@@ -126,7 +130,7 @@ class ActiveSelection(RandomSelection):
         Spread each batch of several rows over the close candidates.
     """
 
-    threshold: float = THRESHOLD
+    threshold: float = SETTINGS.closeness_threshold
     retry: bool = True
     varied: bool = True
 
@@ -151,18 +155,19 @@ class ActiveSelection(RandomSelection):
         return np.concatenate(batches)
 
     def _accept(self, run: "_Run", queue: np.ndarray) -> np.ndarray:
+        """Return up to a batch of close rows from the front of the queue, scanning no more of it than needed."""
         vary = self.varied and self.batch_size > 1
-        wanted = self.batch_size * (CHOICES if vary else 1)
+        wanted = self.batch_size * (SETTINGS.choices_per_pick if vary else 1)
         close = np.empty(0, dtype=bool)
         while close.sum() < wanted and len(close) < len(queue):
-            part = queue[len(close) : 2 * len(close) + _SCAN]
+            part = queue[len(close) : 2 * len(close) + _MIN_SCAN_ROWS]
             close = np.concatenate([close, is_close(run.closeness(part), self.threshold)])
         places = np.flatnonzero(close)[:wanted]
         if not self.retry:
             tried = places[-1] if len(places) == wanted else len(close)
             run.candidate[queue[:tried][~close[:tried]]] = False
         if vary and len(places) > self.batch_size:
-            return spread(run.X, queue[places], self.batch_size, run.rows, CHOICES, self.metric)
+            return varied_batch(run.X, queue[places], self.batch_size, run.rows, SETTINGS.choices_per_pick, self.metric)
         return queue[places]
 
 
@@ -186,7 +191,7 @@ class HybridSelection(ActiveSelection):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.switch not in RISE and not (isinstance(self.switch, Integral) and self.switch >= 0):
+        if self.switch not in _RISES and not (isinstance(self.switch, Integral) and self.switch >= 0):
             raise FewlabelError(f"switch must be bootstrap, calibration or a training size, not {self.switch!r}.")
         if self.rise is not None and not self.rise > 0:
             raise FewlabelError(f"rise must be above 0, not {self.rise}.")
@@ -199,10 +204,10 @@ class HybridSelection(ActiveSelection):
 
     def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
         watched: dict[int, float] = {}
-        while run.room:
+        while run.rows_left:
             if isinstance(self.switch, str):
                 run.watch(watched, run.out_of_bag_error if self.switch == "bootstrap" else run.calibration_error)
-                due = has_risen(list(watched.values()), self.rise or RISE[self.switch])
+                due = has_risen(list(watched.values()), self.rise or _RISES[self.switch])
             else:
                 due = len(run.rows) >= self.switch
             if due or not run.add(self._close_rows(run)):
@@ -214,44 +219,41 @@ class HybridSelection(ActiveSelection):
         return run.random_rows()
 
 
-def is_close(closeness: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
-    """Return whether closeness is under the threshold. Rounding must not put 0.3 − 0.2 under 0.1."""
-    return closeness < threshold - 1e-12
-
-
 class _Run:
     """One selection in progress."""
 
-    def __init__(self, settings: RandomSelection, X: Any, y: Any, start: Any) -> None:
-        self.X, self._settings = check_array(X, accept_sparse="csr"), settings
-        n = self.X.shape[0]
-        # Measuring has its own stream, so that it never changes which rows are drawn.
-        self._rng, self._measuring = np.random.default_rng(settings.random_state).spawn(2)
-        self._classes: dict[Any, int] = {}
-        self._truth: np.ndarray | None = None
-        if callable(y):
-            if settings.balanced:
-                raise FewlabelError("balanced=True needs every label beforehand, not a function.")
-            self._oracle: Oracle = y
-        else:
-            self._truth, self._oracle = self._encode(y, n), np.asarray(y).__getitem__
-            self._calibration_order = self._measuring.permutation(n)
-        self._machine = ConfidenceMachine(settings.n_neighbors, settings.metric)
-        self.rows, self.candidate = np.empty(0, np.intp), np.ones(n, dtype=bool)
+    def __init__(self, selection: RandomSelection, X: Any) -> None:
+        self.X, self._selection = X, selection
+        self.rows, self.candidate = np.empty(0, np.intp), np.ones(X.shape[0], dtype=bool)
         self.labels: list[Any] = []
         self.errors: dict[int, float] = {}
         self.switched_at: int | None = None
+        self._classes: dict[Any, int] = {}
+        self._truth: np.ndarray | None = None
+        self._machine = ConfidenceMachine(selection.n_neighbors, selection.metric)
+
+    def begin(self, y: Any, start: Any) -> None:
+        """Take in the labels or the function that gives them, and train on the first rows."""
+        # Measuring has its own stream, so that it never changes which rows are drawn.
+        self._rng, self._measuring = np.random.default_rng(self._selection.random_state).spawn(2)
+        if callable(y):
+            if self._selection.balanced:
+                raise FewlabelError("balanced=True needs every label beforehand, not a function.")
+            self._oracle: Oracle = y
+        else:
+            self._truth, self._oracle = self._encode(y, len(self.candidate)), np.asarray(y).__getitem__
+            self._calibration_order = self._measuring.permutation(len(self.candidate))
         self.add(self._first_rows() if start is None else self._checked(start))
         self.n_initial = len(self.rows)
 
     @property
-    def room(self) -> int:
+    def rows_left(self) -> int:
         """How many more rows the size limit allows."""
-        return (self._settings.max_size or len(self.candidate) + 1) - len(self.rows)
+        return (self._selection.max_size or len(self.candidate) + 1) - len(self.rows)
 
     def add(self, rows: np.ndarray) -> bool:
         """Ask about the rows and train on them. Return whether there were any."""
-        rows = rows[: self.room]
+        rows = rows[: self.rows_left]
         if not len(rows):
             return False
         answers = self._oracle(rows.copy())
@@ -264,13 +266,13 @@ class _Run:
     def queues(self) -> list[np.ndarray]:
         """Return the candidates in random order: all together, or by class if selection is balanced."""
         order = self._rng.permutation(np.flatnonzero(self.candidate))
-        return self._by_class(order) if self._settings.balanced else [order]
+        return self._by_class(order) if self._selection.balanced else [order]
 
     def random_rows(self) -> np.ndarray:
-        return np.concatenate([queue[: self._settings.batch_size] for queue in self.queues()])
+        return np.concatenate([queue[: self._selection.batch_size] for queue in self.queues()])
 
     def closeness(self, rows: np.ndarray) -> np.ndarray:
-        return self._machine.judge(self.X[rows], Verdict.closeness)
+        return self._machine.evaluate(self.X[rows], PValues.closeness)
 
     def watch(self, errors: dict[int, float], measure: Callable[[], float]) -> None:
         """Add the present size's error to `errors`, if a measurement is due."""
@@ -279,22 +281,23 @@ class _Run:
 
     def has_leveled(self) -> bool:
         """Return whether the error has stopped falling."""
-        if self._settings.patience is None or not self.candidate.any():
+        if self._selection.patience is None or not self.candidate.any():
             return False
         if self._machine.seen.sum() < 2:
             # While all labels agree the error is 0, and says nothing of the classes still to be found.
             return False
         self.watch(self.errors, self.out_of_bag_error if self._truth is None else self.calibration_error)
-        return has_leveled(self.errors, self._settings.patience, self._settings.tolerance)
+        return has_leveled(self.errors, self._selection.patience, self._selection.tolerance)
 
     def out_of_bag_error(self) -> float:
-        k, metric = self._settings.n_neighbors, self._settings.metric
+        k, metric = self._selection.n_neighbors, self._selection.metric
         return out_of_bag_error(self.X[self.rows], self._machine.codes, k, metric, self._measuring)
 
     def calibration_error(self) -> float:
         assert self._truth is not None
-        rows = self._calibration_order[~np.isin(self._calibration_order, self.rows)][:_MOST_CALIBRATION]
-        return float(np.sum(self._machine.judge(self.X[rows], Verdict.best) != self._truth[rows]) / max(len(rows), 1))
+        rows = self._calibration_order[~np.isin(self._calibration_order, self.rows)][: SETTINGS.max_calibration_rows]
+        wrong = self._machine.evaluate(self.X[rows], PValues.best) != self._truth[rows]
+        return float(wrong.sum() / max(len(rows), 1))
 
     def _by_class(self, rows: np.ndarray) -> list[np.ndarray]:
         assert self._truth is not None
@@ -303,7 +306,8 @@ class _Run:
     def _first_rows(self) -> np.ndarray:
         order = self._rng.permutation(len(self.candidate))
         n_classes = len(self._classes) or 2
-        count = self._settings.n_initial or max(n_classes, min(len(order) // 10, START_PER_CLASS * n_classes))
+        usual = max(n_classes, min(len(order) // 10, SETTINGS.initial_per_class * n_classes))
+        count = self._selection.n_initial or usual
         if self._truth is not None:
             # Deal the classes out in turn, so that any number of first rows is as balanced as it can be.
             order = order[pd.Series(order).groupby(self._truth[order]).cumcount().to_numpy().argsort(kind="stable")]

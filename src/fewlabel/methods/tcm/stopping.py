@@ -5,13 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fewlabel.methods.tcm.distances import Reference
+from fewlabel.methods.tcm.distances import ReferenceRows
+from fewlabel.methods.tcm.settings import SETTINGS
 
-BOOTSTRAPS = 30
-#: How far above its minimum each error must rise to end active selection. A few dozen labels make a noisy estimate.
-RISE = {"bootstrap": 0.10, "calibration": 0.02}
-_SHORTEST_WAIT = 20
-_BLOCK = 256
+_BLOCK_ROWS = 256
 
 
 def boundary_bias(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.random.Generator) -> np.ndarray:
@@ -21,15 +18,22 @@ def boundary_bias(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.random
     of the k nearest neighbors' votes, E is the mean over the bootstrap samples that leave the row out, and the row's
     own label stands in for f. For any number of classes, b is half the best other class's lead over the row's own.
     """
+    votes, rows = _out_of_bag_votes(X, codes, k, metric, rng), np.arange(len(codes))
+    own = votes[rows, codes]
+    votes[rows, codes] = 0
+    return (votes.max(axis=1) - own) / 2
+
+
+def _out_of_bag_votes(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.random.Generator) -> np.ndarray:
+    """Return E f̂: each class's share of a row's k nearest neighbors, over the bootstrap samples without that row."""
     n = len(codes)
-    # So many neighbors all but surely hold k draws of any bootstrap sample.
-    depth = min(n - 1, 2 * k + 15)
-    draws = rng.multinomial(n, np.full(n, 1 / n), size=BOOTSTRAPS)
-    reference = Reference(metric)
+    depth = min(n - 1, 2 * k + 15)  # So many neighbors all but surely hold k draws of any bootstrap sample.
+    draws = rng.multinomial(n, np.full(n, 1 / n), size=SETTINGS.n_bootstraps)
+    reference = ReferenceRows(metric)
     reference.extend(X)
-    votes = np.zeros((n, codes.max() + 2))
-    for start in range(0, n, _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, n))
+    votes = np.zeros((n, codes.max() + 2))  # A spare column gives a lone class a rival.
+    for start in range(0, n, _BLOCK_ROWS):
+        rows = np.arange(start, min(start + _BLOCK_ROWS, n))
         distances = np.ascontiguousarray(reference.distances(X[rows]).T)
         distances[rows - start, rows] = np.inf
         nearest = np.argpartition(distances, depth)[:, :depth]
@@ -37,10 +41,7 @@ def boundary_bias(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.random
         copies = draws[:, nearest]
         voting = np.clip(k - (copies.cumsum(axis=2) - copies), 0, copies) * (draws[:, rows, None] == 0)
         np.add.at(votes, (rows[:, None], codes[nearest]), voting.sum(axis=0))
-    votes /= np.maximum(votes.sum(axis=1, keepdims=True), 1)
-    own = votes[np.arange(n), codes]
-    votes[np.arange(n), codes] = 0
-    return (votes.max(axis=1) - own) / 2
+    return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
 
 def out_of_bag_error(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.random.Generator) -> float:
@@ -50,7 +51,7 @@ def out_of_bag_error(X: Any, codes: np.ndarray, k: int, metric: str, rng: np.ran
 
 def next_check(size: int) -> int:
     """Return the training size at which to measure the error again. One more row in hundreds changes little."""
-    return size + max(1, size // 25)
+    return size + max(1, size // SETTINGS.check_every)
 
 
 def has_risen(errors: Sequence[float], rise: float) -> bool:
@@ -64,4 +65,4 @@ def has_leveled(errors: dict[int, float], patience: float, tolerance: float) -> 
     for size, error in errors.items():
         if error < best - tolerance:
             best, since = error, size
-    return max(errors) - since >= max(_SHORTEST_WAIT, patience * since)
+    return max(errors) - since >= max(SETTINGS.min_patience_rows, patience * since)

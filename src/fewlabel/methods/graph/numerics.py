@@ -1,0 +1,56 @@
+"""Small numerical routines that the parts of the graph method share."""
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+_KERNEL_VALUES_AT_ONCE = 2**20  # Few enough to stay in the processor's cache.
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Return the softmax of each row. Unlike SciPy's, it has a floor against subnormal numbers, which are very slow."""
+    values = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
+    return values / values.sum(axis=1, keepdims=True)
+
+
+def margin(scores: np.ndarray) -> np.ndarray:
+    """Return each row's best score less its second best."""
+    ordered = np.sort(scores, axis=1)
+    return ordered[:, -1] - ordered[:, -2]
+
+
+def evenly_spaced(size: int, max_count: int) -> np.ndarray:
+    """Return up to `max_count` evenly spaced positions below `size`."""
+    count = min(size, max_count)
+    return np.arange(count) * size // max(count, 1)
+
+
+def cauchy_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return 1 / (1 + d²) between two sets of points. This is the *plain* kernel: it knows nothing of the graph."""
+    # Two more columns let one matrix product give 1 + d², which spares two passes over the result.
+    left, right = (np.einsum("ij,ij->i", points, points) for points in (first, second))
+    values = (
+        np.column_stack([first, left, np.ones_like(left)])
+        @ np.column_stack([-2 * second, np.ones_like(right), 1 + right]).T
+    )
+    return np.reciprocal(np.maximum(values, 1, out=values), out=values)
+
+
+def cauchy_gram(points: np.ndarray) -> np.ndarray:
+    """Return the kernel of some points with themselves, in the double precision that keeps it positive definite."""
+    points = points.astype(np.float64)
+    return cauchy_kernel(points, points)
+
+
+def cauchy_kernel_times(points: np.ndarray, centers: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return ``cauchy_kernel(points, centers) @ weights`` without holding the whole kernel."""
+    step = max(256, _KERNEL_VALUES_AT_ONCE // max(len(centers), 1))
+    blocks = range(0, len(points) or 1, step)
+    return np.concatenate([cauchy_kernel(points[start : start + step], centers) @ weights for start in blocks])
+
+
+def inverse_cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Return the lower triangular R for which RᵀR is the inverse of a positive definite matrix."""
+    if not len(matrix):
+        return matrix
+    factor, invert = get_lapack_funcs(("potrf", "trtri"), (matrix,))
+    return invert(factor(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[0]
