@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -160,13 +161,22 @@ def check_that_embedding_is_spread(client):
     assert sum(tasks_done(client).values()) >= before + 3
 
 
+def check_that_every_worker_gets_work(client):
+    """Dask may keep tasks of a few milliseconds on one worker, so these take longer."""
+    before = tasks_done(client)
+    with parallel.connected(client.scheduler.address):
+        list(parallel.parallel_map(time.sleep, [0.1] * 40))
+    assert all(count > before[worker] + 1 for worker, count in tasks_done(client).items())
+
+
 def test_workers_give_the_local_labels_even_when_one_is_killed(job, data_set, tmp_path, cluster, monkeypatch):
     (client, workers), source = cluster, data_set[0]
     check_that_embedding_is_spread(client)  # Here, as a cluster is slow to start and this test ends it.
+    check_that_every_worker_gets_work(client)
     predict_file(job, source, tmp_path / "local.parquet")
     before = tasks_done(client)
     predict_file(job, source, tmp_path / "spread.parquet", scheduler=client.scheduler.address)
-    assert all(count > before[worker] for worker, count in tasks_done(client).items())
+    assert sum(tasks_done(client).values()) > sum(before.values()) + 20
 
     write = predicting.write_array
 
