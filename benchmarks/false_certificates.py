@@ -32,7 +32,7 @@ def start(labels, score, learning, **settings):
 
 def shows_false(labeler, truth):
     """Say whether the job's result has a certificate, and more errors than that allows."""
-    result = labeler.result()
+    result = labeler.result(blind=False)
     certified = np.flatnonzero(result.source == "certified")
     return len(certified) > 0 and np.mean(result.labels[certified] != truth[certified]) > result.certificate.max_error
 
@@ -78,17 +78,17 @@ def ever_false(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, audits=3)
     return False
 
 
-def rechecked_clopper_pearson(sizes, allowed, share, length):
+def rechecked_clopper_pearson(sizes, allowed, alpha, length):
     """The usual binomial bound, wrongly checked after every answer, in the place of the audit's boundaries."""
     reads = np.arange(length + 1)
     rates = ((allowed + 1) / sizes)[:, None]
-    return (binom.ppf(share + 1e-12, reads, rates) - 1).astype(np.int16)
+    return (binom.ppf(alpha + 1e-12, reads, rates) - 1).astype(np.int16)
 
 
 def false_count(jobs, *, user=ever_false, naive=False, **settings):
-    from fewlabel.audit import freeze
+    from fewlabel.audit import claim
 
-    with mock.patch.object(freeze, "boundaries", rechecked_clopper_pearson if naive else freeze.boundaries):
+    with mock.patch.object(claim, "boundaries", rechecked_clopper_pearson if naive else claim.boundaries):
         return sum(user(seed, **settings) for seed in range(jobs))
 
 

@@ -17,7 +17,7 @@ STAGES = ("before", "during", "after")
 
 def look(labeler: Labeler, truth: np.ndarray) -> dict[str, float]:
     """Return figures about the unanswered rows. Those about sets are NaN while there are none."""
-    rows = labeler.result().to_frame().assign(truth=truth).query("source != 'person'")
+    rows = labeler.result(blind=False).to_frame().assign(truth=truth).query("source != 'person'")
     figures = {"incredible": np.mean(rows.credibility <= 0.05), "coverage": np.nan, "size": np.nan}
     if rows.prediction_set.notna().all():
         sets = rows.prediction_set.map(json.loads)

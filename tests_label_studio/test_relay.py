@@ -49,7 +49,7 @@ def test_an_audit_shows_no_guess_and_asks_again_after_a_bad_answer(server, conne
     assert job.labeler.status().stage == "auditing"
     tasks = server.tasks(project)
     assert not any(task["predictions"] or "cat" in str(task["data"]) or "dog" in str(task["data"]) for task in tasks)
-    assert {row_of(task) for task in tasks} == set(job.open_rows())
+    assert {row_of(task) for task in tasks} == set(job.labeler.status().open_questions["Label Studio"])
     empty, unknown, double, deleted, skipped = tasks[:5]
     server.answer(empty)
     server.answer(unknown, "cow")
@@ -136,9 +136,28 @@ def test_corrections_from_either_side_stand(server, connect, job):
     relay.step()
     assert job.labeler.answers == {row_of(task): "dog"}
     job.answer([row_of(task)], ["hen"])
-    job.store.set("label studio", job.store.get("label studio") | {"taken": []})  # As after a crash.
     assert connect(job)[1] == project
     assert (job.labeler.answers, answers_logged(job)) == ({row_of(task): "hen"}, 3)
+
+
+def test_a_task_that_an_absent_person_has_locked_is_sent_again(server, connect, job, monkeypatch):
+    relay, project = connect(job)
+    locked = server.api("GET", f"projects/{project}/next/")
+    for task in server.open_tasks(project):
+        if task["id"] != locked["id"]:
+            server.answer(task, "cat" if row_of(task) % 2 == 0 else "dog")
+    relay.step()
+    assert job.labeler.status().waiting_for == row_of(locked)
+    monkeypatch.setattr(relay_module, "RESEND_AFTER", 0)
+    for _ in range(3):
+        relay.step()
+    [again] = [
+        task for task in server.open_tasks(project) if row_of(task) == row_of(locked) and task["id"] != locked["id"]
+    ]
+    server.answer(again, "hen")
+    relay.step()
+    assert job.labeler.status().waiting_for != row_of(locked)
+    assert len(server.open_tasks(project)) == len({row_of(task) for task in server.open_tasks(project)})
 
 
 def test_a_renamed_class_keeps_its_answers(server, connect, job):

@@ -7,7 +7,11 @@ if TYPE_CHECKING:
     from fewlabel.audit.certificate import Certificate as Certificate
     from fewlabel.errors import FewlabelError as FewlabelError
     from fewlabel.features.encoder import Encoder as Encoder
+    from fewlabel.files.reading import read_table as read_table
+    from fewlabel.files.writing import write_table as write_table
+    from fewlabel.job.job import Job as Job
     from fewlabel.job.notebook import open_job as open_job
+    from fewlabel.job.predicting import predict_file as predict_file
     from fewlabel.labeler import Labeler as Labeler
     from fewlabel.loop.result import Result as Result
     from fewlabel.loop.status import Status as Status
@@ -22,6 +26,9 @@ if TYPE_CHECKING:
     from fewlabel.methods.tcm.selection import HybridSelection as HybridSelection
     from fewlabel.methods.tcm.selection import RandomSelection as RandomSelection
     from fewlabel.methods.tcm.selection import Selected as Selected
+    from fewlabel.report.html import write_report as write_report
+    from fewlabel.web.server import running as running
+    from fewlabel.web.server import serve as serve
 
 # Names load on first use, so that the command line starts without scikit-learn.
 _MODULES = {
@@ -32,6 +39,7 @@ _MODULES = {
     "FewlabelError": "errors",
     "GraphKernelClassifier": "methods.graph.estimator",
     "HybridSelection": "methods.tcm.selection",
+    "Job": "job.job",
     "Labeler": "labeler",
     "NetworkClassifier": "methods.bands.network",
     "PolynomialClassifier": "methods.bands.polynomial",
@@ -43,6 +51,12 @@ _MODULES = {
     "Status": "loop.status",
     "TransductiveKNNClassifier": "methods.tcm.estimator",
     "open_job": "job.notebook",
+    "predict_file": "job.predicting",
+    "read_table": "files.reading",
+    "running": "web.server",
+    "serve": "web.server",
+    "write_report": "report.html",
+    "write_table": "files.writing",
 }
 __all__ = list(_MODULES)
 

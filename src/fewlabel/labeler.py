@@ -1,7 +1,10 @@
 """The loop: learn, audit, certify."""
 
-import threading
-from collections.abc import Callable, Iterable
+import logging
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,20 +12,25 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
-from fewlabel.loop.asking import questions
-from fewlabel.loop.belief import Belief, Doubt, Predictor
+from fewlabel.loop.answers import Action, Answer, Receipt
+from fewlabel.loop.belief import Doubt
 from fewlabel.loop.checks import check_count, check_rows
-from fewlabel.loop.classes import as_labels, numbered, without_marker
-from fewlabel.loop.deciding import Decision
-from fewlabel.loop.events import Configured, Event, Log, MemoryLog
-from fewlabel.loop.journal import Journal
-from fewlabel.loop.prior import Prior
+from fewlabel.loop.classes import as_labels, as_text, without_marker
+from fewlabel.loop.deciding import decide
+from fewlabel.loop.events import DATA, AuditClosed, Configured, Log, MemoryLog
+from fewlabel.loop.journal import IfCostly, Journal
+from fewlabel.loop.model import FixedModel, Inputs, LearningModel, Model
+from fewlabel.loop.predictor import Predictor
+from fewlabel.loop.questions import next_batch
 from fewlabel.loop.result import Result, assemble
 from fewlabel.loop.state import State
-from fewlabel.methods.base import Method, Pool
-from fewlabel.methods.given_labels import GivenLabels
+from fewlabel.loop.status import holders
 from fewlabel.methods.outliers import least_credible
-from fewlabel.methods.registry import find_method
+
+#: How long the rows of `ask` are kept from other people, unless they are answered or released.
+HOLD_SECONDS = 3600.0
+_PYTHON = "python:"
+_logger = logging.getLogger("fewlabel")
 
 
 class Labeler(Journal):
@@ -82,15 +90,14 @@ class Labeler(Journal):
         cache_dir: Path | None = None,
         log: Log | None = None,
     ) -> None:
-        build = find_method(method)
-        self.encoder: Encoder | None = encoder or Encoder(cache_dir=cache_dir)
-        #: The (n_rows, n_features) matrix that the method sees; None where labels made elsewhere are audited.
-        self.features: Any = self.encoder.fit_transform(X)
-        n_rows, declared = self.features.shape[0], as_labels(() if classes is None else classes, "classes")
-        self._prior: Prior | None = Prior(prior, declared, self.encoder, n_rows)
-        self._build: Callable[[int], Method] = lambda seed: build(Pool(self.features, seed, cache_dir))
-        setup = Configured(n_rows, max_error, budget)
-        self._open(X, y, log, setup, confidence_level, random_state, [*declared, *self._prior.classes])
+        declared = as_labels(() if classes is None else classes, "classes")
+        inputs = Inputs(X, encoder or Encoder(cache_dir=cache_dir), prior)
+        self._attach(
+            MemoryLog() if log is None else log,
+            LearningModel(lambda: inputs, method, declared, cache_dir),
+            _index_of(X),
+        )
+        self._start(y, declared, max_error, confidence_level, budget, random_state)
 
     @classmethod
     def from_predictions(
@@ -116,40 +123,179 @@ class Labeler(Journal):
             Higher for the safer labels, on any scale. With it, the safest part can be certified where the whole
             cannot. The other parameters are those of `Labeler`.
         """
-        names, numbers = numbered(predictions, "predictions")
-        method = GivenLabels.from_scores(names, numbers, score)
-        self = cls.__new__(cls)
-        self.encoder, self.features, self._prior, self._build = None, None, None, lambda seed: method
-        declared = [*as_labels(() if classes is None else classes, "classes"), *names]
-        setup = Configured(len(numbers), max_error, budget)
-        self._open(predictions, y, log, setup, confidence_level, random_state, declared)
+        self = cls.over(
+            MemoryLog() if log is None else log, FixedModel(lambda: (predictions, score)), _index_of(predictions)
+        )
+        declared = as_labels(() if classes is None else classes, "classes")
+        self._start(y, declared, max_error, confidence_level, budget, random_state)
         return self
 
-    def _open(
-        self, X: Any, y: Any, log: Log | None, setup: Configured, level: float, random_state: Any, declared: list[Any]
+    @classmethod
+    def over(cls, log: Log, model: Model, index: Any = None) -> Self:
+        """Return the labeler of a log and a model as they are. Nothing is logged, read or computed yet."""
+        self = cls.__new__(cls)
+        self._attach(log, model, index)
+        return self
+
+    def _attach(self, log: Log, model: Model, index: Any) -> None:
+        Journal.__init__(self, log)
+        self.model, self._index = model, index
+        #: Whether 3 and "3" are one class, as they must be in a job that is also answered on the page or in files.
+        self.classes_by_text = False
+        self._caller = secrets.token_hex(4)  # Tells this object's answers from those of another one.
+        self._told: dict[int, int] = {}  # By row, the length of the log when this object last answered it.
+        self._has_told: set[str | None] = set()  # Those who have answered since they last asked.
+
+    def _start(
+        self, y: Any, declared: list[Any], max_error: float | None, level: float, budget: int | None, random_state: Any
     ) -> None:
-        Journal.__init__(self, MemoryLog() if log is None else log)
-        self._n_rows, self._index = setup.n_rows, X.index if hasattr(X, "iloc") else None
-        self._fitting = threading.RLock()
-        self._method: Method | None = None
-        self._last: Belief | None = None
-        given = [] if y is None else without_marker(as_labels(y, "y", setup.n_rows), declared)
-        self._begin(setup, level, random_state, declared, given)
+        n_rows, classes = self.model.prepare()
+        given = [] if y is None else without_marker(as_labels(y, "y", n_rows), declared)
+        with self.reading() as state:
+            new = [
+                (row, label)
+                for row, label in enumerate(given)
+                if label is not None and row not in state.history.replies
+            ]
+            answers = [Answer(row, label, state.seen, DATA, given=True) for row, label in new]
+        with self.writing() if answers else self.reading(), self.looking():
+            self.begin(Configured(n_rows, max_error, budget), level, random_state, [*declared, *classes])
+            self.submit(answers, "warn")
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """What turns rows into features; None where labels made elsewhere are audited."""
+        return self.model.encoder
+
+    @property
+    def features(self) -> Any:
+        """The (rows, features) matrix that the method sees; None where labels made elsewhere are audited."""
+        return self.model.features
 
     @property
     def done(self) -> bool:
-        """Whether the budget is spent, or further answers would certify hardly more rows than themselves."""
-        return self._decided(()).done
+        """Whether the budget is spent, or more answers would add few certified rows."""
+        return self._decided((), _channel(None)).done
 
-    def ask(self, n: int = 1, exclude: Any = ()) -> np.ndarray:
-        """Return the zero-based positions of up to `n` rows to ask about.
+    def ask(self, n: int = 1, exclude: Any = (), *, by: str | None = None) -> np.ndarray:
+        """Return the rows to ask about next, and keep them from everyone else for an hour.
 
-        There are fewer at a stage's end, and none only when the job is done or all that is left is in `exclude`:
-        the rows that someone else is answering.
+        Parameters
+        ----------
+        n : int
+            The most rows to return.
+        exclude : sequence of int, optional
+            Rows to leave out, and to count as being answered. Those out on the page or in a file are left out anyway.
+        by : str, optional
+            Who is to answer. Each name gets rows of its own, and the same ones until it tells.
+
+        Returns
+        -------
+        ndarray of int
+            Zero-based positions. There are fewer than `n` at a stage's end, and none only when the job is done or
+            others hold all that is left to ask.
         """
-        n, exclude = check_count(n, "n", 1), check_rows(exclude, self._n_rows)
-        state = self._decided(exclude)
-        return questions(state, lambda: self._belief(state), n, state.pending(exclude))
+        fresh = by in self._has_told
+        self._has_told.discard(by)
+        rows = self.questions_for(_channel(by), check_count(n, "n", 1), by, HOLD_SECONDS, exclude, fresh=fresh)
+        if not rows:
+            with self.reading() as state:
+                if not state.done and (others := holders(state, ignoring=_channel(by))):
+                    _logger.warning("The next rows are out with %s. `release()` takes them back.", ", ".join(others))
+        return np.array(rows, dtype=np.int64)
+
+    def questions_for(
+        self, channel: str, count: int, by: str | None, seconds: float, exclude: Any = (), *, fresh: bool = False
+    ) -> list[int]:
+        """Bring a channel's open questions up to `count`, fitting the model if that takes picks, and return them.
+
+        The channel keeps those that it has, unless it wants `fresh` ones or the job has moved on to another stage.
+        The rows in `exclude` stay out without being counted. See `hand_out` for the other parameters.
+        """
+        with self.reading() as state:
+            excluded = set(check_rows(exclude, state.n_rows).tolist())
+        self._decided(excluded, channel)
+        with self.writing() as state:
+            mine = {row: one for row, one in state.history.questions.items() if one.channel == channel}
+            mine = {row: one for row, one in mine.items() if row not in excluded}
+            if audit := state.running_audit:
+                needed = set(audit.unread_rows().tolist())
+                useful = [row for row in mine if row in needed]
+            else:
+                useful = [row for row, one in mine.items() if one.reason != "audit" and not state.done]
+            rows = self.hold([] if fresh else useful[:count], channel, by, seconds)
+            self.release(sorted(mine.keys() - set(rows)), ask_again=False)
+        while (missing := count - len(rows)) > 0:
+            picks = self.picks(missing, excluded)
+            rows += (more := self.hand_out(missing, channel, by, seconds, picks, exclude=excluded))
+            with self.reading() as state:
+                if set(picks) <= set(more) and not state.needs_plan:  # Otherwise someone else has come in between.
+                    break
+        return rows
+
+    def picks(self, count: int, exclude: Collection[int] = ()) -> list[int]:
+        """Return the model's picks among the next `count` questions, for `hand_out`. Nothing goes out yet."""
+        state, now = self._decided(exclude), time.time()
+
+        def pick(count: int, free: np.ndarray, out: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+            return self.model.belief(state).fit.pick(count, np.flatnonzero(free), out, rng)
+
+        return next_batch(state, count, state.rows_out(now, exclude), now, pick).picked
+
+    def tell(self, rows: Any, answers: Any, by: str | None = None, *, if_costly: IfCostly = "warn") -> Receipt:
+        """Record answers: all of them or, on an error, none.
+
+        Parameters
+        ----------
+        rows : sequence of int, or int
+            Any rows, in any order, asked about or not.
+        answers : sequence of classes, or one class for one row
+            None skips a row that has no answer. A second answer to a row corrects the first, unless that came from
+            someone else after `ask` or after your last look at the answers. Then the two collide, and the first stands.
+        by : str, optional
+            Who answered.
+        if_costly : {"warn", "refuse", "confirmed"}
+            Whether answers that would cost the certificate get a warning, an error or neither.
+
+        Returns
+        -------
+        Receipt
+            What became of each answer.
+        """
+        if not isinstance(rows, Iterable) and (isinstance(answers, str) or not isinstance(answers, Iterable)):
+            answers = [answers]
+        with self.reading() as state:
+            positions = check_rows(rows, state.n_rows).tolist()
+            labels = as_labels(answers, "answers", len(positions))
+            if self.classes_by_text:
+                names = state.classes.by_text()
+                labels = [label if label is None else names.get(as_text(label), label) for label in labels]
+        return self._submit_own(positions, labels, by, if_costly)
+
+    def retract(self, rows: Any, by: str | None = None, *, if_costly: IfCostly = "warn") -> Receipt:
+        """Take back answers or skips, so that the rows can be asked about again. An audit keeps its errors."""
+        with self.reading() as state:
+            positions = check_rows(rows, state.n_rows).tolist()
+        return self._submit_own(positions, [Action.RETRACT] * len(positions), by, if_costly)
+
+    def _submit_own(self, rows: list[int], labels: list[Any], by: str | None, if_costly: IfCostly) -> Receipt:
+        with self.writing() as state:
+
+            def seen(row: int) -> int:
+                awaited = state.history.awaited_since
+                asked = (by and awaited(row, _channel(by))) or awaited(row, _PYTHON)
+                return asked or max(self._looked or 0, self._told.get(row, 0))
+
+            channel = _channel(by) + self._caller
+            answers = [Answer(row, label, seen(row), channel, by) for row, label in zip(rows, labels, strict=True)]
+            receipt = self.submit(answers, if_costly)
+            self._told |= dict.fromkeys(rows, state.seen)
+        self._has_told |= {by, None}
+        for collision in receipt.collisions:
+            _logger.warning("Two answers to %s. Tell it again to correct it.", collision)
+        for row in receipt.outdated:
+            _logger.warning("Someone else has answered row %d since you looked, so its answer stays.", row)
+        return receipt
 
     def run(self, oracle: Callable[[np.ndarray], Any], batch_size: int = 10) -> Result:
         """Finish the job with a function that takes row positions and returns one answer for each."""
@@ -160,51 +306,75 @@ class Labeler(Journal):
     def advance(self, exclude: Any = ()) -> None:
         """Make any decision that is due: a new forecast, the start of an audit, the end. `ask` and `done` do so too.
 
-        An audit that starts now leaves out the rows in `exclude`, whose guesses someone may have seen.
+        An audit that starts now leaves out the rows that others are answering, and those in `exclude`.
         """
-        self._decided(exclude)
+        self._decided(exclude, _channel(None))
 
     def certify_now(self, exclude: Any = ()) -> None:
         """Stop learning and start an audit, unless one is running. `exclude` is as in `advance`."""
         while not (state := self._snapshot()).running_audit:
-            if self._decide(state, Decision.audit_now, exclude):
+            if self._decide(state, exclude, _channel(None), audit_now=True):
                 return
 
-    def result(self, withhold: Any = ()) -> Result:
+    def result(self, withhold: Any = (), *, blind: bool = True) -> Result:
         """Return every row's label, at any time.
 
-        While an audit runs, the rows in `withhold` get no guess: pass the open questions if whoever answers them
-        will see the result.
+        Parameters
+        ----------
+        withhold : sequence of int, optional
+            Further rows that get no guess while an audit runs. Those that it may yet ask about never get one.
+        blind : bool
+            False gives every row its guess. That is only for a simulation, in which no person answers the audit.
+
+        Returns
+        -------
+        Result
         """
-        state = self._snapshot()
-        return assemble(state, self._belief(state), check_rows(withhold, state.n_rows), self._index)
+        state, hidden = self._before_showing(withhold) if blind else (self._snapshot(), np.empty(0, np.int64))
+        with self.reading():
+            self._looked = max(self._looked or 0, state.seen)
+        return assemble(state, self.model.belief(state), hidden, self._index)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Guess the classes of new rows. The certificate does not cover them."""
+        """Guess the classes of new rows. The certificate does not cover them.
+
+        While an audit runs, a copy of a row that it may yet ask about gets None.
+        """
         return self.predictor()(X)[0]
 
     def predictor(self) -> Predictor:
         """Return the model as it is now, as a function from new rows to their labels and confidence."""
         if self.encoder is None:
             raise FewlabelError("A job that audits labels made elsewhere has no model to predict with.")
-        belief = self._belief(self._snapshot())
-        if not belief.informed:
+        state, hidden = self._before_showing(())
+        if not (belief := self.model.belief(state)).informed:
             raise FewlabelError("There are no answers yet to predict from.")
-        return Predictor(self.encoder, belief.fit, belief.calibration, belief.names, belief.ceiling)
+        parts = belief.fit, belief.calibration, belief.names, belief.ceiling
+        return Predictor(self.encoder, *parts, self.features[hidden])
 
     def suggest(self, rows: Any, n: int = 9) -> list[list[Any]]:
-        """Return each row's `n` likeliest classes, best first; none while an audit runs."""
-        state = self._snapshot()
+        """Return each row's `n` likeliest classes, best first; none while an audit runs.
+
+        An open question whose suggestions were asked for stays out of every audit.
+        """
+        state, _ = self._before_showing(())
         positions = check_rows(rows, state.n_rows)
-        if state.running_audit or self.features is None or not (belief := self._belief(state)).informed:
-            return [[] for _ in positions]
-        ranked = np.argsort(-belief.fit.probabilities(positions), axis=1, kind="stable")[:, :n]
+        suggestions = self.likeliest(state, positions, n)
+        self.note_hints([row for row, names in zip(positions.tolist(), suggestions, strict=True) if names])
+        return suggestions
+
+    def likeliest(self, state: State, rows: np.ndarray, n: int) -> list[list[Any]]:
+        """Return what `suggest` does for a state. Whoever shows them must say so to `hand_out`."""
+        if state.running_audit or self.features is None or not (belief := self.model.belief(state)).informed:
+            return [[] for _ in rows]
+        ranked = np.argsort(-belief.fit.probabilities(rows), axis=1, kind="stable")[:, :n]
         return [[belief.names[code] for code in codes] for codes in ranked]
 
     def doubtful(self, n: int = 10) -> list[Doubt]:
         """Return the answers that the model most doubts; none while an audit runs. They are never overruled."""
-        state = self._snapshot()
-        return [] if state.running_audit else self._belief(state).doubts(n)
+        with self.looking() as state:
+            state = state.copy()
+        return [] if state.running_audit else self.model.belief(state).doubts(n)
 
     def strange(self, n: int = 10) -> np.ndarray:
         """Return the unanswered rows that least resemble any answered row, and so may belong to no known class."""
@@ -215,28 +385,46 @@ class Labeler(Journal):
         return least_credible(self.features, np.array(list(state.answers)), candidates, n, state.seed)
 
     def _snapshot(self) -> State:
-        with self._current() as state:
+        with self.reading() as state:
             return state.copy()
 
-    def _decided(self, exclude: Any) -> State:
-        """Return a state in which no decision is due."""
+    def _before_showing(self, withhold: Any) -> tuple[State, np.ndarray]:
+        """Return the state, and the rows whose guesses must stay hidden in it."""
+        state = self._snapshot()
+        withhold = check_rows(withhold, state.n_rows).tolist()
+        if audit := state.running_audit:
+            asked = (row for row, one in state.history.questions.items() if one.reason == "audit")
+            rows = {*withhold, *asked, *audit.unread_rows().tolist()}
+            return state, np.array(sorted(row for row in rows if not state.touched(row)), dtype=np.int64)
+        if state.open_audit and len(state.open_audit.unread_rows()):
+            # It has stopped for lack of budget or of hope, and must not go on once its guesses have been seen.
+            with suppress(FewlabelError), self.writing() as current:  # No audit can go on in a read-only copy.
+                if current.open_audit and not current.running_audit:
+                    self._append([AuditClosed()])
+        return state, np.empty(0, dtype=np.int64)
+
+    def _decided(self, exclude: Any, asker: str | None = None) -> State:
+        """Return a state in which no decision is due. The questions that `asker` has open may be replaced."""
         while (state := self._snapshot()).needs_plan:
-            self._decide(state, Decision.next_events, exclude)
+            self._decide(state, exclude, asker)
         return state
 
-    def _decide(self, state: State, choose: Callable[[Decision], list[Event]], exclude: Any) -> bool:
-        """Log a decision, unless someone else has decided first."""
-        pending = state.pending(check_rows(exclude, state.n_rows))
-        events = choose(Decision(state, self._belief(state), pending, learns=self.features is not None))
-        with self._lock:
-            return self._log.append(events, seen=state.seen)
+    def _decide(self, state: State, exclude: Any, asker: str | None, *, audit_now: bool = False) -> bool:
+        """Log a decision and say so, unless someone else has decided first. Others can write during the fit."""
+        excluded = check_rows(exclude, state.n_rows).tolist()
+        out = state.rows_out(time.time(), excluded, ignoring=asker)
+        decision = decide(state, self.model.belief(state), out, audit_now=audit_now)
+        with self.writing() as current:
+            if current.decisions != state.decisions or current.running_audit:
+                return False
+            left_out = [*current.rows_out(time.time(), ignoring=asker).tolist(), *current.hinted]
+            self._append(events := decision.events(current, np.array(left_out, dtype=np.int64)))
+            return bool(events)
 
-    def _belief(self, state: State) -> Belief:
-        with self._fitting:
-            if self._last is None or self._last.lesson != state.lesson:
-                self._method = self._method or self._build(state.seed)
-                if state.n_rows != self._n_rows:
-                    raise FewlabelError("Rows were added to the job elsewhere. Open it again with all of its rows.")
-                prior = self._prior.scores(state.classes) if self._prior else None
-                self._last = Belief(state, self._method, prior, self.encoder.blank_ if self.encoder else False)
-            return self._last
+
+def _channel(by: str | None) -> str:
+    return f"{_PYTHON}{by or ''}#"
+
+
+def _index_of(X: Any) -> Any:
+    return X.index if hasattr(X, "iloc") else None

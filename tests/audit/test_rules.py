@@ -21,6 +21,10 @@ def job(**options):
 
 
 def audits(labeler):
+    return [event.claim for event in started(labeler)]
+
+
+def started(labeler):
     return [event for event in labeler.events if isinstance(event, AuditStarted)]
 
 
@@ -46,7 +50,8 @@ def test_picked_volunteered_and_given_rows_never_certify():
 def test_everything_is_frozen_and_logged_before_the_first_question():
     labeler = job()
     (audit,) = audits(labeler)
-    assert np.array_equal(np.array(audit.classes)[audit.codes], TRUTH)
+    [frozen] = started(labeler)
+    assert np.array_equal(np.array(frozen.classes)[frozen.codes], TRUTH)
     assert np.all(np.diff(audit.tiers[np.argsort(-SCORE)].astype(int)) >= 0)
     assert audit.max_error == 0.05
     assert audit.boundaries.shape[1] == audit.length + 1
@@ -60,7 +65,7 @@ def test_another_max_error_is_another_audit_and_shares_are_never_refunded():
         labeler.configure(max_error=max_error)
         labeler.certify_now()
         assert audits(labeler)[-1].max_error == max_error
-    shares = [audit.share for audit in audits(labeler)]
+    shares = [audit.alpha for audit in audits(labeler)]
     assert len(shares) == 5
     assert sum(shares) < 0.05
     assert min(shares) > 0
@@ -246,8 +251,8 @@ def test_a_second_audit_keeps_the_certified_labels():
     labeler.tell(np.arange(3000, 3005), ["other"] * 5)
     labeler.certify_now()
     certified = before.source == "certified"
-    second = audits(labeler)[1]
-    assert not second.tiers[certified].any()
+    second = started(labeler)[1]
+    assert not second.claim.tiers[certified].any()
     assert [second.classes[code] for code in second.codes[certified]] == before.labels[certified].tolist()
 
 

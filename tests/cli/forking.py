@@ -96,6 +96,12 @@ def crowd():
     return statuses
 
 
+def askers():
+    """Three people ask at once on a new job, and three more once it has started."""
+    commands = [["ask", "data.csv", "--others", "-n", "10", "-o", f"asked{person}.csv"] for person in range(6)]
+    return [finish(*child)[0] for some in (commands[:3], commands[3:]) for child in [start(*one) for one in some]]
+
+
 def interrupt():
     # Ctrl-C after some work, however busy the machine is.
     signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -138,7 +138,7 @@ def test_a_locked_damaged_or_newer_job_gets_one_line(user, monkeypatch):
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert "locked" in user.refused("answer", "data.csv", "todo.csv")
-        other.execute("PRAGMA user_version = 2")
+        other.execute("PRAGMA user_version = 3")
         other.execute("COMMIT")
     assert "upgrade fewlabel" in user.refused("status", "data.csv")
     path.write_text("not a job " * 100)

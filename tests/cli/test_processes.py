@@ -55,6 +55,13 @@ def test_processes_that_start_and_answer_one_job_at_once_lose_nothing(user):
     assert user.answers() == {row["id"]: user.truth(row) for row in user.rows(60)}
 
 
+def test_people_who_ask_at_once_get_different_rows(user):
+    user.write("data.csv", user.rows(600))
+    assert scenario("askers") == [0] * 6
+    rows = [row["row"] for person in range(6) for row in user.read(f"asked{person}.csv")]
+    assert len(set(rows)) == len(rows) == 60
+
+
 def test_help_and_status_import_no_heavy_library(user):
     user.tell({0: "ham"})
     for arguments, allowed in ((["--help"], set()), (["status", "data.csv"], {"numpy"})):

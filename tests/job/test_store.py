@@ -7,7 +7,7 @@ import pytest
 
 from fewlabel import FewlabelError
 from fewlabel.job.store import FILE_NAME, JobExistsError, Store
-from fewlabel.loop.events import Answered, ClassAdded, Retracted, Started
+from fewlabel.loop.events import Answered, ClassAdded, Started
 
 
 @pytest.fixture
@@ -31,12 +31,14 @@ def test_a_class_that_would_come_back_changed_is_refused_with_its_whole_batch(st
     assert store.read(1) == []
 
 
-def test_a_decision_is_refused_only_after_someone_elses(store, tmp_path):
-    other = Store.find(tmp_path)
-    other.append([Answered(0, "a"), Retracted(0)])
-    assert store.append([ClassAdded("b")], seen=1)
-    assert not other.append([ClassAdded("c")], seen=3)
-    assert other.read(3) == [ClassAdded("b")]
+def test_a_transaction_that_fails_leaves_nothing_even_inside_another(store, tmp_path):
+    with store.transaction():
+        store.append([ClassAdded("kept")])
+        with pytest.raises(KeyError), store.transaction():
+            store.append([ClassAdded("dropped")])
+            raise KeyError
+        assert Store.find(tmp_path).read(1) == []
+    assert Store.find(tmp_path).read(1) == [ClassAdded("kept")]
 
 
 def test_facts_hold_arrays(store, tmp_path):
@@ -67,5 +69,5 @@ def test_writes_go_through_the_drives_own_cache(store):
 def test_threads_and_connections_lose_nothing(store, tmp_path):
     stores = [store, store, Store.find(tmp_path)]
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(lambda row: stores[row % 3].append([Answered(row, "a")]), range(60)))
+        assert list(pool.map(lambda row: stores[row % 3].append([Answered(row, "a")]), range(60)))
     assert sorted(event.row for event in store.read(1)) == list(range(60))

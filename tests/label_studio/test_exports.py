@@ -7,7 +7,7 @@ import pytest
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
-from fewlabel.label_studio import answers_in_export, run
+from fewlabel.label_studio import answers_in_export, run, take_export
 from fewlabel.label_studio.tasks import Tasks
 
 DEEP = "[" * 100_000 + "]" * 100_000
@@ -19,16 +19,24 @@ def job(tmp_path):
     return Job.open(tmp_path / "data.csv")
 
 
-def annotation(*labels, minute=0, skipped=False):
+def annotation(*labels, minute=0, skipped=False, person=1):
     result = [{"from_name": "label", "type": "choices", "value": {"choices": labels}}] if labels else []
-    return {"completed_by": 1, "result": result, "was_cancelled": skipped, "updated_at": f"2025-01-01T10:0{minute}:00Z"}
+    return {
+        "completed_by": person,
+        "result": result,
+        "was_cancelled": skipped,
+        "updated_at": f"2025-01-01T10:0{minute}:00Z",
+    }
 
 
 def take(job, tasks, annotations):
     export = job.path.with_name("export.json")
     pairs = enumerate(zip(tasks, annotations, strict=True), start=1)
     export.write_text(json.dumps([{"id": number, **task, "annotations": given} for number, (task, given) in pairs]))
-    return answers_in_export(job, export)
+    words = answers_in_export(job, export)
+    return {row: reply.labels[0] for row, reply in words if not reply.skipped}, [
+        row for row, one in words if one.skipped
+    ]
 
 
 def test_the_latest_answer_counts_and_a_prediction_never_does(job):
@@ -143,3 +151,17 @@ def test_a_mistake_in_the_set_up_gets_one_line(job, monkeypatch):
             with pytest.raises(FewlabelError, match=message) as refusal:
                 run(job, url)
             assert "secret" not in str(refusal.value)
+
+
+def test_a_persons_update_corrects_and_another_persons_answer_collides(job):
+    def read(*annotations):
+        take(job, Tasks(job).of([0]), [list(annotations)])
+        return take_export(job, job.path.with_name("export.json")).receipt
+
+    assert read(annotation("p")).new == {0: "p"}
+    assert read(annotation("q", minute=2)).corrected == {0: "q"}
+    assert read(annotation("p")).known == 1  # The older export again.
+    both = annotation("q", minute=2), annotation("r", minute=3, person=2)
+    assert [(one.label, one.other_label) for one in read(*both).collisions] == [("q", "r")]
+    assert read(*both).known == 2
+    assert job.labeler.answers == {0: "q"}

@@ -92,7 +92,7 @@ def test_a_running_audit_shows_no_guess(report, blobs):
     pages = report(one, withhold=one.ask(5)), report(other)
     assert len({re.search(r"<img [^>]*>", page)[0] for page in pages}) == 1
     assert "held back" in section(pages[0], "doubts")
-    assert re.search(r"No label</dt>\s*<dd>5 ", pages[0])
+    assert re.search(rf"No label</dt>\s*<dd>{np.sum(one.result().source == 'none')} ", pages[0])
 
 
 def test_a_slip_is_listed_with_its_row(report, blobs):

@@ -84,7 +84,7 @@ class Client:
         self.http, self.link, self.tab = http, link, tab
 
     def send(self, path, **body):
-        return self.http.post(address(self.link, f"api/{path}"), json={"tab": self.tab, **body})
+        return self.http.post(address(self.link, f"api/{path}"), json={"tab": self.tab, "seen": 0, **body})
 
     def call(self, path, **body):
         response = self.send(path, **body)
@@ -103,5 +103,7 @@ class Client:
     def answer(self, truth):
         """Answer the next question rightly, and return its row; None at the end."""
         if question := self.question():
-            assert self.call("answer", row=question["row"], label=truth[question["row"]])["saved"]
+            assert self.call("answer", row=question["row"], seen=question["seen"], label=truth[question["row"]])[
+                "saved"
+            ]
         return question and question["row"]

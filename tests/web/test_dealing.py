@@ -2,7 +2,7 @@
 
 import io
 import json
-import threading
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
+from fewlabel.job.todo import ask_in_file
 from fewlabel.loop.events import Answered, AuditStarted
-from fewlabel.web import dealer
+from fewlabel.web import tabs
+from fewlabel.web.model_process import ModelProcess
 from tests.web.jobs import table_job, teach
 
 MANY = [f"kind_{letter}" for letter in "lkjihgfedcba"]
@@ -42,44 +43,94 @@ def test_a_silent_tab_loses_its_row_and_the_first_answer_stands(tmp_path, serve,
     job.answer([0, 1], ["owl", "owl"])
     link = serve(job)
     one, other = connect(link, "tab-1"), connect(link, "tab-2")
-    assert one.question()["row"] == one.question()["row"] == 2
-    assert other.call("answer", row=0, label="owl")["question"] is None
-    monkeypatch.setattr(dealer, "ABANDONED_AFTER", 0)
-    one.call("state", active=True)
+    monkeypatch.setattr(tabs, "HOLD_SECONDS", 0)
+    first = one.question()
     monkeypatch.undo()
-    assert other.question()["row"] == 2
+    second = other.question()
+    assert (first["row"], second["row"], one.call("state", row=2)["kept"]) == (2, 2, False)
 
-    assert other.call("answer", row=2, label="swan")["saved"]
-    again, late = other.call("answer", row=2, label="swan"), one.call("answer", row=2, label="finch")
-    assert (again["saved"], again["notice"], late["saved"]) == (False, None, False)
-    assert "answered “swan”" in late["notice"]
+    assert other.call("answer", row=2, seen=second["seen"], label="swan", by="Bo")["saved"]
+    assert other.call("answer", row=2, seen=second["seen"], label="swan", by="Bo")["notice"] is None
+    late = one.call("answer", row=2, seen=first["seen"], label="finch", by="Ann")
+    assert not late["saved"]
+    assert "Bo answered “swan” for row 2, and Ann “finch”" in late["notice"]
+    assert other.call("state", by="Bo")["own_collisions"] == [late["notice"]]
     assert [event.label for event in job.labeler.events if isinstance(event, Answered)] == ["owl", "owl", "swan"]
+    [shown] = one.call("review")["collisions"]
+    assert (shown["row"], shown["label"], shown["other"]) == (2, "swan", "finch")
+    assert one.call("answer", row=2, seen=one.call("row", row=2)["seen"], label="swan")["collisions"] == 0
 
 
-def test_answers_do_not_wait_for_the_model(tmp_path, serve, connect, monkeypatch):
-    job, truth = table_job(tmp_path, budget=None)
-    tab = connect(serve(job))
-    ask, go_on = job.labeler.ask, threading.Event()
-    monkeypatch.setattr(job.labeler, "ask", lambda *args, **options: go_on.wait(60) and ask(*args, **options))
-    try:
-        assert len({tab.answer(truth) for _ in range(6)}) == 6
-        assert len(tab.call("history", count=20)["rows"]) == 6
-    finally:
-        go_on.set()
+@pytest.mark.parametrize("order", [[None, "owl"], ["owl", None]])
+def test_a_skip_never_beats_an_answer(tmp_path, serve, connect, order):
+    job, _ = table_job(tmp_path, n_rows=9, max_error=None)
+    link = serve(job)
+    for name, label in zip("ab", order, strict=True):
+        connect(link, name).call("answer", row=4, label=label)
+    assert job.labeler.answers == {4: "owl"}
 
 
-def test_a_failing_model_is_reported_and_loses_nothing(tmp_path, serve, connect, monkeypatch):
+def test_two_servers_and_a_todo_file_never_share_a_row_nor_overrun_the_budget(tmp_path, serve, connect):
+    job, truth = table_job(tmp_path, budget=30, max_error=None)
+    in_file = ask_in_file(job, tmp_path / "todo.csv", 20)
+    one, other = (connect(serve(Job.open(job.path)), name) for name in "ab")
+    dealt = []
+    for _ in range(5):
+        dealt += [one.question()["row"], other.question()["row"]]
+        one.answer(truth), other.answer(truth)
+    assert len({*dealt, *in_file}) == 30
+    waiting = one.call("next")
+    assert (waiting["question"], waiting["others"]) == (None, [["todo.csv", 20]])
+    assert one.call("take-over")["question"]["row"] in in_file
+
+
+def test_undo_spares_a_colleagues_correction_and_can_be_sent_twice(tmp_path, serve, connect):
     job, truth = table_job(tmp_path)
     tab = connect(serve(job))
+    first = tab.question()
+    tab.answer(truth)
+    second = tab.question()
+    tab.answer(truth)
+    assert job.labeler.answers[first["row"]] == truth[first["row"]]
+    wrong = next(name for name in job.labeler.classes if name != truth[first["row"]])
+    job.answer([first["row"]], [wrong], by="Bo")
+    for _ in range(2):
+        assert tab.call("undo", row=second["row"], seen=second["seen"])["question"]["row"] == second["row"]
+    assert "Bo has answered" in tab.call("undo", row=first["row"], seen=first["seen"])["notice"]
+    assert job.labeler.answers == {first["row"]: wrong}
 
-    def fail(*args, **options):
-        raise FewlabelError("Out of luck.")
 
-    monkeypatch.setattr(job.labeler, "ask", fail)
+@pytest.fixture
+def model_processes(monkeypatch):
+    """Return a list that gains the `ModelProcess` of each server."""
+    made, start = [], ModelProcess.__init__
+    monkeypatch.setattr(ModelProcess, "__init__", lambda self, *given: (made.append(self), start(self, *given))[1])
+    return made
+
+
+def test_answers_do_not_wait_for_the_model(tmp_path, serve, connect, model_processes):
+    job, truth = table_job(tmp_path, budget=None)
+    tab = connect(serve(job))
+    model_processes[0].process.send_signal(signal.SIGSTOP)
+    assert len({tab.answer(truth) for _ in range(6)}) == 6
+    assert len(tab.call("history", count=20)["rows"]) == 6
+
+
+def test_a_model_that_dies_is_started_again_and_its_failure_is_reported(tmp_path, serve, connect, model_processes):
+    job, truth = table_job(tmp_path)
+    tab, data = connect(serve(job)), job.path.read_bytes()
+    job.path.unlink()
+    model_processes[0].process.kill()
     row = tab.answer(truth)
-    tab.call("review")  # waits for the background thread
-    assert "Out of luck." in tab.call("state")["trouble"]
+    tab.call("upcoming")  # waits for the fit
+    assert "Your answers are safe" in tab.call("state")["trouble"]
     assert job.labeler.answers == {row: truth[row]}
+    job.path.write_bytes(data)
+    question = tab.call("next")["question"]
+    tab.call("answer", row=question["row"], label=truth[question["row"]])
+    assert tab.call("review")["collisions"] == []
+    tab.call("upcoming")
+    assert tab.call("state")["trouble"] is None
 
 
 @pytest.mark.parametrize("options", [{"prior_column": "llm"}, {"predictions": "llm", "score": "sure"}])
@@ -91,7 +142,7 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         seen = tab.question()
         assert len(seen["suggestions"]) == 9
         tab.call("certify")
-        [audit] = [event for event in job.labeler.events if isinstance(event, AuditStarted)]
+        [audit] = [event.claim for event in job.labeler.events if isinstance(event, AuditStarted)]
         assert seen["row"] not in audit.order
 
     for _ in range(3):
@@ -108,33 +159,24 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         assert {one["row"] for one in listed} == job.labeler.answers.keys()
         exported = pd.read_csv(io.BytesIO(tab.send("export", format="csv").content))
         assert exported.label_source[row] == "none"
-        assert row in Job.open(job.path).open_rows()
         assert tab.call("answer", row=row, label=truth[row])["question"]["suggestions"] == []
     assert tab.call("undo", row=row)["question"]["suggestions"] == []
 
 
-def test_rows_dealt_while_an_audit_is_frozen_stay_out_of_it(tmp_path, serve, connect, monkeypatch):
+def test_rows_that_were_shown_with_suggestions_stay_out_of_an_audit_started_elsewhere(tmp_path, serve, connect):
     job, truth = table_job(tmp_path, MANY, n_rows=400, budget=None)
     teach(job, truth, 30)
-    tab = connect(serve(job))
-    labeler, dealt, freezing = job.labeler, threading.Event(), threading.Event()
-
-    def audit_slowly(exclude):
-        freezing.set()
-        dealt.wait(60)
-        labeler.certify_now(exclude)
-
-    monkeypatch.setattr(labeler, "advance", audit_slowly)
-    tab.answer(truth)
-    freezing.wait(60)
-    seen = [tab.answer(truth) for _ in range(3)] + [tab.question()["row"]]
-    dealt.set()
-    tab.call("review")  # waits for the background thread
-    [audit] = [event for event in labeler.events if isinstance(event, AuditStarted)]
-    assert (audit.tiers[seen] == len(audit.allowed)).all()
-    assert tab.question()["suggestions"] == []
-    tab.answer(truth)
-    assert tab.question()["row"] == labeler.status().waiting_for
+    link = serve(job)
+    staying, leaving = connect(link, "a"), connect(link, "b")
+    shown = [staying.question(), leaving.question()]
+    assert all(question["suggestions"] for question in shown)
+    leaving.call("leave")
+    Job.open(job.path).labeler.certify_now()
+    [claim] = [event.claim for event in job.labeler.events if isinstance(event, AuditStarted)]
+    assert (claim.tiers[[question["row"] for question in shown]] == len(claim.allowed)).all()
+    staying.answer(truth)
+    question = staying.question()
+    assert (question["row"], question["suggestions"]) == (job.labeler.status().waiting_for, [])
 
 
 def test_a_wide_array_shows_its_first_numbers(tmp_path, serve, connect):

@@ -14,7 +14,7 @@ from fewlabel.web.server import running
 from tests.web.jobs import image_job, table_job
 from tests.web.people import address
 
-ANSWER = {"tab": "one", "row": 0, "label": "owl"}
+ANSWER = {"tab": "one", "row": 0, "seen": 0, "label": "owl"}
 
 
 def test_other_hosts_sites_and_runs_are_refused(tmp_path, serve, http):

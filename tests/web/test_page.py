@@ -106,8 +106,9 @@ def test_in_an_audit_undo_warns_and_a_new_class_may_split(tmp_path, serve, visit
     assert person.moved_on() == row
     person.sees("#notice", "never removes one")
 
+    person.answer(truth[row])
     while not job.labeler.status().certificate:
-        teach(job, truth, 10)
+        person.answer(truth[person.row])
     expect(person.page.locator("#certificate")).to_be_visible()
     person.press("Alt+c")
     person.page.get_by_role("button", name="Add a class").click()

@@ -104,7 +104,7 @@ def test_two_tabs_get_different_rows_and_a_closed_tab_gives_its_row_back(tmp_pat
     abandoned = other.row
     assert abandoned not in [one.answer(truth[one.row]) for _ in range(4)] + [one.row]
     one.press(one.hot_keys()[truth[one.row]])
-    one.sees("#waiting", "Waiting for 1 row that others have open")
+    one.sees("#waiting", "Waiting for 1 row with")
     other.page.goto("about:blank")
     assert one.moved_on() == abandoned
     one.answer(truth[abandoned])

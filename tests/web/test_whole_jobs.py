@@ -93,6 +93,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(tmp_path, serve, visit,
     person.type("long")
     check()
     while not job.labeler.done:
+        job.labeler.release()
         teach(job, truth, 20)
     page.reload()
     person.sees("#finished", "certified")

@@ -1,1 +1,1 @@
-"""The bound on the machine's errors, and the plan for reaching it."""
+"""Claims about frozen labels, their exact test, and the certificate."""

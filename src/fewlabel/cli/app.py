@@ -26,6 +26,7 @@ class _Commands(click.Group):
         labeling.label,
         labeling.ask,
         labeling.answer,
+        labeling.release,
         steering.status,
         steering.classes,
         steering.certify,

@@ -22,6 +22,7 @@ cache_option = click.option("--cache", type=PATH, metavar="DIR", help="Keep slow
 port_option = click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The page's port.")
 no_browser_option = click.option("--no-browser", is_flag=True, help="Print the page's address, and open no browser.")
 
+_YES = "fewlabel.yes"
 _KINDS = ("number", "category", "date", "text", "image", "ignore")
 _METHODS = ("graph", "tcm", "bands")
 
@@ -130,6 +131,11 @@ def output_was_named() -> bool:
     return click.get_current_context().get_parameter_source("output") != click.core.ParameterSource.DEFAULT
 
 
+def said_yes() -> bool:
+    """Say whether the user gave ``--yes`` to the running command."""
+    return click.get_current_context().meta.get(_YES, False)
+
+
 def job_flags(*left_out: str) -> Callable[[Command], Command]:
     """Add the job's flags to a command, which gets those that the user gave as its parameter `given`."""
     flags = {flag: details for flag, details in _FLAGS.items() if flag not in left_out}
@@ -144,9 +150,11 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
                         given[name] = parse(value)
                     except ValueError as error:
                         raise click.BadParameter(f"{error}.", param_hint=flag) from None
+            click.get_current_context().meta[_YES] = values.pop("yes")
             with _cluster(given.pop("scheduler", None)):
                 command(given=given, **values)
 
+        click.option("--yes", is_flag=True, help="Go ahead with a change that costs the certificate.")(with_flags)
         for flag, (name, metavar, _, text) in reversed(flags.items()):
             click.option(flag, name, metavar=metavar, multiple=flag in _REPEATABLE, help=text)(with_flags)
         return with_flags

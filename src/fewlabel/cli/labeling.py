@@ -1,4 +1,4 @@
-"""The commands that put questions to a person: label, ask and answer."""
+"""The commands that put questions to a person: label, ask, answer and release."""
 
 import re
 from pathlib import Path
@@ -8,8 +8,8 @@ import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import check_output, on_job
-from fewlabel.cli.words import command, counted, say, say_intake, say_next
+from fewlabel.cli.opening import check_output, on_job, with_consent
+from fewlabel.cli.words import command, counted, listed, say, say_intake, say_next, say_status
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
@@ -37,8 +37,11 @@ def label(
     """Start or resume a job in the browser."""
     job, _ = on_job(data, folder, given, lambda job: None)
     if label_studio is None:
+        from fewlabel.job.job import Job
         from fewlabel.web.server import serve
 
+        if job.is_new or job.appended:  # Let go of the features, which only the model's own process needs.
+            job = Job.read(data, folder, {})
         serve(job, host=host, port=port, open_browser=not no_browser)
     else:
         from fewlabel.label_studio import run
@@ -51,19 +54,17 @@ def label(
 @flags.data_argument
 @click.option("-n", "--count", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="How many.")
 @flags.output_option("A .csv or .xlsx file.", "todo.csv")
-@click.option("--others", is_flag=True, help="Leave out the rows that someone is still answering.")
+@click.option("--others", is_flag=True, help="Leave the rows of an earlier file of this name with whoever has it.")
 @flags.job_option
 @flags.job_flags()
 def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None, given: Given) -> None:
     """Write the next questions to a to-do file."""
     from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.todo import write_todo
+    from fewlabel.job.todo import ask_in_file
 
     def write(job: "Job") -> int:
         with overwriting(output, job.label_column, job, named=flags.output_was_named()):
-            rows = job.labeler.ask(count, exclude=job.open_rows() if others else ())
-            write_todo(job, rows, output)
-        return len(rows)
+            return len(ask_in_file(job, output, count, others=others))
 
     check_output(output, data)
     job, written = on_job(data, folder, given, write)
@@ -73,6 +74,10 @@ def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None,
         say(f"Wrote {counted(written, 'question')} {purpose} to {output}.")
         say(f"Fill in its column {job.label_column!r}, or put an x under 'skip' where you cannot tell.")
         say(f"Next: {command('answer', data, folder, output)}")
+    elif not status.done:
+        say(f"Others have all the questions that can be asked now, so {output} has no rows.")
+        say_status(status)
+        say(f"Wait for their answers, or take the rows back: {command('release', data, folder)}")
     else:
         say(f"No questions are left, so {output} has no rows.")
         say_next(status, data, folder)
@@ -81,36 +86,62 @@ def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None,
 @click.command()
 @flags.data_argument
 @click.argument("todo", type=flags.PATH)
+@click.option("--replace", is_flag=True, help="Let the file's labels replace any others that their rows have.")
 @click.option("--todo-delimiter", metavar="MARK", help="As --delimiter, for TODO.")
 @click.option("--todo-encoding", metavar="NAME", help="As --encoding, for TODO.")
 @click.option("--todo-sheet", metavar="NAME", help="As --sheet, for TODO.")
 @click.option("--todo-header-row", type=click.IntRange(1), metavar="N", help="As --header-row, for TODO.")
 @flags.job_option
 @flags.job_flags()
-def answer(data: Path, todo: Path, folder: Path | None, given: Given, **reading: Any) -> None:
+def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Given, **reading: Any) -> None:
     """Take the answers in a to-do file.
 
     TODO may also be an export in which labels were corrected, or Label Studio's JSON export.
     """
     from fewlabel.files.options import ReadOptions
-    from fewlabel.files.reading import read_table
     from fewlabel.job.exports import answers_in_file
+    from fewlabel.job.todo import read_answer_table
 
     def take(job: "Job") -> "Intake":
         if todo.suffix.lower() == ".json":
-            from fewlabel.label_studio import answers_in_export
+            from fewlabel.label_studio import take_export
 
-            return job.answer_file(todo, *answers_in_export(job, todo))
+            return with_consent(lambda if_costly: take_export(job, todo, if_costly, replace=replace))
         try:
             options = ReadOptions(**{name.removeprefix("todo_"): value for name, value in reading.items()})
-            cells, skips = answers_in_file(job, read_table(todo, options))
+            file = answers_in_file(job, read_answer_table(job, todo, options))
         except FewlabelError as error:  # The reader's advice names the flags that are for DATA.
             raise FewlabelError(re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", str(error))) from None
-        return job.answer_file(todo, cells, skips)
+        return with_consent(lambda if_costly: job.take_file(file, if_costly, replace=replace))
 
     if not todo.is_file():
         raise FewlabelError(f"There is no file {todo}.")
     job, intake = on_job(data, folder, given, take)
     say_intake(intake, str(todo))
     job.labeler.advance()  # `status` reads only the log, so the decisions that are due go into it now.
+    say_next(job.labeler.status(), data, folder)
+
+
+@click.command()
+@flags.data_argument
+@click.argument("holder", required=False)
+@flags.job_option
+@flags.job_flags()
+def release(data: Path, holder: str | None, folder: Path | None, given: Given) -> None:
+    """Take open questions back, so that others get them.
+
+    HOLDER is a to-do file or a person, as `status` names them. By default, all open questions come back.
+    """
+
+    def take_back(job: "Job") -> list[int]:
+        held = job.labeler.status().open_questions
+        chosen = [
+            who for who in held if holder in (None, who, who.rpartition(" (")[0]) or Path(holder or "").name == who
+        ]
+        if holder and not chosen:
+            raise FewlabelError(f"{holder!r} has no open questions. They are with {listed(held) or 'no one'}.")
+        return job.labeler.release([row for who in chosen for row in held[who]])
+
+    job, rows = on_job(data, folder, given, take_back)
+    say(f"Took back {counted(len(rows), 'question')}. An answer that still comes in is not lost.")
     say_next(job.labeler.status(), data, folder)

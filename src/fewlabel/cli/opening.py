@@ -1,15 +1,19 @@
 """What commands do before their own work: open the job, and check the file that they will write."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from fewlabel.cli.flags import Given
+import click
+
+from fewlabel.cli.flags import Given, said_yes
 from fewlabel.cli.words import counted, say, say_columns, say_intake
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import CertificateCostError, FewlabelError
 
 if TYPE_CHECKING:
     from fewlabel.job.job import Job
+    from fewlabel.loop.journal import IfCostly
 
 T = TypeVar("T")
 
@@ -21,7 +25,8 @@ def on_job(
     from fewlabel.job.job import Job
     from fewlabel.job.store import JobExistsError
 
-    job = Job.prepare(data, folder, **given)
+    job = Job.read(data, folder, given)
+    with_consent(job.take_in_changes, f"Column {job.label_column!r} of {job.name} has changed. ")
     if not quiet:
         introduce(job)
     outcome = work(job)
@@ -34,13 +39,27 @@ def on_job(
     return job, outcome
 
 
+def with_consent(change: Callable[["IfCostly"], T], cause: str = "", *, asked_for: bool = False) -> T:
+    """Make a change that may cost the certificate, but say so first.
+
+    At a terminal the user is asked. A script needs ``--yes``, unless that very cost is what its flag `asked_for`.
+    """
+    at_terminal = sys.stdin is not None and sys.stdin.isatty()
+    try:
+        return change("warn" if said_yes() or (asked_for and not at_terminal) else "refuse")
+    except CertificateCostError as error:
+        if at_terminal and click.confirm(f"{cause}{error} Go ahead?", err=True):
+            return change("confirmed")
+        raise FewlabelError(f"{cause}{error} Nothing was changed. To go ahead, add --yes.") from None
+
+
 def introduce(job: "Job") -> None:
     """Tell how a new job took its data, or what a resumed one found changed in it."""
     if job.is_new or job.appended:
         say_columns(job)
     if job.appended:
         say(f"{counted(job.appended, 'new row')} joined the job. No earlier certificate covers them.")
-    if job.intake.news or job.intake.outdated:
+    if (receipt := job.intake.receipt).changes or receipt.outdated or receipt.collisions:
         say_intake(job.intake, f"column {job.label_column!r}")
 
 

@@ -28,8 +28,8 @@ _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed
 @flags.job_flags()
 def export(data: Path, output: Path, answers_only: bool, folder: Path | None, given: Given) -> None:
     """Write the data with a label on every row."""
+    from fewlabel.job.folders import job_folder
     from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.place import job_folder
     from fewlabel.job.rescue import export_answers
 
     def write(job: "Job") -> "Result":
@@ -46,8 +46,8 @@ def export(data: Path, output: Path, answers_only: bool, folder: Path | None, gi
     else:
         job, result = on_job(data, folder, given, write)
         _say_written(result, output)
-        if job.labeler.status().stage == "auditing" and job.open_rows():
-            say("The rows of open questions get no guess while the audit runs.")
+        if job.labeler.status().stage == "auditing":
+            say("The rows that the audit may yet ask about get no guess, and so fewer rows may count as certified.")
 
 
 @click.command()
@@ -95,15 +95,15 @@ def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Giv
 @flags.job_flags(*flags.AUDIT_FLAGS)
 def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
     """Complete a partly labeled file in one go; keeps no job."""
+    from fewlabel.job.folders import passing_cache
     from fewlabel.job.job import Job
     from fewlabel.job.options import Options
     from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.place import passing_cache
 
     check_output(output, data)
     guard = overwriting(output, given.get("label_column", Options.label_column))
     with guard, passing_cache(cache, data.absolute(), given) as folder:
-        job = Job(data, given | {"max_error": None}, folder=folder)
+        job = Job.in_memory(data, given | {"max_error": None}, folder)
         if not job.labeler.answers and (job.result().source == "none").all():
             raise FewlabelError(
                 f"{job.name} has no labels in a column {job.label_column!r} to learn from. "
@@ -120,9 +120,7 @@ def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
     from fewlabel.report.html import write_report
 
     describe = Rows(job).describe
-    write_report(
-        path, job.labeler, title=title, describe_row=describe, withhold=job.open_rows(), curves=curves, like=job.origins
-    )
+    write_report(path, job.labeler, title=title, describe_row=describe, curves=curves, like=job.origins)
     note_written(path)
 
 

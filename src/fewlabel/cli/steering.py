@@ -9,7 +9,7 @@ import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import on_job
+from fewlabel.cli.opening import on_job, with_consent
 from fewlabel.cli.words import counted, listed, say, say_next
 from fewlabel.errors import FewlabelError
 
@@ -27,9 +27,9 @@ Pair = tuple[str, str] | None
 @flags.job_flags()
 def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None:
     """Say where a job stands, and what to do next."""
-    from fewlabel.job.glance import glance
+    from fewlabel.job.quick_status import quick_status
 
-    found, started = (None, True) if given else glance(data, folder)
+    found, started = (None, True) if given else quick_status(data, folder)
     if found is None:
         found = on_job(data, folder, given, _advance, quiet=as_json)[0].labeler.status()
     if as_json:
@@ -66,7 +66,7 @@ def classes(
         say(f"  {name}: {counted(counts[name], 'answer')}")
     if not job.labeler.classes:
         say("There are no classes yet.")
-    if split and (rows := [row for row, name in answers.items() if name == split[0]]):
+    if split and (rows := [row for row, name in answers.items() if str(name) == split[0]]):
         say(f"Check the answers of {split[0]!r}, and correct those that are now {split[1]!r}: rows {listed(rows)}.")
     if merge or split:
         say_next(job.labeler.status(), data, folder)
@@ -100,17 +100,17 @@ def _advance(job: "Job") -> None:
 
 
 def _change_classes(labeler: "Labeler", add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair) -> None:
-    names = labeler.classes
+    named = {str(name): name for name in labeler.classes}
     for name in [*(merge or ()), *(rename or split or ())[:1]]:
-        if name not in names:
-            raise FewlabelError(f"There is no class {name!r}. The job has {listed(map(repr, names)) or 'none yet'}.")
-    if rename and rename[1].strip() in names:
+        if name not in named:
+            raise FewlabelError(f"There is no class {name!r}. The job has {listed(map(repr, named)) or 'none yet'}.")
+    if rename and rename[1].strip() in named:
         raise FewlabelError(f"There is a class {rename[1]!r} already. To make the two one, use --merge.")
     if (pair := merge or split) and pair[0] == pair[1].strip():
         raise FewlabelError("Name two different classes.")
     if pair := rename or merge:
-        labeler.rename_class(pair[0], pair[1].strip())
+        labeler.rename_class(named[pair[0]], named.get(pair[1].strip(), pair[1].strip()))
     if split:
-        labeler.add_class(split[1].strip(), split_from=split[0])
+        with_consent(lambda cost: labeler.add_class(split[1].strip(), named[split[0]], if_costly=cost), asked_for=True)
     for name in add:
-        labeler.add_class(name.strip())
+        labeler.add_class(named.get(name.strip(), name.strip()))

@@ -54,7 +54,7 @@ def simulate(
 ) -> None:
     """Replay a labeled file to see what a job would cost."""
     from fewlabel.job import simulation
-    from fewlabel.job.place import passing_cache
+    from fewlabel.job.folders import passing_cache
 
     if report:
         check_report(report, data)

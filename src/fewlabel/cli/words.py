@@ -70,11 +70,15 @@ def say_columns(job: "Job") -> None:
 
 def say_intake(intake: "Intake", origin: str) -> None:
     """Tell what a file's labels added to the job."""
-    counts = {"new answer": len(intake.new), "correction": len(intake.corrected), "skip": len(intake.skipped)}
+    receipt = intake.receipt
+    counts = {"new answer": len(receipt.new), "correction": len(receipt.corrected), "skip": len(receipt.skipped)}
     news = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing new"
-    say(f"Took {news} from {origin}" + (f"; the job had {intake.known:,} already." if intake.known else "."))
-    if intake.outdated:
-        say(f"Kept the later corrections of these rows: {listed(intake.outdated)}. To undo one, use a new file.")
+    say(f"Took {news} from {origin}" + (f"; the job had {receipt.known:,} already." if receipt.known else "."))
+    if receipt.outdated:
+        say(f"Kept the later corrections of these rows: {listed(receipt.outdated)}. To undo them, add --replace.")
+    if receipt.collisions:
+        rows = listed(collision.row for collision in receipt.collisions)
+        say(f"Someone else had answered these rows differently, and their answers stand: {rows}.")
     if intake.respelled:
         say(f"Read {listed(f'{typed!r} as {name!r}' for typed, name in intake.respelled.items())}.")
     if intake.classes:
@@ -89,6 +93,12 @@ def say_status(status: "Status") -> None:
     say(status.message)
     if status.waiting_for is not None:
         say(f"The audit is waiting for row {status.waiting_for}: later answers count once it is answered or skipped.")
+    if status.open_questions and not status.done:
+        held = (f"{counted(len(rows), 'row')} with {who}" for who, rows in status.open_questions.items())
+        say(f"Open questions: {listed(held)}.")
+    if status.collisions:
+        say(f"Two people answered differently, each without seeing the other: {listed(status.collisions)}.")
+        say("Settle these in the page's Review, or with `fewlabel answer --replace` and a file of rows and labels.")
     if status.certificate:
         say(str(status.certificate))
 

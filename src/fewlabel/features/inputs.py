@@ -84,4 +84,7 @@ def read_embeddings(source: Any, rows: int) -> np.ndarray:
 
 def with_embeddings(frame: "pd.DataFrame", embeddings: np.ndarray) -> "pd.DataFrame":
     """Return the frame with a matrix's rows as a list-valued column."""
-    return frame.assign(**{EMBEDDINGS_COLUMN: list(embeddings)})
+    import pandas as pd
+
+    column = pd.Series(list(embeddings), index=frame.index, name=EMBEDDINGS_COLUMN, dtype=object)
+    return pd.concat([frame.drop(columns=EMBEDDINGS_COLUMN, errors="ignore"), column], axis=1)

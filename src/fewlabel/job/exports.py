@@ -1,15 +1,13 @@
 """An export that comes back with corrections."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.resaving import same_cell
 from fewlabel.files.table import Table
 from fewlabel.job.identity import locate
+from fewlabel.job.intake import AnswerFile
 from fewlabel.job.job import Job
-from fewlabel.job.snapshots import Edits, edits_by_job
 from fewlabel.job.todo import answers_in_todo
 
 _STEADY = 0.9  # A column with fewer of its cells as they were has been rewritten by a spreadsheet.
@@ -20,7 +18,7 @@ def is_export(table: Table, label_column: str) -> bool:
     return f"{label_column}_source" in table.columns
 
 
-def corrections_in(job: Job, export: Table) -> Edits | None:
+def corrections_in(job: Job, export: Table) -> AnswerFile | None:
     """Return the labels changed in one of the job's exports, by the job's rows. None if it is not one of them.
 
     Raises
@@ -28,6 +26,8 @@ def corrections_in(job: Job, export: Table) -> Edits | None:
     FewlabelError
         If it is not certain which row a changed label belongs to.
     """
+    from fewlabel.job.snapshots import edits_by_job  # It needs pandas, which is slow to import.
+
     rows = rows_of(job, export)
     if (edits := edits_by_job(export, job.store, job.label_column, rows)) is None:
         return None
@@ -37,11 +37,12 @@ def corrections_in(job: Job, export: Table) -> Edits | None:
             f"Row {strangers[0]} of {name} (counting from 0) is no row of {job.name}: cells other than its label were "
             "changed. Restore them, or delete that row."
         )
-    return replace(edits, cells={int(rows[line]): cell for line, cell in edits.cells.items()})
+    cells = {int(rows[line]): cell for line, cell in edits.cells.items()}
+    return AnswerFile(export.path, "export", cells, seen=edits.seen)
 
 
-def answers_in_file(job: Job, table: Table) -> tuple[dict[int, str], list[int]]:
-    """Return the labels that a person has put in a to-do file or an export, by row, and the rows skipped."""
+def answers_in_file(job: Job, table: Table) -> AnswerFile:
+    """Return the labels that a person has put in a to-do file or an export."""
     if not is_export(table, job.label_column):
         return answers_in_todo(job, table)
     if (edits := corrections_in(job, table)) is None:
@@ -50,7 +51,7 @@ def answers_in_file(job: Job, table: Table) -> tuple[dict[int, str], list[int]]:
             "the machine's labels. Put them in a file of the two columns 'row' (counting from 0) and "
             f"{job.label_column!r}."
         )
-    return edits.cells, []
+    return edits
 
 
 def rows_of(job: Job, export: Table) -> np.ndarray:

@@ -1,93 +1,102 @@
-"""What the labels in a file add to a job, so that reading a file twice, or an older one, loses nothing."""
+"""Labels that people have typed in a file, as answers that say what their authors had seen."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.spelling import settle
-from fewlabel.job.store import Store
-from fewlabel.loop.events import Answered, ClassRenamed, Event
+from fewlabel.loop.answers import Answer, Receipt
+from fewlabel.loop.classes import Classes, as_text
+from fewlabel.loop.events import DATA
 from fewlabel.loop.state import State
 
+FILE = "file:"  #: How the channel of every file starts.
+_CLOCK_SLACK = 0.02  # Seconds by which a file's time may lag behind the clock.
 
-@dataclass
+
+@dataclass(frozen=True)
+class AnswerFile:
+    """What people have put in one file."""
+
+    path: Path
+    #: A to-do file from `fewlabel ask`, a file of rows and labels that someone typed, or a corrected export.
+    kind: Literal["todo", "typed", "export"]
+    cells: dict[int, str]  #: The labels, by row.
+    skips: list[int] = field(default_factory=list)
+    seen: int = 0  #: For an export, the length of the log when it was written.
+
+
+@dataclass(frozen=True)
 class Intake:
-    """The labels of a file, sorted by what they mean to the job."""
+    """What a file's labels came to."""
 
-    new: dict[int, str] = field(default_factory=dict)
-    corrected: dict[int, str] = field(default_factory=dict)
-    skipped: list[int] = field(default_factory=list)
-    known: int = 0  #: The job has these already.
-    outdated: list[int] = field(default_factory=list)  #: Rows whose later correction stands.
-    respelled: dict[str, str] = field(default_factory=dict)  #: Typed labels, each with the class it was taken for.
-    classes: list[str] = field(default_factory=list)  #: Classes that are new to the job.
+    receipt: Receipt = field(default_factory=Receipt)
+    respelled: dict[str, Any] = field(default_factory=dict)  #: Typed labels, each with the class it was taken for.
+    classes: list[Any] = field(default_factory=list)  #: Classes that are new to the job.
 
-    @property
-    def news(self) -> dict[int, str | None]:
-        """What to tell the labeler."""
-        return {**self.new, **self.corrected, **dict.fromkeys(self.skipped)}
+    @classmethod
+    def of(cls, receipt: Receipt, meant: Mapping[str, Any], classes: list[Any]) -> "Intake":
+        """Return the intake of labels that were taken as `meant`, by a job that had these classes."""
+        taken = dict.fromkeys([*receipt.new.values(), *receipt.corrected.values()])
+        respelled = {cell: label for cell, label in meant.items() if cell != as_text(label)}
+        return cls(receipt, respelled, [label for label in taken if label not in set(classes)])
 
 
-def former_names(events: Iterable[Event]) -> dict[str, str]:
-    """Return the present name of each class that was renamed or merged away."""
-    names: dict[str, str] = {}
-    for event in events:
-        if isinstance(event, ClassRenamed):
-            names = {old: event.new if new == event.old else new for old, new in names.items()}
-            names[event.old] = event.new
-    return names
+def classes_meant(typed: Iterable[str], classes: Classes, declared: list[str], origin: str = "") -> dict[str, Any]:
+    """Return the class that each typed label means. See `settle`.
 
-
-def review(
-    path: Path,
-    cells: Mapping[int, str],
-    events: list[Event],
-    *,
-    classes: list[str],
-    declared: bool,
-    skips: Iterable[int] = (),
-    unchanged: Collection[int] = (),
-) -> Intake:
-    """Compare the label cells of the file at `path` with a job's events.
-
-    A label that differs from the job's is a correction, unless the job's came later: either the cell is `unchanged`
-    since this file was last read, or the row once had that label and was corrected after the file was saved.
+    Parameters
+    ----------
+    typed : iterable of str
+    classes : Classes
+        Those of the job, which need not be text if it is shared with Python.
+    declared : list of str
+        The classes that the user listed, if any.
+    origin : str, optional
+        The name of the file, for a refusal.
     """
+    names = classes.by_text()
+    former = {text: as_text(name) for text, name in names.items()}
     try:
-        meant = settle(cells.values(), classes, declared=declared, renamed=former_names(events))
+        meant = settle(typed, list(map(as_text, classes.names)) or declared, declared=bool(declared), renamed=former)
     except FewlabelError as error:
-        raise FewlabelError(f"{path.name}: {error}") from None
-    state, saved = State(events), path.stat().st_mtime
-    history: dict[int, list[Answered]] = {}
-    for event in events:
-        if isinstance(event, Answered) and event.label is not None and event.row in cells:
-            history.setdefault(event.row, []).append(event)
-
-    intake = Intake(skipped=[row for row in skips if not state.touched(row)])
-    for row, cell in cells.items():
-        if row not in state.answers:
-            intake.new[row] = meant[cell]
-            continue
-        labels = [state.classes.name(state.classes.number(event.label)) for event in history[row]]
-        if meant[cell] == labels[-1]:
-            intake.known += 1
-        elif row in unchanged or (meant[cell] in labels and saved < (history[row][-1].at or 0)):
-            intake.outdated.append(row)
-        else:
-            intake.corrected[row] = meant[cell]
-    intake.respelled = {cell: label for cell, label in meant.items() if cell != label}
-    intake.classes = [label for label in dict.fromkeys(meant.values()) if label not in classes]
-    return intake
+        raise FewlabelError(f"{origin}: {error}" if origin else str(error)) from None
+    numbered = bool(names) and all(type(name) is int for name in classes.names)
+    return {cell: names.get(text, int(text) if numbered and _is_int(text) else text) for cell, text in meant.items()}
 
 
-def recall(store: Store, name: str) -> dict[int, str]:
-    """Return the label cells that a file held when the job last took answers from it."""
-    fact = store.get(name, "rows", "cells")
-    with store.decoding(f"its entry {name!r}"):
-        return dict(zip(map(int, fact.get("rows", ())), map(str, fact.get("cells", ())), strict=True))
+def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, replace: bool = False) -> list[Answer]:
+    """Return a file's labels and skips as answers. With `replace`, they correct whatever the job has."""
+    history, kind = state.history, f"{FILE}{file.kind}:"
+    channel, saved = kind + str(file.path.resolve()), file.path.stat().st_mtime
+
+    def answer(row: int, label: Any) -> Answer:
+        seen, repeats = file.seen, FILE if file.kind == "todo" else kind
+        if file.kind == "typed" and history.awaited_since(row, FILE):
+            repeats = FILE  # A to-do file that has lost its other columns.
+        elif file.kind == "typed":
+            # Typing a row's number means to set its label, but cannot mean an answer that came after the file.
+            standing = history.standing(row)
+            seen = 0 if standing and (standing.event.at or 0) > saved + _CLOCK_SLACK else state.seen
+        own = history.last_reply(row, channel)
+        edited = file.kind != "todo" and own is not None and state.label_in(own) != label
+        if replace:
+            return Answer(row, label, state.seen, channel, file.path.name)
+        return Answer(row, label, seen, channel, file.path.name, repeats=None if edited else repeats)
+
+    return [*(answer(row, meant[cell]) for row, cell in file.cells.items()), *(answer(row, None) for row in file.skips)]
 
 
-def remember(store: Store, name: str, cells: Mapping[int, str]) -> None:
-    """Keep what `recall` returns."""
-    store.set(name, {"rows": list(cells), "cells": list(cells.values())})
+def column_answers(labels: Mapping[int, Any], edited: Iterable[int], seen: int, name: str) -> list[Answer]:
+    """Return the changed cells of the data's label column as answers. Those `edited` had another label before."""
+    # An empty cell that is filled with a label which the row has had, as when an export replaces the data, is not new.
+    repeats: dict[int, str | None] = dict.fromkeys(edited)
+    return [
+        Answer(row, label, seen, DATA, name, given=True, repeats=repeats.get(row, "")) for row, label in labels.items()
+    ]
+
+
+def _is_int(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 20 and str(int(text)) == text

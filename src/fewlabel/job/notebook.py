@@ -1,27 +1,30 @@
-"""A labeler that keeps its events on disk, for data that lives in Python."""
+"""A job on disk, for data that lives in Python."""
 
-import os
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
-from fewlabel.features.arrays import is_sparse
+from fewlabel.features.encoder import Encoder
 from fewlabel.features.inputs import as_frame, as_matrix
-from fewlabel.job.place import job_folder
+from fewlabel.job import fingerprints
+from fewlabel.job.folders import NO_FILE, job_folder
+from fewlabel.job.options import Options, stored_options
+from fewlabel.job.spelling import settle_guesses
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.labeler import Labeler
+from fewlabel.loop.classes import as_labels, as_text
 from fewlabel.loop.state import State
 
-_TOLERANCE = 1e-4  # Embeddings or principal components computed again differ in their last digits.
-_BATCH_ROWS = 4_096
 _UNSTORABLE = ("method", "prior", "encoder")
-_UNKNOWN_ORIGIN = Path(os.devnull, "unknown")  # Data from no known file counts as private.
 
 
 def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> Labeler:
     """Start or resume a job in the folder `path`, so that a notebook's restart loses nothing.
+
+    It is the same kind of job as the command line's, so the page and to-do files can share the folder.
 
     Parameters
     ----------
@@ -44,75 +47,85 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
         raise FewlabelError("open_job takes either X or predictions.")
     folder = job_folder(Path(path), Path(path))
     store = Store.find(folder) or Store()
-    if store.get("options"):
-        raise FewlabelError(f"The job in {folder} belongs to a file. Use it from the command line.")
-    state, known = State(store.read(0)), store.get("rows", "prints")
-    audited = {name: list(options[name]) for name in ("predictions", "score") if options.get(name) is not None}
-    prints = _fingerprints(audited if X is None else X)
-    settings = dict(options)
-    if state.seen:
-        _check_same(known["prints"][: state.n_rows], prints, folder)
-        stored = {name: getattr(state, name) for name in ("max_error", "confidence_level", "budget")}
-        model = store.get("method")
-        if missing := [name for name in model.pop("passed", ()) if name not in options]:
-            raise FewlabelError(
-                f"The job in {folder} was last opened with a {missing[0]} of yours, which it cannot store. Pass it "
-                f"again, or go on without it: {missing[0]}={'graph' if missing[0] == 'method' else None!r}."
-            )
-        settings = stored | {"random_state": state.seed} | model | options
-        prints[: state.n_rows] = known["prints"][: state.n_rows]  # Or small differences could add up.
-    store.set("rows", {"prints": prints})  # It binds only the rows that the log then takes in.
+    state, known = State(store.read(0)), store.get("rows")
+    stored = stored_options(store, state) or Options()
+    from_file, passed_before = known.get("from_file", False), store.get("python").get("passed", [])
+    rows = _checked_rows(known, X, options, state.n_rows, folder)
+    if missing := [name for name in passed_before if name not in options]:
+        raise FewlabelError(
+            f"The job in {folder} was last opened with a {missing[0]} of yours, which it cannot store. Pass it "
+            f"again, or go on without it: {missing[0]}={'graph' if missing[0] == 'method' else None!r}."
+        )
+    limits = {"max_error": stored.max_error, "confidence_level": stored.confidence_level, "budget": stored.budget}
+    settings: dict[str, Any] = limits | {"random_state": stored.seed} | options
+    if X is not None:
+        settings = {"method": stored.method, "cache_dir": folder / "cache"} | settings
+        if from_file:
+            settings = _model_of_file_job(stored, known, X, settings["cache_dir"], state) | settings
+    if from_file:
+        y = _spelled(y, state)
+        settings |= {name: _spelled(settings[name], state) for name in ("classes", "predictions") if name in settings}
 
-    if X is None:
-        labeler = Labeler.from_predictions(y=y, log=store, **settings)
-    else:
-        settings.setdefault("cache_dir", folder / "cache")
-        labeler = Labeler(X, y, log=store, **settings)
-        named = {"method": settings["method"]} if isinstance(settings.get("method"), str) else {}
-        passed = [name for name in _UNSTORABLE if settings.get(name) is not None and name not in named]
-        store.set("method", named | {"passed": passed})
+    store.set("rows", rows)  # It binds only the rows that the log then takes in.
+    labeler = (
+        Labeler.from_predictions(y=y, log=store, **settings) if X is None else Labeler(X, y, log=store, **settings)
+    )
+    labeler.classes_by_text = from_file
+    named = isinstance(method := settings.get("method", stored.method), str)
+    passed = [name for name in _UNSTORABLE if options.get(name) is not None and not (name == "method" and named)]
+    store.set("python", {"passed": passed})
+    store.set("options", asdict(replace(stored, method=method) if named else stored))
     try:
-        store.keep(folder, like=_UNKNOWN_ORIGIN)
+        store.keep(folder, like=NO_FILE)
     except JobExistsError:
         return open_job(path, X, y, **options)
     return labeler
 
 
-def _fingerprints(X: Any) -> np.ndarray:
-    """Return a number for each row: a random projection of a matrix's, a hash of a table's."""
-    if (matrix := as_matrix(X)) is None:
-        import pyarrow as pa
-
-        from fewlabel.files.cells import from_objects
-        from fewlabel.files.identity import hash_rows
-
-        columns = [
-            column.to_numpy(np.float64, na_value=np.nan)
-            if column.dtype.kind == "f"
-            else from_objects(column.astype(object).where(column.notna(), None).tolist())
-            for _, column in as_frame(X).items()
-        ]
-        return hash_rows(pa.table(columns, names=[str(position) for position in range(len(columns))]))
-    # A formula, since a random generator's stream may change with NumPy.
-    weights = np.sin(np.arange(1, matrix.shape[1] + 1, dtype=np.float64) ** 2)
-    if is_sparse(matrix):
-        matrix = matrix.tocsr().astype(np.float64)
-        matrix.data[~np.isfinite(matrix.data)] = 0
-        return np.asarray(matrix @ weights)
-    parts = np.split(matrix, range(_BATCH_ROWS, len(matrix), _BATCH_ROWS))
-    return np.concatenate([np.nan_to_num(part, posinf=0, neginf=0) @ weights for part in parts])
-
-
-def _check_same(known: np.ndarray, found: np.ndarray, folder: Path) -> None:
-    way = "Pass the same rows in the same order, or give a new job another path."
-    if len(found) < len(known):
-        raise FewlabelError(f"The job in {folder} has {len(known):,} rows, and this data only {len(found):,}. {way}")
-    found = found[: len(known)]
-    if known.dtype.kind == found.dtype.kind == "f":
-        # The median deviation, so that one huge row cannot hide changes to all the others.
-        spread = np.median(np.abs(np.unique(known) - np.median(known)))
-        differs = ~np.isclose(found, known, rtol=1e-12, atol=_TOLERANCE * spread)
+def _checked_rows(known: dict[str, Any], X: Any, options: dict[str, Any], n_rows: int, folder: Path) -> dict[str, Any]:
+    """Refuse data that is not the job's, and return the fact "rows" with this data's fingerprints in it."""
+    names: dict[str, list[str]] = {}
+    if X is None:
+        audited = {name: list(options[name]) for name in ("predictions", "score") if options.get(name) is not None}
+        found = {"predictions": fingerprints.frame_hashes(as_frame(audited))}
+    elif (matrix := as_matrix(X)) is not None:
+        found = {"projections": fingerprints.projections(matrix)}
     else:
-        differs = found != known
-    if differs.any():
-        raise FewlabelError(f"This is not the data of the job in {folder}: row {differs.argmax()} differs. {way}")
+        frame = as_frame(X).rename(columns=str)
+        if known.get("from_file") and set(known["columns"]) <= set(frame.columns):
+            frame = frame[known["columns"]]
+        found, names = {"hashes": fingerprints.frame_hashes(frame)}, {"columns": list(frame.columns)}
+    if n_rows:
+        way = "Pass the same rows in the same order, or give a new job another path."
+        [count] = map(len, found.values())
+        if count < n_rows:
+            raise FewlabelError(f"The job in {folder} has {n_rows:,} rows, and this data only {count:,}. {way}")
+        differing = fingerprints.differing_rows(known, found, n_rows)
+        if differing is None or len(differing):
+            reason = "it has them in another form" if differing is None else f"row {differing[0]} differs"
+            raise FewlabelError(f"This is not the data of the job in {folder}: {reason}. {way}")
+    return names | known | fingerprints.extended(known, found, n_rows)
+
+
+def _model_of_file_job(stored: Options, known: dict[str, Any], X: Any, cache: Any, state: State) -> dict[str, Any]:
+    """Return the encoder and the prior that the options of a job on a file stand for."""
+    if as_matrix(X) is not None:
+        return {}
+    frame = as_frame(X)
+    # Its label column and other columns of guesses are no features.
+    unused = [name for name in frame.columns if str(name) not in known["columns"] or str(name) in stored.ignore]
+    kinds = {name: kind for name, kind in stored.kinds.items() if name in frame.columns}
+    kinds |= dict.fromkeys(unused if len(unused) < len(frame.columns) else (), "ignore")
+    encoder = Encoder(kinds=kinds, text_model=stored.text_model, image_model=stored.image_model, cache_dir=cache)
+    guesses = _spelled(frame.get(stored.prior_column), state)
+    return {"encoder": encoder, "prior": stored.descriptions or guesses, "classes": stored.declared or None}
+
+
+def _spelled(labels: Any, state: State) -> Any:
+    """Return labels as the job's classes where their text is that of one, since a file has only text."""
+    if labels is None:
+        return None
+    names, given = state.classes.by_text(), as_labels(labels, "The labels")
+    texts = settle_guesses([None if label is None else as_text(label) for label in given], list(names))
+    spelled = [names.get(text, label) for text, label in zip(texts, given, strict=True)]
+    return type(labels)(spelled, index=labels.index) if hasattr(labels, "iloc") else np.array(spelled, dtype=object)

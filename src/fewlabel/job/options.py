@@ -1,5 +1,6 @@
 """What a job was started with, and which of it may change."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any, get_origin, get_type_hints
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.options import ReadOptions
+from fewlabel.job.store import Store
+from fewlabel.loop.state import State
 
 # The rows' hashes show whether a file was read as before, so a file saved another way may be read another way.
 _READING = [option.name for option in fields(ReadOptions)]
@@ -93,6 +96,44 @@ class Options:
         if budget is not None and self.budget is not None and budget < self.budget:
             raise FewlabelError(f"The job's --budget is {self.budget}. It can be raised, but not lowered to {budget}.")
         return replace(self, **{name: value for name, value in given.items() if name in _FREE})
+
+
+def stored_options(store: Store, state: State) -> Options | None:
+    """Return a job's options with the limits that are in force, or None for a new job."""
+    if not state.seen:
+        return None
+    with store.decoding("its entry 'options'"):
+        options = Options.from_json(store.get("options", "label_column"))
+    return replace(
+        options,
+        max_error=state.max_error,
+        budget=state.budget,
+        seed=state.seed,
+        confidence_level=state.confidence_level,
+    )
+
+
+def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:
+    """Return the options of a new job on the file `path`, or the stored ones with what `given` may change."""
+    given = dict(given)
+    if given.get("embeddings") is not None:  # Relative, so that the two files can move together.
+        given["embeddings"] = os.path.relpath(given["embeddings"], path.absolute().parent)
+    for model in ("text_model", "image_model"):
+        if given.get(model) and Path(given[model]).is_dir():  # A later command may run from another folder.
+            given[model] = str(Path(given[model]).resolve())
+    if (options := stored_options(store, state)) is None:
+        return Options(**given)
+    folder = store.path and store.path.parent
+    if passed := store.get("python").get("passed"):
+        if "method" not in given:
+            raise FewlabelError(
+                f"The job in {folder} was last opened in Python with a {passed[0]} that it cannot store. To go on "
+                "here without it, give --method graph."
+            )
+        options = replace(options, method=given["method"])
+    if not store.get("rows").get("from_file"):  # A job that began in Python takes the options of its first file.
+        options = replace(options, **{name: value for name, value in given.items() if name != "budget"})
+    return options.resumed(given, folder, list(map(str, state.classes.names)))
 
 
 def _same(one: Any, other: Any) -> bool:

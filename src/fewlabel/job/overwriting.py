@@ -21,7 +21,7 @@ from fewlabel.files.table import Table
 from fewlabel.job.exports import corrections_in, is_export, rows_of
 from fewlabel.job.job import Job
 from fewlabel.job.store import Store
-from fewlabel.job.todo import ROW, SKIP, answers_in_todo, todo_columns
+from fewlabel.job.todo import ROW, SKIP, answers_in_todo, read_answer_table, todo_columns
 from fewlabel.job.written import Written, last_written
 from fewlabel.schema.roles import OUTPUTS
 
@@ -78,7 +78,7 @@ def _is_known_safe(path: Path, label: str, job: Job | None, named: bool) -> bool
     if written and written.untouched and _answers_live_on(written):
         return True
     try:
-        table = read_table(path)
+        table = read_answer_table(job, path) if job else read_table(path)
     except FewlabelError as error:
         if _holds_only_names(path, job):
             return True
@@ -111,7 +111,7 @@ def _check_export(table: Table, label: str, job: Job | None, written: Written | 
     path = table.path
     edits = corrections_in(job, table) if job else None
     if job and edits:
-        if job.review_file(path, edits.cells).news:
+        if job.lacks_answers_of(edits):
             raise _not_taken(path, "corrections")
         ours = {*job.data.file.columns, label, *(f"{label}_{name}" for name in OUTPUTS)}
         if added := _filled(table, [name for name in table.columns if name not in ours]):
@@ -134,7 +134,7 @@ def _check_todo(table: Table, label: str, job: Job | None, named: bool, *, ours:
     answering = [name for name in (table.find(label), table.find(SKIP)) if name]
     if _filled(table, answering):
         try:
-            taken = job is not None and not job.review_file(path, *answers_in_todo(job, table)).news
+            taken = job is not None and not job.lacks_answers_of(answers_in_todo(job, table))
         except FewlabelError:
             taken = False  # `answer` would refuse the file.
         if not taken:

@@ -26,11 +26,11 @@ from fewlabel.files.table import Table
 from fewlabel.files.writers import check_fits
 from fewlabel.files.writing import check_destination, with_columns, write_batches
 from fewlabel.job.columns import output_columns
+from fewlabel.job.folders import stamp
 from fewlabel.job.job import Job
-from fewlabel.job.place import stamp
 from fewlabel.job.snapshots import Snapshot
 from fewlabel.job.written import note_written
-from fewlabel.loop.belief import Predictor
+from fewlabel.loop.predictor import Predictor
 from fewlabel.progress import progress
 from fewlabel.schema.errors import CellError
 from fewlabel.schema.roles import Roles, find_roles, typed_labels
@@ -64,7 +64,7 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
     predictor = job.labeler.predictor()
     pieces = _pieces(job, table)
     # The log only grows, so its length tells the model.
-    key = (len(job.labeler.events), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
+    key = (len(job.store), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
     cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # The new rows may be more private than the job.
     written: list[list[np.ndarray]] = []
@@ -168,9 +168,9 @@ def _guesses(predictor: Predictor, pieces: Iterator[_Piece], cache: Path) -> Ite
 
 def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: Iterator[np.ndarray]) -> Iterator[Table]:
     """Yield the table in batches with the output columns set. The guesses come in pieces of another size."""
-    classes = np.array(names, dtype=object)
+    classes = np.array([*names, None], dtype=object)  # An audit's next rows get no guess.
     # A column of numbers stays one only if every class fits it; were each batch to decide, their types could differ.
-    sample = with_columns(table.take([0] * len(names)), {roles.label: classes}, [roles.label])
+    sample = with_columns(table.take([0] * len(names)), {roles.label: classes[:-1]}, [roles.label])
     retyped = is_text(sample.cells().schema[0].type)
     kept = [column for column in table.columns if not (retyped and column == roles.label)]
     ready = np.empty(0, dtype=_GUESS)
@@ -181,7 +181,7 @@ def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: It
                 advance(len(piece))
             current, ready = np.split(ready, [len(batch)])
             labels, confidence = classes[current["code"]], current["confidence"].copy()
-            source = np.full(len(batch), "guess", dtype=object)
+            source = np.where(current["code"] < 0, "none", "guess").astype(object)
             for row, cell in typed_labels(batch, roles, job.options.unlabeled, job.options.declared).items():
                 labels[row], source[row], confidence[row] = cell, "person", 1
             details = {"source": source, "confidence": confidence}

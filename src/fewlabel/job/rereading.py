@@ -5,7 +5,7 @@ columns and classes over to the new reading, and a guess of the reader never ove
 """
 
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,57 @@ from fewlabel.files.options import AmbiguousFileError, ReadOptions
 from fewlabel.files.reading import read_table
 from fewlabel.files.table import Table
 from fewlabel.job.identity import locate
-from fewlabel.job.intake import recall, remember
 from fewlabel.job.options import Options
 from fewlabel.job.store import Store
-from fewlabel.loop.events import ClassRenamed, Event
-from fewlabel.loop.state import State
+from fewlabel.loop.journal import Journal
 
 _UNRECORDED = "cp1252"  # How a job that has no record of its encoding read a file that is not Unicode.
 
 
-def reread(path: Path, options: Options, store: Store, extra_hashes: np.ndarray | None) -> tuple[Table, Options]:
-    """Return the data, and the options with any names that a new encoding has changed.
+@dataclass(frozen=True)
+class Recoding:
+    """How a job moves from one decoding of its file to another."""
 
-    `extra_hashes` are those of the user's own embeddings, which are a part of each row's hash.
+    columns: dict[str, str]  #: Each column's new name, by its former one.
+    cells: dict[str, str]  #: The same for the cells of the columns of labels and guesses.
+    rows_fact: dict[str, Any]  #: The columns, hashes and encoding by which the job knows its rows from here on.
+    encoding: str | None  #: The option, as the user gave it.
+
+    def apply(self, journal: Journal, store: Store, label_cells: dict[int, str]) -> None:
+        """Change the job. `label_cells` are those that it last took in, in the new decoding."""
+        names = {old.strip(): new.strip() for old, new in self.cells.items() if old != new}
+        for name in set(journal.classes) & names.keys():
+            journal.rename_class(name, names[name])
+        options = Options.from_json(store.get("options")).with_columns_renamed(self.columns)
+        store.set("options", asdict(replace(options, encoding=self.encoding)))
+        store.set("labels", {"rows": list(label_cells), "cells": list(label_cells.values())})
+        store.set("rows", store.get("rows") | self.rows_fact)
+
+
+def reread(
+    path: Path, options: Options, known: dict[str, Any], stored_encoding: str | None, extra_hashes: np.ndarray | None
+) -> tuple[Table, Recoding | None]:
+    """Read a job's file.
+
+    Parameters
+    ----------
+    path : Path
+    options : Options
+    known : dict
+        The job's fact "rows".
+    stored_encoding : str or None
+        The option as the job has stored it.
+    extra_hashes : ndarray or None
+        Those of the user's own embeddings, which are a part of each row's hash.
+
+    Returns
+    -------
+    Table, Recoding or None
+        The table, and what has to change if the job has so far read it in another encoding.
     """
-    known = store.get("rows", "columns")
-    if "hashes" not in known:
-        return read_table(path, options.reading), options
-    settled = known.get("encoding", store.get("options").get("encoding") or _UNRECORDED)
+    if "hashes" not in known or not known.get("from_file"):
+        return read_table(path, options.reading), None
+    settled = known.get("encoding", stored_encoding or _UNRECORDED)
 
     def fitting(reading: ReadOptions) -> Table | None:
         """Return the first reading that has the job's rows, of those that these options leave open."""
@@ -52,17 +85,17 @@ def reread(path: Path, options: Options, store: Store, extra_hashes: np.ndarray 
         encodings = [] if options.encoding else [as_settled]
         readings = [*encodings, *(replace(options.reading, **choice) for choice in error.choices)]
         if found := next(filter(None, map(fitting, readings)), None):
-            return found, options
+            return found, None
         raise
     if table.encoding in (None, settled) or _places(table, known, extra_hashes) is not None:
-        return table, options
+        return table, None
     if (former := fitting(as_settled)) is None:
-        return table, options
+        return table, None
     if "encoding" in known and not options.encoding:
-        return former, options
+        return former, None
     if (len(former), len(former.columns)) != (len(table), len(table.columns)):
-        return table, options
-    return table, _recode(store, options, former, table, extra_hashes)
+        return table, None
+    return table, _recoding(options, known, former, table, extra_hashes)
 
 
 def _hashes(table: Table, columns: list[str], extra: np.ndarray | None) -> np.ndarray:
@@ -78,25 +111,16 @@ def _places(table: Table, known: dict[str, Any], extra: np.ndarray | None) -> np
     return None
 
 
-def _recode(store: Store, options: Options, former: Table, table: Table, extra: np.ndarray | None) -> Options:
-    """Move a job from one decoding of its file to another."""
-    known = store.get("rows")
+def _recoding(
+    options: Options, known: dict[str, Any], former: Table, table: Table, extra: np.ndarray | None
+) -> Recoding:
     names = dict(zip(former.columns, table.columns, strict=True))
     columns = [names[former.require(name)] for name in known["columns"]]
-    spelling = {
+    cells = {
         (old or ""): new or ""
         for name in (options.label_column, options.prior_column, options.predictions)
         if name and (column := former.find(name))
         for old, new in zip(former.text(column), table.text(names[column]), strict=True)
     }
-    stored = Options.from_json(store.get("options")).with_columns_renamed(names)
-    trimmed = {old.strip(): new.strip() for old, new in spelling.items() if old != new}
-    with store.transaction():
-        classes = State(store.read(0)).classes.names
-        renamed: list[Event] = [ClassRenamed(name, trimmed[name]) for name in classes if name in trimmed]
-        store.append(renamed)
-        remember(store, "labels", {row: spelling.get(cell, cell) for row, cell in recall(store, "labels").items()})
-        hashes = _hashes(table, columns, extra)[_places(former, known, extra)]
-        store.set("rows", {"columns": columns, "hashes": hashes, "encoding": table.encoding})
-        store.set("options", asdict(replace(stored, encoding=options.encoding)))
-    return options.with_columns_renamed(names)
+    hashes = _hashes(table, columns, extra)[_places(former, known, extra)]
+    return Recoding(names, cells, {"columns": columns, "hashes": hashes, "encoding": table.encoding}, options.encoding)

@@ -10,9 +10,8 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.files.writing import write_table
 from fewlabel.job.columns import output_columns
-from fewlabel.job.data import Data
-from fewlabel.job.intake import recall
-from fewlabel.job.job import resolve_options
+from fewlabel.job.data import read_data
+from fewlabel.job.options import resolve_options
 from fewlabel.job.overwriting import overwriting
 from fewlabel.job.store import Store
 from fewlabel.job.written import note_written
@@ -29,10 +28,9 @@ def export_answers(path: Path, folder: Path, given: Mapping[str, Any], destinati
     if (store := Store.find(folder)) is None:
         raise FewlabelError(f"There is no job in {folder}.")
     state = State(store.read(0))
-    data = Data(path, resolve_options(path, given, store, state), store, state.n_rows)
-    seen = recall(store, "labels")
+    data = read_data(path, resolve_options(path, given, store, state), store, state.n_rows)
     answers = {row: state.classes.name(number) for row, number in state.answers.items()}
-    answers |= {row: cell for row, cell in data.answers().items() if seen.get(row) != cell}
+    answers |= data.changed_answers()
     found = {data.positions[row]: label for row, label in answers.items() if data.positions[row] >= 0}
     labels = np.full(len(data.file), None)
     labels[list(found)] = list(found.values())

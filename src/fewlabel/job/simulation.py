@@ -10,7 +10,6 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.files.reading import read_table
 from fewlabel.job.job import Job
-from fewlabel.job.spelling import settle
 from fewlabel.labeler import Labeler
 from fewlabel.progress import progress
 
@@ -61,13 +60,13 @@ def simulate(
     announce : callable, optional
         Gets the job before its first question.
     """
-    job = Job(path, options, folder=cache, truth=truth)
+    job = Job.in_memory(path, options, cache, truth)
     labels = _true_labels(job, truth)
     announce(job)
     asked, points = _run(job, labels, batch_size, curves)
     lines = {}
     if curves:
-        rival = Job(path, options, folder=cache, truth=truth).labeler
+        rival = Job.in_memory(path, options, cache, truth).labeler
         random = _random_curve(rival, labels, asked, job.options.seed)
         lines = {"fewlabel": (asked, points), "Random picking": (asked, random)}
     result = job.labeler.result()
@@ -101,14 +100,14 @@ def _true_labels(job: Job, truth: str) -> np.ndarray:
         [column] = table.columns
     blank = ("", job.options.unlabeled)
     cells = [None if (cell or "").strip() in blank else cell for cell in table.text(column)]
-    meant = settle(filter(None, cells), job.labeler.classes, declared=bool(job.options.declared))
+    meant = job.classes_meant(list(filter(None, cells)))
     if not meant:
         raise FewlabelError(f"Column {truth!r} of {job.name} is empty.")
     return np.array([meant.get(cell or "") for cell in cells], dtype=object)
 
 
 def _accuracy(labeler: Labeler, labels: np.ndarray) -> float:
-    return float(np.mean((labeler.result().labels == labels)[labels.astype(bool)]))
+    return float(np.mean((labeler.result(blind=False).labels == labels)[labels.astype(bool)]))
 
 
 def _random_curve(labeler: Labeler, labels: np.ndarray, counts: list[int], seed: int) -> list[float]:

@@ -14,6 +14,7 @@ from fewlabel.job.identity import locate
 from fewlabel.job.spelling import is_resaved_label
 from fewlabel.job.store import Store
 from fewlabel.job.written import written_with
+from fewlabel.loop.classes import as_text
 
 _SOURCES = pd.Index(["person", "certified", "guess", "none"])
 _CONFIDENCE_DIGITS = 4
@@ -39,7 +40,7 @@ class Snapshot:
         codes, names = pd.factorize(labels)
         units = np.round(confidence.astype(np.float64) * 10**_CONFIDENCE_DIGITS).astype(np.int16)
         sources = _SOURCES.get_indexer(sources).astype(np.int8)
-        return cls(seen, label_column, list(map(str, names)), codes.astype(np.int32), sources, units)
+        return cls(seen, label_column, list(map(as_text, names)), codes.astype(np.int32), sources, units)
 
     def keep_in(self, store: Store) -> None:
         """Keep it in a job, whose rows it must follow. The oldest snapshots make room."""

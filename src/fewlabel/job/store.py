@@ -1,34 +1,28 @@
 """A job's truth on disk: one SQLite file that processes and threads may share."""
 
-import dataclasses
-import io
-import json
 import os
 import secrets
 import sqlite3
 import threading
 import weakref
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, Self, get_args
-
-import numpy as np
+from typing import Any, Self
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.saving import Origins, replacing
-from fewlabel.job.place import make_folder
+from fewlabel.job.folders import make_folder
+from fewlabel.job.packing import pack, pack_event, unpack, unpack_event
 from fewlabel.loop.events import Event
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "job.sqlite"
 _PATIENCE = 60  # seconds to wait for another process's write
-_KINDS = {kind.__name__: kind for kind in get_args(Event)}
 _TABLES = {
     "events": "position INTEGER PRIMARY KEY, kind TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB",
     "facts": "name TEXT PRIMARY KEY, fields TEXT NOT NULL, arrays BLOB",
-    "questions": "row INTEGER PRIMARY KEY",
 }
 
 
@@ -37,7 +31,7 @@ class JobExistsError(FewlabelError):
 
 
 class Store:
-    """The log of events, named facts about the job, and the rows handed out.
+    """The log of events, and named facts about the job.
 
     A new store lives in memory until `keep` writes all of it at once, so a job is never half made. From
     then on, each write is on disk when its call returns.
@@ -68,6 +62,8 @@ class Store:
             raise FewlabelError(
                 f"The job {path} is damaged: it is empty. Restore it from a backup, or delete it to start over."
             )
+        if version < FORMAT:
+            store._migrate()
         return store
 
     def keep(self, folder: Path, like: Origins = None) -> None:
@@ -96,7 +92,7 @@ class Store:
         """Return the events from the zero-based position `start` on."""
         rows = self._query("SELECT kind, fields, arrays FROM events WHERE position > ? ORDER BY position", start)
         with self.decoding("an event"):
-            return [_KINDS[kind](**unpack(fields, arrays)) for kind, fields, arrays in rows]
+            return [unpack_event(*row) for row in rows]
 
     def __len__(self) -> int:
         """Return the number of events."""
@@ -121,15 +117,11 @@ class Store:
                 f"The job {self.path} is damaged: {what} cannot be read ({error}). Restore it from a backup."
             ) from error
 
-    def append(self, events: list[Event], *, seen: int | None = None) -> bool:
-        """Keep all of the events or none, and say which. See `fewlabel.loop.events.Log`."""
-        rows = [(type(event).__name__, *pack(_fields_of(event))) for event in events]
-        decided = "SELECT 1 FROM events WHERE position > ? AND kind NOT IN ('Answered', 'Retracted') LIMIT 1"
-        with self.transaction():
-            if seen is not None and self._query(decided, seen):
-                return False
-            self._db.executemany("INSERT INTO events (kind, fields, arrays) VALUES (?, ?, ?)", rows)
-        return True
+    def append(self, events: list[Event]) -> None:
+        """Keep all of the events or none."""
+        if rows := list(map(pack_event, events)):
+            with self.transaction():
+                self._db.executemany("INSERT INTO events (kind, fields, arrays) VALUES (?, ?, ?)", rows)
 
     def get(self, name: str, *required: str) -> dict[str, Any]:
         """Return the fields of a fact; none where it was never set. One without a `required` field is damaged."""
@@ -157,14 +149,25 @@ class Store:
             with self.transaction():
                 self._db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", row)
 
-    def hand_out(self, rows: Iterable[int]) -> None:
-        """Note that a person has been asked about the rows."""
-        with self.transaction():
-            self._db.executemany("INSERT OR IGNORE INTO questions VALUES (?)", ((int(row),) for row in rows))
+    def _migrate(self) -> None:
+        """Bring the job up to the present format. One that cannot be written is migrated in memory, to be read."""
+        from fewlabel.job.migration import migrate_from_1
 
-    def handed_out(self) -> list[int]:
-        """Return every row that a person has been asked about."""
-        return [row for (row,) in self._query("SELECT row FROM questions ORDER BY row")]
+        assert self.path is not None
+        read_only = not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK))
+        if read_only:
+            on_disk, close = self._db, self._close
+            self._connect(":memory:")
+            with self._guard():
+                on_disk.backup(self._db)
+            close()
+        with self.transaction(), self.decoding("its earlier format"):
+            if self._query("PRAGMA user_version") == [(1,)]:  # Another process may have been quicker.
+                migrate_from_1(self._db)
+                self.set("job", {"id": self.identity() or secrets.token_hex(8)})
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+        if read_only:
+            self._db.execute("PRAGMA query_only = ON")
 
     def _connect(self, target: Path | str) -> None:
         self._db = sqlite3.connect(target, timeout=_PATIENCE, isolation_level=None, check_same_thread=False)
@@ -195,12 +198,21 @@ class Store:
     def transaction(self) -> Iterator[None]:
         """Keep other writers out of a block, whose writes are kept whole or not at all. Blocks may nest."""
         with self._guard():
-            if self._db.in_transaction:
-                yield
+            if not self._db.in_transaction:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    yield
                 return
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
+            self._db.execute("SAVEPOINT nested")
+            try:
                 yield
+            except BaseException:
+                if self._db.in_transaction:  # A full disk ends the whole transaction by itself.
+                    self._db.execute("ROLLBACK TO nested")
+                raise
+            finally:
+                if self._db.in_transaction:
+                    self._db.execute("RELEASE nested")
 
 
 def _claim(draft: Path, path: Path) -> None:
@@ -211,38 +223,3 @@ def _claim(draft: Path, path: Path) -> None:
         if path.exists():
             raise FileExistsError from None
         draft.rename(path)
-
-
-def _fields_of(event: Event) -> dict[str, Any]:
-    fields = {field.name: getattr(event, field.name) for field in dataclasses.fields(event)}
-    for value in fields.values():
-        if isinstance(value, tuple):  # JSON would hand it back as a list
-            _plain(value)
-    return fields
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.bool_ | np.number):
-        return value.item()
-    raise FewlabelError(f"A stored job takes text, numbers and booleans as classes, not {value!r}.")
-
-
-def pack(fields: dict[str, Any]) -> tuple[str, bytes | None]:
-    """Return the plain fields as JSON, and the arrays as an ``.npz`` file."""
-    arrays: dict[str, Any] = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
-    text = json.dumps({name: value for name, value in fields.items() if name not in arrays}, default=_plain)
-    if not arrays:
-        return text, None
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
-    return text, buffer.getvalue()
-
-
-def unpack(text: str, blob: bytes | None) -> dict[str, Any]:
-    """Undo `pack`."""
-    if not isinstance(fields := json.loads(text), dict):
-        raise ValueError("its fields have no names")
-    if blob is not None:
-        with np.load(io.BytesIO(blob), allow_pickle=False) as arrays:
-            fields.update(arrays)
-    return fields

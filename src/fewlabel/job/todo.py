@@ -1,6 +1,7 @@
 """To-do files: questions for a person with a spreadsheet, and the way back to the job's rows."""
 
 import re
+import secrets
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -9,32 +10,61 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import is_error_value
+from fewlabel.files.options import AUTOMATIC, AmbiguousFileError, ReadOptions
+from fewlabel.files.reading import read_table
 from fewlabel.files.resaving import same_cell
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
-from fewlabel.job.intake import remember
+from fewlabel.job.intake import FILE, AnswerFile
 from fewlabel.job.job import Job
 from fewlabel.job.written import note_written
 
 ROW, SKIP = "row", "skip"
+HOLD_SECONDS = 7 * 86_400.0  #: How long a file's rows are kept from other people.
 _NO_MARK = {"", "0", "0.0", "false", "n", "no"}
 _EXCERPT = 40  # characters of a cell in a message
 
 
-def write_todo(job: Job, rows: np.ndarray, path: Path) -> None:
-    """Write the columns ``row``, the data's shown ones, an empty label column and ``skip``."""
+def ask_in_file(job: Job, path: Path, count: int, *, others: bool = False) -> list[int]:
+    """Write up to `count` questions to a to-do file, and return their rows.
+
+    The file keeps the open questions that went out under its name, with any ending. With `others`, those stay with
+    whoever has the earlier file.
+    """
     if job.label_column.lower() in (ROW, SKIP):
         raise FewlabelError(f"A to-do file has a column {job.label_column!r} of its own. Name another --label-column.")
+    labeler, name = job.labeler, f"{FILE}todo:{path.resolve().with_suffix('')}#"
+    with labeler.reading() as state:
+        earlier = [one.channel for one in state.history.questions.values() if one.channel.startswith(name)]
+    channel = earlier[-1] if earlier and not others else name + secrets.token_hex(4) * others
+    rows = labeler.questions_for(channel, count, path.name, HOLD_SECONDS)
+    if not rows and not others and labeler.release(_left_unanswered(job)):
+        rows = labeler.questions_for(channel, count, path.name, HOLD_SECONDS)
+    try:
+        _write(job, rows, path)
+    except BaseException:
+        labeler.release(rows if channel not in earlier else [])
+        raise
+    return rows
+
+
+def _left_unanswered(job: Job) -> list[int]:
+    """Return the rows that are still out in files which have been handed in."""
+    with job.labeler.reading() as state:
+        handed_in = {channel for channel in state.history.returned if channel.startswith(FILE)}
+        return [row for row, question in state.history.questions.items() if question.channel in handed_in]
+
+
+def _write(job: Job, rows: list[int], path: Path) -> None:
+    """Write the columns ``row``, the data's shown ones, an empty label column and ``skip``."""
     table, names = job.table.take(rows), _names(job)
     # A byte-order mark trips scripts, so it goes only where Excel would misread the file without it.
     cells = (cell for name in names for cell in [name, *table.text(name)] if cell)
     table = replace(table, header={}, from_spreadsheet=table.from_spreadsheet and not all(map(str.isascii, cells)))
     renamed = {name: table.text(column) for column, name in names.items() if name != column}
     empty = [None] * len(rows)
-    job.hand_out(rows)  # First, so that no export can give these rows' guesses away.
-    new = {ROW: rows, **renamed, job.label_column: empty, SKIP: empty}
+    new = {ROW: np.array(rows, dtype=np.int64), **renamed, job.label_column: empty, SKIP: empty}
     write_table(table, path, new, columns=todo_columns(job))
-    remember(job.store, f"cells of {path.name}", {})
     note_written(path)
 
 
@@ -48,8 +78,16 @@ def _names(job: Job) -> dict[str, str]:
     return {name: f"{name} (data)" if name.lower() in (ROW, SKIP) else name for name in job.shown_columns}
 
 
-def answers_in_todo(job: Job, todo: Table) -> tuple[dict[int, str], list[int]]:
-    """Return the labels of a to-do file by row, and the skipped rows.
+def read_answer_table(job: Job, path: Path, options: ReadOptions = AUTOMATIC) -> Table:
+    """Read a file that has come back. One with too little text to tell its encoding has that of the data."""
+    try:
+        return read_table(path, options)
+    except AmbiguousFileError:
+        return read_table(path, options, code_page=job.data.file.encoding)
+
+
+def answers_in_todo(job: Job, todo: Table) -> AnswerFile:
+    """Return the labels and skips in a to-do file, or in one of just rows and labels.
 
     Raises
     ------
@@ -76,7 +114,7 @@ def answers_in_todo(job: Job, todo: Table) -> tuple[dict[int, str], list[int]]:
         rows.append(row)
     _check_belongs(job, todo.take(lines), rows)
     cells = {row: label for row, label in answers.items() if label is not None}
-    return cells, [row for row in answers if row not in cells]
+    return AnswerFile(todo.path, "todo" if skip else "typed", cells, [row for row in answers if row not in cells])
 
 
 def _row_number(cell: str | None, n_rows: int, name: str) -> int:
@@ -121,7 +159,8 @@ def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
                     "restore it or delete its column."
                 )
     # Two jobs on one file have the same cells. A few rows added by hand are fine.
-    asked = set(job.store.handed_out())
+    with job.labeler.reading() as state:
+        asked = state.history.asked.keys() | (state.history.replies.keys() if state.history.asked else set())
     if asked and todo.find(SKIP) and len(asked.intersection(rows)) < len(set(rows)) / 2:
         raise FewlabelError(
             f"{name} is another job's: this one did not ask about row {min(set(rows) - asked)}. "

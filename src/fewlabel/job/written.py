@@ -16,7 +16,7 @@ from typing import Any
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.saving import replacing
-from fewlabel.job.store import pack, unpack
+from fewlabel.job.packing import pack, unpack
 
 _MOST_FILES = 200
 

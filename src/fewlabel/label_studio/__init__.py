@@ -4,9 +4,9 @@ from importlib.util import find_spec
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
-from fewlabel.label_studio.exports import answers_in_export, read_export
+from fewlabel.label_studio.exports import answers_in_export, read_export, take_export
 
-__all__ = ["answers_in_export", "read_export", "run"]
+__all__ = ["answers_in_export", "read_export", "run", "take_export"]
 
 
 def run(job: Job, url: str) -> None:

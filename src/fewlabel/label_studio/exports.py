@@ -1,7 +1,7 @@
 """Label Studio's JSON export as answers."""
 
+import dataclasses
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,12 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import from_objects
 from fewlabel.files.identity import hash_rows
 from fewlabel.job.identity import locate
+from fewlabel.job.intake import Intake
 from fewlabel.job.job import Job
 from fewlabel.label_studio import predictions
-from fewlabel.label_studio.replies import Task, last_word, last_words, parse_task
+from fewlabel.label_studio.replies import Reply, Task, last_word, last_words, parse_task, unheard
 from fewlabel.label_studio.tasks import row_keys
+from fewlabel.loop.journal import IfCostly
 
 
 def read_export(path: str | Path) -> list[Task]:
@@ -29,8 +31,8 @@ def read_export(path: str | Path) -> list[Task]:
     return sorted((task for task in tasks if last_word(task.replies)), key=lambda task: task.id)
 
 
-def answers_in_export(job: Job, path: str | Path) -> tuple[dict[int, str], list[int]]:
-    """Return an export's labels by row of the job, and the skipped rows.
+def answers_in_export(job: Job, path: str | Path) -> list[tuple[int, Reply]]:
+    """Return each person's last word on each of the job's rows in an export, oldest first.
 
     Raises
     ------
@@ -42,7 +44,7 @@ def answers_in_export(job: Job, path: str | Path) -> tuple[dict[int, str], list[
     sent, imported = [task for task in tasks if task.key], [task for task in tasks if not task.key]
     guesses = job.data.file.require(column) if (column := job.options.predictions or job.options.prior_column) else None
     # Label Studio lists every column that was imported, so a column of guesses is as plain to see as a prediction.
-    imported = [replace(task, predicted_at=0.0) if guesses in task.data else task for task in imported]
+    imported = [dataclasses.replace(task, predicted_at=0.0) if guesses in task.data else task for task in imported]
     rows = _sent_rows(job, sent) + _imported_rows(job, imported, name)
     if -1 in rows:
         task = (sent + imported)[rows.index(-1)]
@@ -55,11 +57,25 @@ def answers_in_export(job: Job, path: str | Path) -> tuple[dict[int, str], list[
             f"{predictions.REASON} Delete such tasks and export again, and have their rows answered in a project "
             f"without guesses. {predictions.WITHOUT_AUDIT}"
         )
-    for row, reply in words.items():
+    for row, reply in words:
         if len(reply.labels) > 1 and not reply.skipped:
             raise FewlabelError(f"{name} gives row {row} both {reply.labels[0]!r} and {reply.labels[1]!r}. Keep one.")
-    cells = {row: reply.labels[0] for row, reply in words.items() if not reply.skipped}
-    return cells, [row for row in words if row not in cells]
+    return words
+
+
+def take_export(job: Job, path: str | Path, if_costly: IfCostly = "refuse", *, replace: bool = False) -> Intake:
+    """Record the answers in an export, all or none. With `replace`, they correct whatever the job has."""
+    words = answers_in_export(job, path)
+    with job.labeler.writing() as state:
+        news, classes = words if replace else unheard(words, state), state.classes.names
+        meant = job.classes_meant([reply.labels[0] for _, reply in news if not reply.skipped], Path(path).name)
+        answers = [
+            reply.as_answer(row, None if reply.skipped else meant[reply.labels[0]], state.seen if replace else 0)
+            for row, reply in news
+        ]
+        receipt = job.labeler.submit(answers, if_costly)
+    receipt.known += len(words) - len(news)
+    return Intake.of(receipt, meant, classes)
 
 
 def _sent_rows(job: Job, tasks: list[Task]) -> list[int]:

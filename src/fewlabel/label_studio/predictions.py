@@ -3,7 +3,7 @@
 People tend to agree with a guess that they are shown, so an audit of such answers finds too few errors.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from fewlabel.job.job import Job
@@ -23,7 +23,7 @@ def needs_blind_answers(job: Job) -> bool:
     return job.labeler.status().max_error is not None
 
 
-def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: Mapping[int, Reply]) -> dict[int, Task]:
+def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: list[tuple[int, Reply]]) -> dict[int, Task]:
     """Find the replies that the job must not take, as they may have been given with a prediction in view.
 
     Parameters
@@ -32,7 +32,7 @@ def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: Mapping[i
     asked
         Each task, after its row.
     replies
-        By row, the reply that is about to be taken.
+        The replies that are about to be taken, each after its row.
 
     Returns
     -------
@@ -42,14 +42,14 @@ def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: Mapping[i
     """
     if not needs_blind_answers(job):
         return {}
-    answers, swayed = job.labeler.answers, {}
+    answers, swayed, due = job.labeler.answers, {}, set(replies)
     for row, task in asked:
-        reply = replies.get(row)
-        if task.predicted_at is None or reply is None or reply not in task.replies:
-            continue
-        came_first = 0 < reply.at < task.predicted_at
-        if not (came_first or reply.skipped or answers.get(row) in reply.labels):
-            swayed[row] = task
+        for reply in task.replies:
+            if task.predicted_at is None or (row, reply) not in due:
+                continue
+            came_first = 0 < reply.at < task.predicted_at
+            if not (came_first or reply.skipped or answers.get(row) in reply.labels):
+                swayed[row] = task
     return swayed
 
 

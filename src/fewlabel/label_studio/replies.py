@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from fewlabel.loop.answers import Answer
+from fewlabel.loop.state import State
+
 #: The name of the box for a class that is not among the choices.
 NEW_CLASS = "new_class"
 #: How the log names anyone who answered there.
 PLACE = "Label Studio"
+#: The channel of the questions. That of a person's answers has their name after it.
+CHANNEL = "label studio:"
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,15 @@ class Reply:
     skipped: bool
     by: str
     at: float  #: Its last change, in seconds since the epoch.
+
+    @property
+    def channel(self) -> str:
+        """The channel of its person."""
+        return CHANNEL + self.by.removeprefix(f"{PLACE}: ")
+
+    def as_answer(self, row: int, label: Any, seen: int = 0) -> Answer:
+        """Return it as an answer. A task shows no answer of the job's, so its person has seen only their own."""
+        return Answer(row, label, seen, self.channel, self.by, self.at or None)
 
 
 @dataclass(frozen=True)
@@ -76,9 +90,21 @@ def last_word(replies: list[Reply]) -> Reply | None:
     return max(counting, key=lambda reply: (not reply.skipped, reply.at), default=None)
 
 
-def last_words(asked: Iterable[tuple[int, Task]]) -> dict[int, Reply]:
-    """Return the reply that counts for each row, however many tasks asked about it."""
-    replies: dict[int, list[Reply]] = {}
+def last_words(asked: Iterable[tuple[int, Task]]) -> list[tuple[int, Reply]]:
+    """Return each person's last word on each row, however many tasks asked about it, oldest first."""
+    replies: dict[tuple[int, str], list[Reply]] = {}
     for row, task in asked:
-        replies.setdefault(row, []).extend(task.replies)
-    return {row: reply for row, group in replies.items() if (reply := last_word(group))}
+        for reply in task.replies:
+            replies.setdefault((row, reply.by), []).append(reply)
+    words = [(row, word) for (row, _), group in replies.items() if (word := last_word(group))]
+    return sorted(words, key=lambda pair: pair[1].at)
+
+
+def unheard(words: list[tuple[int, Reply]], state: State) -> list[tuple[int, Reply]]:
+    """Return the replies that are later than all that the job has from their person about their row."""
+
+    def is_new(row: int, reply: Reply) -> bool:
+        known = [entry.event for entry in state.history.since(row, 0) if entry.event.channel == reply.channel]
+        return not known or reply.at > (known[-1].at or 0)
+
+    return [(row, reply) for row, reply in words if is_new(row, reply)]

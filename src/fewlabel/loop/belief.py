@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from fewlabel.audit.calibration import Calibration, calibrate
-from fewlabel.features.encoder import Encoder
-from fewlabel.loop.classes import label_array
-from fewlabel.loop.probes import random_rows, uniform_rows
 from fewlabel.loop.state import State
-from fewlabel.methods.base import Evidence, Fit, Method
+from fewlabel.methods.base import Evidence, Fit
+from fewlabel.planning.calibration import Calibration, calibrate
+
+_UNSKIPPED = 20  # Imagined random rows without a skip, so that an early skip or two does not set the rate.
 
 
 @dataclass(frozen=True)
@@ -24,51 +23,58 @@ class Doubt:
     chance: float  #: The model's chance that `guess` is right, had it not seen this answer.
 
 
-@dataclass(frozen=True)
-class Predictor:
-    """A job's model for rows that came later. It can be sent to another process."""
-
-    encoder: Encoder
-    fit: Fit
-    calibration: Calibration
-    names: list[Any]
-    ceiling: float
-
-    def __call__(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return a label and its confidence for each row."""
-        features, blank = self.encoder.transform_with_blanks(X)
-        chances = self.fit.predict(features)
-        confidence = _capped(self.calibration(chances.max(axis=1)), self.ceiling, blank, len(self.names))
-        return label_array(self.names, chances.argmax(axis=1)), confidence
+def evidence_of(state: State, prior: np.ndarray | None) -> Evidence:
+    """Return what a method learns from in this state."""
+    rows = np.fromiter(state.answers, np.int64, len(state.answers))
+    return Evidence(
+        rows=rows,
+        codes=state.classes.codes(state.answers.values()),
+        random=np.isin(rows, state.random_rows()),
+        n_classes=len(state.classes),
+        prior=prior,
+        max_error=state.max_error,
+        uniform=np.flatnonzero(np.isin(rows, state.uniform_rows())),
+        class_codes=state.classes.codes_by_name(),
+    )
 
 
+@dataclass(eq=False)
 class Belief:
     """One fit of the method to one state."""
 
-    def __init__(self, state: State, method: Method, prior: np.ndarray | None, blank: np.ndarray | bool) -> None:
-        self.lesson, self.names, self._blank = state.lesson, state.classes.names, blank
-        rows = np.fromiter(state.answers, np.int64, len(state.answers))
-        drawn = random_rows(state)
-        codes = state.classes.codes(state.answers.values())
-        uniform = np.flatnonzero(np.isin(rows, uniform_rows(state)))
-        self.evidence = Evidence(
-            rows,
-            codes,
-            np.isin(rows, drawn),
-            len(self.names),
-            prior,
-            state.max_error,
-            uniform,
-            state.classes.codes_by_name(),
-        )
-        self.fit = method.fit(self.evidence)
+    version: int  #: The state's `evidence_version`.
+    names: list[Any]  #: The classes.
+    evidence: Evidence
+    fit: Fit
+    learns: bool  #: Whether answers can change the guesses.
+    blank: np.ndarray | bool  #: Whether each row has nothing to make features from.
+    skipping: float  #: The share of random rows that get skipped.
+
+    @classmethod
+    def of(cls, state: State, evidence: Evidence, fit: Fit, *, learns: bool, blank: np.ndarray | bool) -> Self:
+        """Return the belief of a method that was fitted to this state's evidence."""
+        drawn = len(state.random_rows())
+        skipping = (drawn - int(evidence.random.sum())) / (drawn + _UNSKIPPED)
+        return cls(state.evidence_version, state.classes.names, evidence, fit, learns, blank, skipping)
+
+    @property
+    def informed(self) -> bool:
+        """Whether there is any ground for a guess."""
+        grounds = len(self.evidence.rows) > 0 or self.evidence.prior is not None or not self.learns
+        return len(self.names) > 0 and grounds
+
+    @property
+    def ceiling(self) -> float:
+        """The highest confidence that a guess can have.
+
+        While all answers agree, only random rows say how common another class can be (the rule of succession).
+        """
         n_random = int(self.evidence.random.sum())
-        self.skipping = (len(drawn) - n_random) / (len(drawn) + 20)
-        #: Whether there is any ground for a guess.
-        self.informed = len(self.names) > 0 and (len(rows) > 0 or prior is not None or not method.learns)
-        # While all answers agree, only random rows say how common another class can be (the rule of succession).
-        self._one_class = method.learns and len(np.unique(codes)) == 1
-        self.ceiling = (n_random + 1) / (n_random + 2) if self._one_class else 1.0
+        return (n_random + 1) / (n_random + 2) if self._one_class else 1.0
+
+    @cached_property
+    def _one_class(self) -> bool:
+        return self.learns and len(np.unique(self.evidence.codes)) == 1
 
     @cached_property
     def _held_out(self) -> np.ndarray:
@@ -76,6 +82,7 @@ class Belief:
 
     @cached_property
     def calibration(self) -> Calibration:
+        """The map from the method's confidence to the chance of being right."""
         random = self.evidence.random
         if not random.any() or self._one_class:
             return calibrate(np.empty(0), np.empty(0))
@@ -90,7 +97,7 @@ class Belief:
         confidence = self.calibration(self.fit.confidence)
         if self._one_class and self.evidence.prior is None:  # The method's values only rank the rows.
             confidence = self.ceiling - (1 - self.ceiling) * (1 - confidence) / 4
-        return _capped(confidence, self.ceiling, self._blank, len(self.names))
+        return capped(confidence, self.ceiling, self.blank, len(self.names))
 
     def labels(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return every row's guess (-1 for none) and its confidence, with `rows` held to the labels `codes`."""
@@ -115,6 +122,6 @@ class Belief:
         return [Doubt(int(rows[i]), self.names[codes[i]], self.names[guess[i]], float(best[i])) for i in worst]
 
 
-def _capped(confidence: np.ndarray, ceiling: float, blank: np.ndarray | bool, n_classes: int) -> np.ndarray:
-    """A row with nothing in it is never confident."""
+def capped(confidence: np.ndarray, ceiling: float, blank: np.ndarray | bool, n_classes: int) -> np.ndarray:
+    """Return the confidence, at most `ceiling`. A row with nothing in it is never confident."""
     return np.minimum(confidence, np.where(blank, 1 / max(n_classes, 2), ceiling))

@@ -36,6 +36,11 @@ def as_labels(values: Any, what: str, count: int | None = None) -> list[Any]:
     return labels
 
 
+def as_text(label: Any) -> str:
+    """Return a class as a file or the page shows it."""
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
 def numbered(values: Any, what: str) -> tuple[list[Any], np.ndarray]:
     """Return the distinct classes of a long sequence, and each value's position among them (-1 where missing)."""
     import pandas as pd
@@ -91,6 +96,14 @@ class Classes:
         if name not in self._numbers:
             self.add(name)
         return self._survivor[self._numbers[name]]
+
+    def current(self, label: Any) -> Any:
+        """Return the present name of the class that has or had this name. Any other label stays as it is."""
+        return self.name(self._numbers[label]) if label in self._numbers else label
+
+    def by_text(self) -> dict[str, Any]:
+        """Return the present name of each class, by the text of every name that it has had."""
+        return {as_text(name): self.current(name) for name in [*self._numbers, *self.names]}
 
     def codes(self, numbers: Iterable[int]) -> np.ndarray:
         """Return the positions in `names` of the classes with these numbers."""

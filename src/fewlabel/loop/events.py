@@ -1,13 +1,26 @@
 """The events that make up a job, and the log that keeps them.
 
 Stored jobs hold these classes' names and fields, so a change here is a change of the job format. Fields are JSON
-values or NumPy arrays.
+values, NumPy arrays or a `Claim`.
+
+A *channel* is a place where questions go out and answers come in: one tab of the page, one file, one caller in
+Python, or Label Studio. Its name starts with its kind, as in ``page:1234``.
 """
 
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from fewlabel.audit.freeze import AuditStarted as AuditStarted
+import numpy as np
+
+from fewlabel.audit.claim import Claim
+
+#: Why a row is asked about: the model picked it, it was drawn at random to calibrate, or an audit needs it.
+Reason = Literal["learning", "random", "audit"]
+#: The channel of answers that came with the data.
+DATA = "data:"
 
 
 @dataclass(frozen=True)
@@ -28,14 +41,59 @@ class Configured:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """Questions that go out on a channel, or stay out for longer. Until their time is up, no one else gets them."""
+
+    rows: list[int]
+    reasons: list[Reason]
+    channel: str
+    by: str | None  #: The person, or the file, that has them.
+    until: float  #: Seconds since the epoch.
+
+
+@dataclass(frozen=True)
+class Hinted:
+    """Questions that were shown with the model's suggestions. No later audit may hold their rows."""
+
+    rows: list[int]
+
+
+@dataclass(frozen=True)
+class Released:
+    """Open questions that come back without an answer."""
+
+    rows: list[int]
+    ask_again: bool  #: Whether they are the next to go out. Otherwise the model picks anew.
+
+
+@dataclass(frozen=True)
+class RandomRowsDrawn:
+    """More rows for the uniform sample of the pool that calibrates the model. Some may have an answer already."""
+
+    rows: list[int]
+
+
+@dataclass(frozen=True)
 class Answered:
-    """A person's answer, or a skip where `label` is None. A later one corrects it."""
+    """A person's answer, or a skip where `label` is None. It takes the place of any earlier one."""
 
     row: int
     label: Any
     by: str | None = None
     at: float | None = None  #: Seconds since the epoch.
     given: bool = False  #: It came with the data, so it costs no budget.
+    channel: str = ""
+
+
+@dataclass(frozen=True)
+class SecondAnswer:
+    """An answer that does not take the place of the row's present one. Where the two differ, that is a collision."""
+
+    row: int
+    label: Any
+    by: str | None = None
+    at: float | None = None
+    channel: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +103,7 @@ class Retracted:
     row: int
     by: str | None = None
     at: float | None = None
+    channel: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,7 +124,7 @@ class ClassRenamed:
 
 @dataclass(frozen=True)
 class Planned:
-    """The loop's forecast after `known` answers, and what it means to do."""
+    """The loop's forecast after `known` answers, and what it means to do. It closes any open audit."""
 
     known: int
     error: float  #: The estimated share of wrong guesses among the unanswered rows.
@@ -75,7 +134,35 @@ class Planned:
     reachable_error: float | None  #: An error level within reach, where the job's own leaves many rows uncertified.
 
 
-Event = Started | Configured | Answered | Retracted | ClassAdded | ClassRenamed | Planned | AuditStarted
+@dataclass(frozen=True, eq=False)
+class AuditStarted:
+    """The machine's labels, frozen, and a claim about them that random rows are to test."""
+
+    classes: list[Any]  #: The names behind `codes`.
+    codes: np.ndarray  #: (rows,)
+    claim: Claim
+
+
+@dataclass(frozen=True)
+class AuditClosed:
+    """The guesses for the rows that the open audit has not read are no longer hidden, so it can read no more."""
+
+
+Reply = Answered | SecondAnswer | Retracted
+Event = (
+    Started
+    | Configured
+    | Asked
+    | Hinted
+    | Released
+    | RandomRowsDrawn
+    | Reply
+    | ClassAdded
+    | ClassRenamed
+    | Planned
+    | AuditStarted
+    | AuditClosed
+)
 
 
 class Log(Protocol):
@@ -84,12 +171,11 @@ class Log(Protocol):
     def read(self, start: int) -> list[Event]:
         """Return the events from the zero-based position `start` on."""
 
-    def append(self, events: list[Event], *, seen: int | None = None) -> bool:
-        """Keep all of the events or none, durably, and say which.
+    def append(self, events: list[Event]) -> None:
+        """Add events. Outside a transaction, all of them are kept durably when this returns, or none."""
 
-        A decision made from the first `seen` events is refused where anything but `Answered` and `Retracted` events
-        has come since: someone else has decided first.
-        """
+    def transaction(self) -> AbstractContextManager[None]:
+        """Keep other writers out of a block, whose events are kept whole or not at all. Blocks may nest."""
 
 
 class MemoryLog:
@@ -97,12 +183,22 @@ class MemoryLog:
 
     def __init__(self) -> None:
         self._events: list[Event] = []
+        self._lock = threading.RLock()
 
     def read(self, start: int) -> list[Event]:
-        return self._events[start:]
+        with self._lock:
+            return self._events[start:]
 
-    def append(self, events: list[Event], *, seen: int | None = None) -> bool:
-        if seen is not None and not all(isinstance(event, Answered | Retracted) for event in self._events[seen:]):
-            return False
-        self._events += events
-        return True
+    def append(self, events: list[Event]) -> None:
+        with self._lock:
+            self._events += events
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            length = len(self._events)
+            try:
+                yield
+            except BaseException:
+                del self._events[length:]
+                raise

@@ -1,115 +1,281 @@
 """A job's log with its state kept up to date: all that can be done without a model."""
 
+import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from fewlabel.errors import FewlabelError
-from fewlabel.loop.checks import check_count, check_rows, check_seed, check_share
-from fewlabel.loop.classes import MAX_CLASSES, as_label, as_labels
-from fewlabel.loop.events import (
-    Answered,
-    ClassAdded,
-    ClassRenamed,
-    Configured,
-    Event,
-    Log,
-    Retracted,
-    Started,
-)
+from fewlabel.errors import CertificateCostError, FewlabelError
+from fewlabel.loop import events as kinds
+from fewlabel.loop.answers import Action, Answer, Collision, Receipt, judge, open_collisions
+from fewlabel.loop.checks import check_limits, check_rows, check_seed, check_share
+from fewlabel.loop.classes import MAX_CLASSES, as_label
+from fewlabel.loop.events import Asked, ClassAdded, ClassRenamed, Configured, Event, Log, RandomRowsDrawn, Released
+from fewlabel.loop.questions import Batch, next_batch, picks_from
 from fewlabel.loop.state import State
 from fewlabel.loop.status import Status, describe
 
+#: What to do with a change that would cost the certificate: make it with a warning, make it since the user has
+#: agreed, or raise `CertificateCostError`.
+IfCostly = Literal["warn", "confirmed", "refuse"]
+
+
+class _RollBack(Exception):
+    """Ends a transaction that was only a trial."""
+
 
 class Journal:
-    """The calls of a `Labeler` that neither fit a model nor wait for one. Any thread may make them."""
+    """The calls that neither fit a model nor wait for one. Any thread may make them.
+
+    Parameters
+    ----------
+    log : Log
+    """
 
     def __init__(self, log: Log) -> None:
         self._log, self._state, self._lock = log, State(), threading.RLock()
         self._events: list[Event] = []
+        self._looked: int | None = None  # The length of the log when it was opened, or its answers last shown.
 
-    def tell(self, rows: Any, answers: Any, by: str | None = None) -> None:
-        """Record answers: all of them or, on an error, none.
+    @contextmanager
+    def reading(self) -> Iterator[State]:
+        """Hold the state, with every event folded in that anyone has logged."""
+        with self._lock:
+            for event in self._log.read(self._state.seen):
+                self._events.append(event)
+                self._state.apply(event)
+            if self._looked is None:
+                self._looked = self._state.seen
+            yield self._state
+
+    @contextmanager
+    def writing(self) -> Iterator[State]:
+        """Hold the state, and keep all other writers out. What a block logs is kept whole or not at all."""
+        with self._lock:
+            known = None
+            try:
+                with self._log.transaction(), self.reading() as state:
+                    known = state.seen
+                    yield state
+            except BaseException:
+                if known is not None and known != self._state.seen:
+                    del self._events[known:]
+                    self._state = State(self._events)
+                raise
+
+    def submit(self, answers: Sequence[Answer], if_costly: IfCostly = "refuse") -> Receipt:
+        """Take answers by the rule of `fewlabel.loop.answers`: all of them or, on an error, none.
+
+        Every answer comes in by this call.
+        """
+        if not answers:
+            return Receipt()
+        with self.writing() as state:
+            check_rows([answer.row for answer in answers], state.n_rows)
+            self.check_room([answer.label for answer in answers])
+            receipt, now = Receipt(certified_before=state.certified), time.time()
+            # Answers to the job's own questions never need consent, so the cost of the others is measured first.
+            questions = set(state.history.questions) if receipt.certified_before else {one.row for one in answers}
+            events = self._judged([answer for answer in answers if answer.row not in questions], now, receipt)
+            receipt.costly = bool(events) and state.certified < receipt.certified_before - receipt.changes
+            if receipt.costly:
+                what = "This answer" if receipt.changes == 1 else f"These {receipt.changes:,} answers"
+                _announce_cost(what, receipt.certified_before, state.certified, if_costly)
+            events += self._judged([answer for answer in answers if answer.row in questions], now, receipt)
+            self._log.append(events)
+            receipt.certified_after = state.certified
+            return receipt
+
+    def trial(self, answers: Sequence[Answer]) -> Receipt:
+        """Return what `submit` would do, and change nothing."""
+        receipt = Receipt()
+        with suppress(_RollBack), self.writing() if answers else self.reading():
+            receipt = self.submit(answers, "confirmed")
+            raise _RollBack
+        return receipt
+
+    def set_aside(self, answer: Answer) -> None:
+        """Keep a correction as a collision for someone to settle, where its author cannot be asked to confirm it."""
+        with self.writing():
+            self._append([kinds.SecondAnswer(answer.row, answer.label, answer.by, answer.at, answer.channel)])
+
+    def hand_out(
+        self,
+        count: int,
+        channel: str,
+        by: str | None,
+        seconds: float,
+        picks: list[int],
+        *,
+        exclude: Collection[int] = (),
+        hinted: Collection[int] = (),
+    ) -> list[int]:
+        """Log up to `count` more questions as out on a channel, and return their rows.
+
+        Every question goes out by this call.
 
         Parameters
         ----------
-        rows : sequence of int, or int
-            Any rows, in any order, asked about or not.
-        answers : sequence of classes, or one class for one row
-            None skips a row that has no answer. A second answer to a row corrects the first.
-        by : str, optional
-            Who answered.
+        count : int
+        channel, by : str
+            Where they go, and to whom.
+        seconds : float
+            How long no one else gets them.
+        picks : list of int
+            The rows that the model wants to learn from, best first. Those that are no longer free are passed over.
+        exclude : collection of int
+            Further rows to treat as out.
+        hinted : collection of int
+            The rows whose suggestions will be shown, unless they are for an audit.
         """
-        if not isinstance(rows, Iterable) and (isinstance(answers, str) or not isinstance(answers, Iterable)):
-            answers = [answers]
-        with self._current() as state:
-            positions = check_rows(rows, state.n_rows).tolist()
-            labels = as_labels(answers, "answers", len(positions))
-            self._check_room(labels)
+        with self.writing():
+            batch = self.next_batch(count, picks, exclude)
+            rows, reasons = list(batch.reasons), list(batch.reasons.values())
+            shown = [row for row in rows if row in hinted and batch.reasons[row] != "audit"]
+            if batch.drawn:
+                self._append([RandomRowsDrawn(batch.drawn)])
+            if rows:
+                self._append([Asked(rows, reasons, channel, by, time.time() + seconds)])
+                self.note_hints(shown)
+            return rows
+
+    def next_batch(self, count: int, picks: list[int], exclude: Collection[int] = ()) -> Batch:
+        """Return the questions that `hand_out` would give, and change nothing."""
+        with self.reading() as state:
             now = time.time()
-            self._log.append([Answered(row, label, by, now) for row, label in zip(positions, labels, strict=True)])
+            return next_batch(state, count, state.rows_out(now, exclude), now, picks_from(picks))
 
-    def retract(self, rows: Any, by: str | None = None) -> None:
-        """Take back answers or skips, so that the rows can be asked about again. An audit keeps its errors."""
-        with self._current() as state:
-            positions = filter(state.touched, check_rows(rows, state.n_rows).tolist())
-            self._log.append([Retracted(row, by, time.time()) for row in positions])
+    def hold(self, rows: Iterable[int], channel: str, by: str | None, seconds: float) -> list[int]:
+        """Keep a channel's questions out for longer, or put a row to it again, and return the rows that it has.
 
-    def add_class(self, name: Any, split_from: Any = None) -> None:
+        It gets no row that is answered or out elsewhere, and none beyond the budget.
+        """
+        with self.writing() as state:
+            now, audit = time.time(), state.running_audit
+            out, known = state.history.open_questions(now), state.history.questions
+            mine = [row for row in rows if not state.touched(row) and (row not in out or out[row].channel == channel)]
+            beyond_budget = set([row for row in mine if row not in out][max(0, state.left - len(out)) :])
+            if mine := [row for row in mine if row not in beyond_budget]:
+                reasons: list[kinds.Reason] = [
+                    known[row].reason if row in known else "audit" if audit and audit.holds(row) else "learning"
+                    for row in mine
+                ]
+                self._append([Asked(mine, reasons, channel, by, now + seconds)])
+            return mine
+
+    def note_hints(self, rows: list[int]) -> None:
+        """Log that the suggestions for those of these rows that are open questions are being shown."""
+        with self.reading() as state:
+            rows = [row for row in rows if row in state.history.questions and row not in state.hinted]
+        if rows:
+            with self.writing():
+                self._append([kinds.Hinted(rows)])
+
+    def held_by(self, channel: str) -> list[int]:
+        """Return the rows that are out on a channel."""
+        with self.reading() as state:
+            return [row for row, one in state.history.open_questions(time.time()).items() if one.channel == channel]
+
+    def release(self, rows: Any = None, *, ask_again: bool = True) -> list[int]:
+        """Take open questions back from whoever has them, so that others get them next.
+
+        An answer that comes in all the same is not lost.
+
+        Parameters
+        ----------
+        rows : sequence of int, optional
+            By default, all open questions.
+        ask_again : bool
+            False leaves it to the model whether they are asked again.
+
+        Returns
+        -------
+        list of int
+            The rows that were taken back.
+        """
+        with self.writing() as state:
+            out = state.history.open_questions(time.time()) if ask_again else state.history.questions
+            rows = list(out) if rows is None else [row for row in check_rows(rows, state.n_rows).tolist() if row in out]
+            self._append([Released(rows, ask_again)] if rows else [])
+            return rows
+
+    def add_class(self, name: Any, split_from: Any = None, *, if_costly: IfCostly = "warn") -> None:
         """Declare a class. One that takes over rows of the class `split_from` voids the certificate."""
-        name, split_from = self._named(name), as_label(split_from)
-        with self._current() as state:
+        name, split_from = _named(name), as_label(split_from)
+        with self.writing() as state:
             if split_from is not None:
                 self._check_known(split_from)
-            self._check_room([name])
+            self.check_room([name])
             if split_from is not None or name not in state.classes.names:
-                self._log.append([ClassAdded(name, split_from)])
+                self._append_at_cost(ClassAdded(name, split_from), "Splitting the class", if_costly)
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Rename a class, or merge it into the class `new`. A merge keeps the certificate and ends a running audit."""
-        with self._current():
+        with self.writing():
             self._check_known(as_label(old))
-            self._log.append([ClassRenamed(as_label(old), self._named(new))])
+            self._append([ClassRenamed(as_label(old), _named(new))])
 
-    def configure(self, **changes: Any) -> None:
+    def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
         """Change `budget` or `max_error`. Another `max_error` takes a new audit."""
         if unknown := changes.keys() - {"budget", "max_error"}:
             raise FewlabelError(f"Only budget and max_error can change, not {', '.join(sorted(unknown))}.")
-        with self._current() as state:
-            now = Configured(state.n_rows, state.max_error, state.budget)
-            if (then := _checked(replace(now, **changes))) != now:
-                self._log.append([then])
+        with self.writing() as state:
+            self._set_limits(replace(state.limits, **changes), if_costly)
+
+    def begin(self, limits: Configured, confidence_level: Any, random_state: Any, classes: list[Any]) -> None:
+        """Start the job if the log is empty, and log the limits and the classes that are new to it."""
+        limits, level = check_limits(limits), check_share(confidence_level, "confidence_level", 0.95)
+        seed = check_seed(random_state)
+        with self.reading() as state:
+            if state.seen:
+                _check_resumes(state, limits.n_rows, level, random_state)
+                if limits == state.limits and all(name is None or name in state.classes for name in classes):
+                    return  # So that a job that has not changed opens without a write.
+        with self.writing() as state:
+            if not state.seen:
+                self._append([kinds.Started(seed, level)])
+            _check_resumes(state, limits.n_rows, level, random_state)
+            self._set_limits(limits, "warn")
+            self.check_room(classes)
+            new = (name for name in dict.fromkeys(classes) if name is not None and name not in state.classes)
+            self._append(list(map(ClassAdded, new)))
 
     def status(self) -> Status:
         """Return the stage, the counts and the forecast as of the last decision."""
-        with self._current() as state:
+        with self.reading() as state:
             return describe(state)
 
     @property
     def classes(self) -> list[Any]:
         """The classes, in order of appearance."""
-        with self._current() as state:
+        with self.reading() as state:
             return state.classes.names
 
     @property
     def answers(self) -> dict[int, Any]:
         """Each answered row's class; None for a skipped row."""
-        with self._current() as state:
+        with self.looking() as state:
             answered = {row: state.classes.name(number) for row, number in state.answers.items()}
             return answered | dict.fromkeys(sorted(state.skipped))
 
     @property
+    def collisions(self) -> list[Collision]:
+        """The rows that two people answered differently, each without seeing the other. Answer one to settle it."""
+        with self.looking() as state:
+            return open_collisions(state)
+
+    @property
     def events(self) -> list[Event]:
         """All that has happened, in order."""
-        with self._current():
+        with self.looking():
             return list(self._events)
 
     def audit_counts(self) -> dict[Any, tuple[int, int]]:
         """Return the rows audited and the errors behind the certificate, by the machine's label."""
-        with self._current() as state:
+        with self.reading() as state:
             if not (best := state.best()):
                 return {}
             audit, verdict = best
@@ -121,39 +287,43 @@ class Journal:
             }
 
     @contextmanager
-    def _current(self) -> Iterator[State]:
-        """Hold the state, with every event folded in that anyone has logged."""
-        with self._lock:
-            for event in self._log.read(self._state.seen):
+    def looking(self) -> Iterator[State]:
+        """Hold the state for a block whose caller gets to know the answers, and so may correct them afterward."""
+        with self.reading() as state:
+            yield state
+            self._looked = state.seen
+
+    def _append(self, events: list[Event]) -> None:
+        """Log events. The caller is `writing`."""
+        self._log.append(events)
+        self._events += events
+        for event in events:
+            self._state.apply(event)
+
+    def _judged(self, answers: list[Answer], now: float, receipt: Receipt) -> list[Event]:
+        """Fold answers into the state one by one, and return their events, which the caller has yet to log."""
+        events: list[Event] = []
+        for answer in answers:
+            if event := judge(self._state, answer, now, receipt):
+                events.append(event)
                 self._events.append(event)
                 self._state.apply(event)
-            yield self._state
+        return events
 
-    def _begin(
-        self, setup: Configured, confidence_level: Any, random_state: Any, declared: list[Any], y: list[Any]
-    ) -> None:
-        """Start the job or resume it, and log what the arguments add."""
-        setup = _checked(setup)
-        started = Started(check_seed(random_state), check_share(confidence_level, "confidence_level", 0.95))
-        while True:
-            with self._current() as state:
-                events: list[Event] = [] if state.seen else [started]
-                if state.seen:
-                    _check_resumes(state, setup.n_rows, started.confidence_level, random_state)
-                if setup != Configured(state.n_rows, state.max_error, state.budget):
-                    events.append(setup)
-                self._check_room([*declared, *y])
-                new = (name for name in dict.fromkeys(declared) if name is not None and name not in state.classes)
-                events += map(ClassAdded, new)
-                met = {event.row for event in self._events if isinstance(event, Answered)}
-                given = ((row, label) for row, label in enumerate(y) if label is not None and row not in met)
-                events += (Answered(row, label, given=True) for row, label in given)
-                if not events or self._log.append(events, seen=state.seen):
-                    return
+    def _append_at_cost(self, event: Event, what: str, if_costly: IfCostly) -> None:
+        before = self._state.certified
+        self._append([event])
+        if self._state.certified < before:
+            _announce_cost(what, before, self._state.certified, if_costly)
 
-    def _check_room(self, labels: list[Any]) -> None:
+    def _set_limits(self, limits: Configured, if_costly: IfCostly) -> None:
+        if (limits := check_limits(limits)) != self._state.limits:
+            self._append_at_cost(limits, "Until a new audit passes, the stricter error level", if_costly)
+
+    def check_room(self, labels: list[Any]) -> None:
+        """Refuse labels that would make too many classes."""
         classes = self._state.classes
-        count = len(classes) + sum(name is not None and name not in classes for name in set(labels))
+        count = len(classes) + sum(name not in classes for name in set(labels) - {None, *Action})
         if count > MAX_CLASSES:
             raise FewlabelError(f"That makes {count:,} classes, and the limit is {MAX_CLASSES:,}. Are these ids?")
 
@@ -161,16 +331,19 @@ class Journal:
         if name not in self._state.classes.names:
             raise FewlabelError(f"There is no class {name!r}.")
 
-    @staticmethod
-    def _named(name: Any) -> Any:
-        if as_label(name) is None:
-            raise FewlabelError("A class needs a name.")
-        return as_label(name)
+
+def _announce_cost(what: str, before: int, after: int, if_costly: IfCostly) -> None:
+    """Say what a change costs the certificate, before it is kept."""
+    if if_costly == "refuse":
+        raise CertificateCostError(f"{what} would take the job from {before:,} certified rows to {after:,}.")
+    if if_costly == "warn":
+        logging.getLogger("fewlabel").warning(f"{what} will take the job from {before:,} certified rows to {after:,}.")
 
 
-def _checked(setup: Configured) -> Configured:
-    max_error = None if setup.max_error is None else check_share(setup.max_error, "max_error", 0.05)
-    return Configured(setup.n_rows, max_error, None if setup.budget is None else check_count(setup.budget, "budget", 0))
+def _named(name: Any) -> Any:
+    if as_label(name) is None:
+        raise FewlabelError("A class needs a name.")
+    return as_label(name)
 
 
 def _check_resumes(state: State, n_rows: int, confidence_level: float, random_state: Any) -> None:

@@ -66,9 +66,8 @@ class Result:
         return f"<p><strong>{claim}</strong></p><table><thead>{head}</thead><tbody>{rows}</tbody></table>"
 
 
-def assemble(state: State, belief: Belief, withhold: np.ndarray, index: Any) -> Result:
-    """Lay the person's answers over the certified labels, and those over the model's guesses."""
-    withheld = state.pending(withhold) if state.running_audit else withhold[:0]
+def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any) -> Result:
+    """Lay the person's answers over the certified labels, and those over the guesses. Rows `withheld` get none."""
     certified, frozen = state.certified_labels(withheld)
     codes, confidence = belief.labels(certified, frozen)
     codes[withheld] = -1

@@ -1,12 +1,17 @@
 """Where a job stands, from its events alone."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from fewlabel.audit.certificate import Certificate, percent
+from fewlabel.loop.answers import Collision, open_collisions
 from fewlabel.loop.events import Event
+from fewlabel.loop.history import kind_of
 from fewlabel.loop.state import State
+
+_PLACES = {"page": "the page", "python": "Python", "label studio": "Label Studio"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,10 @@ class Status:
         An error level at which most rows could be certified, where the job's own leaves many uncertified.
     message : str
         The same in plain words.
+    open_questions : dict of str to list of int
+        The rows that are out, by who has them: a file's name, a person on the page, Python or Label Studio.
+    collisions : list of Collision
+        The rows that two people answered differently, each without seeing the other.
     """
 
     stage: Literal["learning", "auditing", "done"]
@@ -44,6 +53,8 @@ class Status:
     waiting_for: int | None
     reachable_error: float | None
     message: str
+    open_questions: dict[str, list[int]]
+    collisions: list[Collision]
 
     @property
     def done(self) -> bool:
@@ -56,10 +67,12 @@ class Status:
 
 
 def status_of(events: Iterable[Event]) -> Status:
+    """Return the status of a job with these events."""
     return describe(State(events))
 
 
 def describe(state: State) -> Status:
+    """Return the status of a job in this state."""
     audit, certificate = state.running_audit, state.certificate()
     certified = certificate.n_rows if certificate else 0
     last_plan = state.plans[-1] if state.plans else None
@@ -81,7 +94,20 @@ def describe(state: State) -> Status:
         waiting_for=int(audit.questions(1)[0]) if audit else None,
         reachable_error=reachable,
         message=_ending(state, certified, reachable) if state.done else _under_way(state, needed),
+        open_questions=holders(state),
+        collisions=open_collisions(state),
     )
+
+
+def holders(state: State, ignoring: str | None = None) -> dict[str, list[int]]:
+    """Return the open questions by who has them, in words, but for those on the channel `ignoring`."""
+    rows: dict[str, list[int]] = {}
+    for row, question in state.history.open_questions(time.time()).items():
+        place = _PLACES.get(kind_of(question.channel))
+        who = f"{question.by} ({place})" if question.by and place else question.by or place or "someone"
+        if question.channel != ignoring:
+            rows.setdefault(who, []).append(row)
+    return rows
 
 
 def _answers_needed(state: State) -> int | None:
@@ -94,7 +120,7 @@ def _answers_needed(state: State) -> int | None:
         return state.left
     planned = plan.learn + plan.audit - state.since_plan if plan else 0
     if audit:  # One that outlasts its forecast tends to run on to its full length.
-        planned = max(planned, (audit.frozen.length - len(audit.random_rows())) // 2, audit.fewest_answers())
+        planned = max(planned, (audit.claim.length - len(audit.random_rows())) // 2, audit.fewest_answers())
     return max(1, min(state.left, planned))
 
 
@@ -117,7 +143,7 @@ def _ending(state: State, certified: int, reachable: float | None) -> str:
         return "Done: the budget is spent."
     if state.left:
         cause = f"too many labels are uncertain for {percent(state.max_error)} error, so " if reachable else ""
-        text = f"Done: {cause}further answers would certify hardly more rows than themselves."
+        text = f"Done: {cause}more answers would add few certified rows."
     elif certified:
         text = "Done: the budget is spent. A larger one may certify more rows."
     else:

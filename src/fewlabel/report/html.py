@@ -42,7 +42,7 @@ def write_report(
     describe_row : callable, optional
         Takes a row's position and returns its content as plain text, for the list of doubtful answers.
     withhold : sequence of int
-        The open questions, as for `Labeler.result`.
+        As for `Labeler.result`.
     curves : dict of name to (answers, accuracy), optional
         Learning curves to draw, where the true labels are known.
     like : path or iterable of paths, optional

@@ -15,35 +15,36 @@ from fastapi.responses import FileResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 
-from fewlabel.errors import FewlabelError
+from fewlabel.errors import CertificateCostError, FewlabelError
 from fewlabel.web import messages
-from fewlabel.web.desk import Desk
+from fewlabel.web.api import PageApi
 
 _STATIC = Path(__file__).parent / "static"
 
 
-def make_app(desk: Desk) -> FastAPI:
+def make_app(api: PageApi) -> FastAPI:
     """Return the application, to be served behind a `Guard`. A refusal is one line of plain text."""
     app = FastAPI(openapi_url=None)  # FastAPI's own documentation pages load scripts from the internet.
     mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text, which browsers will not run.
     app.mount("/static", StaticFiles(directory=_STATIC))
     requests: dict[str, Callable[..., Any]] = {
-        "state": desk.state,
-        "next": desk.next,
-        "upcoming": desk.upcoming,
-        "leave": desk.leave,
-        "answer": desk.answer,
-        "undo": desk.undo,
-        "row": desk.row,
-        "history": desk.history,
-        "search": desk.search,
-        "review": desk.review,
-        "examples": desk.examples,
-        "classes": desk.classes,
-        "classes/add": desk.add_class,
-        "classes/rename": desk.rename_class,
-        "certify": desk.certify,
-        "limits": desk.limits,
+        "state": api.state,
+        "next": api.next,
+        "upcoming": api.upcoming,
+        "leave": api.leave,
+        "take-over": api.take_over,
+        "answer": api.answer,
+        "undo": api.undo,
+        "row": api.row,
+        "history": api.history,
+        "search": api.search,
+        "review": api.review,
+        "examples": api.examples,
+        "classes": api.classes,
+        "classes/add": api.add_class,
+        "classes/rename": api.rename_class,
+        "certify": api.certify,
+        "limits": api.limits,
     }
     for name, method in requests.items():
         app.post(f"/api/{name}")(method)
@@ -54,7 +55,7 @@ def make_app(desk: Desk) -> FastAPI:
 
     @app.get("/pictures/{row}/{place}")
     def picture(row: Annotated[int, fastapi.Path(ge=0, lt=2**63)], place: int) -> Response:
-        found = desk.rows.picture(row, place)
+        found = api.rows.picture(row, place)
         if found is None:
             return PlainTextResponse("The row has no such picture.", 404)
         return Response(found[0], media_type=found[1], headers={"Cache-Control": "private, max-age=600"})
@@ -62,13 +63,17 @@ def make_app(desk: Desk) -> FastAPI:
     @app.post("/api/export")
     def export(request: messages.Export) -> Response:
         with ExitStack() as stack:
-            path = desk.export(request, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            path = api.export(request, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             cleanup = BackgroundTask(stack.pop_all().close)  # once the reply is sent
         return FileResponse(path, filename=path.name, headers={"Fewlabel-File": quote(path.name)}, background=cleanup)
 
     @app.exception_handler(FewlabelError)
     def refuse(request: Request, error: FewlabelError) -> Response:
         return PlainTextResponse(str(error), 400)
+
+    @app.exception_handler(CertificateCostError)
+    def ask_first(request: Request, error: CertificateCostError) -> Response:
+        return PlainTextResponse(str(error), 428)  # The page asks the person, and sends the request again.
 
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(request: Request, error: RequestValidationError) -> Response:

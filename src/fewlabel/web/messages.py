@@ -4,8 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
+from fewlabel.loop.journal import IfCostly
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Count = Annotated[int, Field(ge=1)]
+Row = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class FromTab(BaseModel):
@@ -15,17 +18,31 @@ class FromTab(BaseModel):
     by: Name | None = None
 
 
+class Confirmable(FromTab):
+    """A request that may cost the certificate, and is refused with that cost until the person has agreed."""
+
+    confirmed: bool = False
+
+    @property
+    def if_costly(self) -> IfCostly:
+        return "confirmed" if self.confirmed else "refuse"
+
+
 class Poll(FromTab):
-    active: bool = False
+    row: Row | None = None  #: The question on the screen.
+    seen: int = 0
 
 
 class AboutRow(FromTab):
-    row: Annotated[int, Field(ge=0, lt=2**63)]
+    row: Row
 
 
-class Answer(AboutRow):
+class Undo(AboutRow, Confirmable):
+    seen: Annotated[int, Field(ge=0)]  #: What came with the row when it was shown: the length of the log then.
+
+
+class Answer(Undo):
     label: str | None  #: None skips.
-    correct: bool = False  #: The person saw the row's present answer, and means to replace it.
 
 
 class History(FromTab):
@@ -52,7 +69,7 @@ class Rename(FromTab):
     merge: bool = False  #: The person has agreed to merge two classes, which cannot be undone.
 
 
-class Limits(FromTab):
+class Limits(Confirmable):
     max_error: float | None
     budget: int | None
 

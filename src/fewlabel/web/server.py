@@ -14,16 +14,15 @@ import uvicorn
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
+from fewlabel.job.rows import Rows
+from fewlabel.web.api import PageApi
 from fewlabel.web.app import make_app
-from fewlabel.web.dealer import Dealer
-from fewlabel.web.desk import Desk
 from fewlabel.web.guard import Guard
+from fewlabel.web.model_process import ModelProcess
+from fewlabel.web.picks import Picks
 from fewlabel.web.tokens import job_token
 
 DEFAULT_PORT = 8642
-# A request gives up the interpreter lock at each of its many reads and writes. While the model refits, each of them
-# would cost Python's usual 5 ms.
-_SWITCH_INTERVAL = 0.0002
 
 
 def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_browser: bool = True) -> None:
@@ -58,17 +57,20 @@ def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None) -> It
 
 @contextmanager
 def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard]]:
-    with _listen(host, port) as listener, closing(Dealer(job)) as dealer:
+    job.keep()  # The model's process reads it from the disk.
+    if "distributed" in sys.modules:
+        job.labeler.model.prepare()  # A Dask client can embed only for this process. The cache passes the work on.
+    with _listen(host, port) as listener, closing(ModelProcess(job.path, job.folder)) as model:
+        rows, picks = Rows(job), Picks(job.labeler, model)
+        picks.fit_first()
         name, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(name)
         token = job_token(job.folder)
-        desk = Desk(job, dealer, user=_login() if address.is_loopback else None)
-        guard = Guard(make_app(desk), token, loopback=name if address.is_loopback else None)
+        api = PageApi(job, rows, model, picks, user=_login() if address.is_loopback else None)
+        guard = Guard(make_app(api), token, loopback=name if address.is_loopback else None)
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="fewlabel-page", daemon=True)
-        usual_interval = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL)
         thread.start()
         try:
             name = socket.gethostname() if address.is_unspecified else f"[{name}]" if address.version == 6 else name
@@ -76,7 +78,7 @@ def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard
         finally:
             server.should_exit = True
             thread.join()
-            sys.setswitchinterval(usual_interval)
+            api.close()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -15,6 +15,9 @@ export const person = {
   },
 };
 
+/** A request that would cost the certificate. The message says how much, and the request may be `confirmed`. */
+export class CostError extends Error {}
+
 /** Send a request and return its response, or throw an error whose message is for the person. */
 export async function send(path, body = {}, options = {}) {
   let response;
@@ -29,6 +32,7 @@ export async function send(path, body = {}, options = {}) {
     throw new Error("fewlabel does not respond. If it has stopped, run the command again.");
   }
   if (response.status === 410) location.reload();
+  if (response.status === 428) throw new CostError(await response.text());
   if (!response.ok) throw new Error(await response.text());
   run = response.headers.get("Fewlabel-Run");
   return response;

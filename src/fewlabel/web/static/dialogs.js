@@ -1,15 +1,16 @@
 // The page's dialogs. Each does its request itself, stays open to show a refusal, and resolves to the reply.
 
-import { call, download, person } from "./api.js";
+import { CostError, call, download, person } from "./api.js";
 import { $, el, notify, percent } from "./dom.js";
 import { alphabetical } from "./match.js";
+import { openWithOthers } from "./standing.js";
 
 const hint = (text) => el("p", { class: "hint" }, text);
 const field = (label, control) => el("label", {}, label, control);
 const option = (value, text) => el("option", { value }, text);
 
 /** Show a form. Resolves to what `submit()` returns, or to undefined if the person cancels. */
-function dialog(title, content, verb, submit, { cancel = true } = {}) {
+function dialog(title, content, verb, submit, { cancel = true, risky = false } = {}) {
   const refusal = el("p", { role: "alert" });
   const confirm = el("button", { class: "primary" }, verb);
   const buttons = [confirm, cancel && el("button", { type: "button", onclick: () => box.close() }, "Cancel")];
@@ -43,7 +44,27 @@ function dialog(title, content, verb, submit, { cancel = true } = {}) {
     document.body.append(box);
     box.showModal();
     form.querySelector("input")?.select();
+    if (risky) buttons[1].focus(); // An Enter that was meant for the row must not agree.
   });
+}
+
+/** Send a request, asking first if it would cost the certificate. Resolves to undefined if the person declines. */
+export async function callWithConsent(path, body, options = () => ({})) {
+  try {
+    return await call(path, body, options());
+  } catch (error) {
+    if (!(error instanceof CostError)) throw error;
+    const goAhead = () => call(path, { ...body, confirmed: true }, options());
+    return dialog("Give up certified rows?", el("p", {}, error.message), "Go ahead", goAhead, { risky: true });
+  }
+}
+
+export function takeOver(state) {
+  const content = [
+    el("p", {}, `This takes back ${openWithOthers(state)}, and asks you instead.`),
+    hint("If their answers still come in, none is lost: where two differ, the first stands and the row shows in Review."),
+  ];
+  return dialog("Take these rows over?", content, "Take them over", () => call("take-over"));
 }
 
 export const showKeys = () => dialog("Keys", $("keys").content.cloneNode(true), "Close", () => {}, { cancel: false });
@@ -116,7 +137,7 @@ export function changeLimits(state) {
   // The field rounds, so an untouched one must not count as a new level.
   const level = () => (error.value === "" ? null : error.valueAsNumber === shown ? state.max_error : error.value / 100);
   return dialog("Limits", content, "Save", () =>
-    call("limits", { max_error: level(), budget: budget.value === "" ? null : budget.valueAsNumber }),
+    callWithConsent("limits", { max_error: level(), budget: budget.value === "" ? null : budget.valueAsNumber }),
   );
 }
 
@@ -138,7 +159,7 @@ export function exportLabels(state) {
     field("Format", format),
     hint("Every row, with its label, the label's source (person, certified or guess) and its confidence."),
     state.stage === "auditing" &&
-      hint("An audit is running. Do not look up the guesses for rows that it asks you about."),
+      hint("An audit is running, so the rows that it may yet ask about get no guess."),
   ];
   return dialog("Export", content, "Download", async () => notify(`Downloaded ${await download(format.value)}`));
 }

@@ -1,7 +1,7 @@
 // Wires the keyboard and the buttons to the session.
 
 import { person } from "./api.js";
-import { askName, certifyNow, changeLimits, exportLabels, showKeys } from "./dialogs.js";
+import { askName, certifyNow, changeLimits, exportLabels, showKeys, takeOver } from "./dialogs.js";
 import { $, singleClick } from "./dom.js";
 import { Session } from "./session.js";
 
@@ -13,6 +13,9 @@ const buttons = {
   undo: () => session.undo(),
   skip: () => session.answer(null),
   back: () => session.back(),
+  resume: () => session.resume(),
+  "take-over": dialog(takeOver),
+  collisions: list("review"),
   help: dialog(showKeys),
   person: dialog(askName),
   certify: dialog(certifyNow),
@@ -43,6 +46,7 @@ function commandFor({ key, code, altKey, ctrlKey, metaKey, target }) {
   if (ctrlKey || metaKey) return key === "z" ? buttons.undo : undefined;
   if (key !== "Enter") return plainKeys[key];
   if (target.matches("button, summary")) return undefined;
+  if (!$("paused").hidden) return buttons.resume;
   return $("finished").hidden ? () => $("typed").focus() : buttons.export;
 }
 
@@ -54,12 +58,13 @@ addEventListener("keydown", (event) => {
   // A key that is held down must not answer row after row.
   if (event.repeat) return event.preventDefault();
   if (command) command();
+  else if ($("question").hidden) return;
   else if (!session.chooser.press(event.key)) return $("typed").focus();
   event.preventDefault();
 });
 
 for (const sign of ["keydown", "pointermove", "wheel"]) {
-  addEventListener(sign, () => (session.active = true), { passive: true });
+  addEventListener(sign, () => (session.lastActive = Date.now()), { passive: true });
 }
 
 await session.start();

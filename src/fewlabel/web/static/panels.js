@@ -32,7 +32,7 @@ export class Panels {
 
   /** Follow the job. The list waits a moment, so that the next row comes first. */
   update(state) {
-    const changed = state.version !== this.#state?.version;
+    const changed = String(state.version) !== String(this.#state?.version);
     this.#state = state;
     if (changed) this.#drawSoon();
   }
@@ -124,10 +124,10 @@ export class Panels {
       "span",
       { class: "about" },
       answer,
-      remarks,
+      ...remarks,
       el("span", {}, `row ${row.row}${row.by ? ` · ${row.by}` : ""}`),
     );
-    const open = () => this.actions.open(row.row, row.guess ? [row.label, row.guess] : []);
+    const open = () => this.actions.open(row.row, (row.guess ?? row.other) ? [row.label, row.guess ?? row.other] : []);
     return el("button", { class: "entry", onclick: open }, briefRow(row), about);
   }
 
@@ -152,12 +152,19 @@ export class Panels {
   }
 
   async #review() {
+    const { collisions, doubtful, strange } = await this.#call("review");
+    const from = (name) => el("span", {}, `from ${name ?? "someone"}`);
+    const collision = (row) =>
+      this.#entry(row, from(row.first_by), "or", classTag(row.other, this.#state.classes), from(row.other_by));
+    const toSettle = collisions.length
+      ? [el("h3", {}, "Rows with two answers"), hint("The first stands. Pick a row to settle it."), ...collisions.map(collision)]
+      : [];
     if (this.#state.stage === "auditing")
-      return [hint("The review opens again after the audit, as it would show what the machine thinks.")];
-    const { doubtful, strange } = await this.#call("review");
+      return [...toSettle, hint("The model's doubts show again after the audit, as they would tell what it thinks.")];
     const doubt = (row) =>
       this.#entry(row, "or", classTag(row.guess, this.#state.classes), `(${Math.round(row.chance * 100)}%)`);
     return [
+      ...toSettle,
       el("h3", {}, "Answers that the model doubts"),
       ...(doubtful.length ? doubtful.map(doubt) : [hint("None so far.")]),
       el("h3", {}, "Rows that resemble no class"),

@@ -2,7 +2,7 @@
 
 import { call, send } from "./api.js";
 import { Chooser } from "./chooser.js";
-import { addClass, renameClass } from "./dialogs.js";
+import { addClass, callWithConsent, renameClass } from "./dialogs.js";
 import { $, classTag, notify, setText } from "./dom.js";
 import { Panels } from "./panels.js";
 import { fullRow, preloadNext } from "./rows.js";
@@ -10,18 +10,21 @@ import { drawStanding } from "./standing.js";
 
 const POLL_MS = 2000;
 const PATIENCE_MS = 15_000;
+const AWAY_MS = 120_000; // Without a sign of life for this long, the row goes to others.
 const AUDIT_RULE = "If this row was audited, a new answer can add an error to the audit, but never removes one.";
 
 export class Session {
   /** The job, as the server last told it. */
   state = null;
-  /** Whether the person has shown signs of life since the last poll. Without any, their row goes to others. */
-  active = false;
+  /** When the person last pressed a key or moved the mouse. */
+  lastActive = Date.now();
 
   #question = null; // The row that the server asks about.
   #detour = null; // A row that the person opened from a list, shown in its place.
   #shown = null;
-  #done = []; // What undo takes back, latest last.
+  #done = []; // What undo takes back, latest last. An answer joins before it is sent, as its reply may get lost.
+  #paused = null; // Why the tab has no row until the person goes on.
+  #told = new Set(); // The collisions that the person has been told of.
   #busy = false;
   #actions = 0;
   #unsaved = false;
@@ -38,9 +41,10 @@ export class Session {
   async start() {
     await this.#poll();
     addEventListener("pagehide", () => send("leave", {}, { keepalive: true }).catch(() => {}));
+    document.addEventListener("visibilitychange", () => this.#wake());
     (async () => {
       for (;;) {
-        const waiting = !this.#question && this.state?.stage !== "done" && $("failure").hidden;
+        const waiting = !this.#question && !this.#paused && !this.#busy && this.state?.stage !== "done" && $("failure").hidden;
         await new Promise((wake) => setTimeout((this.#wake = wake), waiting ? 30 : POLL_MS));
         await this.#poll();
       }
@@ -53,9 +57,12 @@ export class Session {
     if (!row) return;
     if (row.answered && label === null) return this.back();
     return this.#act(`Not saved: your answer to row ${row.row}.`, async () => {
-      const reply = await this.#save("answer", { row: row.row, label, correct: row.answered });
-      if (reply.saved) this.#done.push(row);
-      else if (reply.notice) notify(reply.notice);
+      if (this.#done.at(-1) !== row) this.#done.push(row);
+      $("undo").disabled = false;
+      const reply = await this.#save("answer", { row: row.row, seen: row.seen, label });
+      if (!reply?.saved) this.#done.pop();
+      if (!reply) return this.#draw();
+      if (reply.notice) notify(reply.notice);
       await this.#advance(reply);
     });
   }
@@ -64,16 +71,19 @@ export class Session {
     const row = this.#done.at(-1);
     if (!row) return notify("Nothing to undo here. Older answers are in the history.");
     return this.#act(`Not undone: your answer to row ${row.row}.`, async () => {
-      const reply = row.answered
-        ? await this.#save("answer", { row: row.row, label: row.label, correct: true })
-        : await this.#save("undo", { row: row.row });
+      const reply = await this.#save("undo", { row: row.row, seen: row.seen });
+      if (!reply) return;
       this.#done.pop();
-      const what = row.answered
-        ? `Row ${row.row} has its earlier answer again.`
-        : `Took back the answer to row ${row.row}.`;
-      notify(reply.audited ? `${what} ${AUDIT_RULE}` : what);
+      notify(reply.undone && reply.audited ? `${reply.notice} ${AUDIT_RULE}` : reply.notice);
       await this.#advance(reply);
     });
+  }
+
+  /** Ask for a row again after a pause. */
+  resume() {
+    this.#paused = null;
+    this.lastActive = Date.now();
+    this.#wake();
   }
 
   /** Leave the field, or else the detour. */
@@ -87,7 +97,7 @@ export class Session {
     });
   }
 
-  /** Run a dialog, and take up the state that it resolves to. Polls pause meanwhile, so the row stays. */
+  /** Run a dialog, and take up the state that it resolves to. Polls only keep the row meanwhile. */
   async change(dialog, ...details) {
     let reply;
     await this.#act("", async () => {
@@ -99,7 +109,7 @@ export class Session {
   }
 
   #save(path, body) {
-    return call(path, body, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    return callWithConsent(path, body, () => ({ signal: AbortSignal.timeout(PATIENCE_MS) }));
   }
 
   async #answerWithNew(name) {
@@ -109,7 +119,7 @@ export class Session {
 
   async #rename(old) {
     const reply = await this.change(renameClass, old);
-    for (const row of [...this.#done, this.#detour]) if (reply && row?.label === old) row.label = reply.renamed;
+    if (reply && this.#detour?.label === old) this.#detour.label = reply.renamed;
   }
 
   #open(row, suggestions) {
@@ -147,20 +157,29 @@ export class Session {
 
   async #advance(state) {
     this.#question = state.question;
-    this.#detour = null;
+    this.#detour = this.#paused = null;
     await this.#draw(state);
     this.chooser.reset();
   }
 
-  /** A poll fills an empty screen, but never swaps the row under the person's fingers. */
+  /** A poll fills an empty screen or clears a row that has gone to others, but never swaps one row for another. */
   async #poll() {
-    if (this.#busy) return;
-    const actions = this.#actions;
+    const inDialog = Boolean(document.querySelector("dialog"));
+    if (this.#busy && !inDialog) return;
+    const [actions, question] = [this.#actions, this.#question];
     try {
-      const active = this.active;
-      this.active = false;
-      const state = await call(this.#question ? "state" : "next", { active });
-      if (actions !== this.#actions) return;
+      if (!this.#paused && this.state?.stage !== "done" && Date.now() - this.lastActive > AWAY_MS) {
+        await this.#pause("Paused while you were away");
+        await send("leave");
+        return;
+      }
+      const state = await call(question || this.#paused || inDialog ? "state" : "next", { row: question?.row, seen: question?.seen });
+      if (actions !== this.#actions || question !== this.#question) return;
+      if (state.saved) {
+        this.#unsaved = false;
+        await this.#pause(`Your answer to row ${question.row} was saved after all`);
+      } else if (question && !state.kept) await this.#pause(`Row ${question.row} has gone to someone else`);
+      if (inDialog) return;
       if (this.state && String(state.classes) !== String(this.state.classes))
         notify("Someone has changed the classes.");
       this.#question ??= state.question;
@@ -169,6 +188,12 @@ export class Session {
     } catch (error) {
       if (!this.#unsaved) this.#fail(error.message);
     }
+  }
+
+  #pause(reason) {
+    this.#paused = reason;
+    this.#question = null;
+    return this.#draw();
   }
 
   async #draw(state = this.state) {
@@ -186,7 +211,13 @@ export class Session {
     drawStanding(state);
     this.panels.update(state);
     $("question").hidden = !row;
-    $("waiting").hidden = Boolean(row) || state.stage === "done";
+    $("waiting").hidden = Boolean(row || this.#paused) || state.stage === "done";
+    $("paused").hidden = Boolean(row) || !this.#paused || state.stage === "done";
+    setText($("paused").querySelector("h2"), this.#paused ?? "");
+    for (const words of state.own_collisions.filter((words) => !this.#told.has(words))) {
+      this.#told.add(words);
+      notify(words);
+    }
     $("finished").hidden = Boolean(row) || state.stage !== "done";
     $("back").hidden = !this.#detour;
     $("undo").disabled = !this.#done.length;
@@ -195,7 +226,8 @@ export class Session {
     const suggestions = auditing ? [] : row.suggestions.filter((name) => state.classes.includes(name));
     this.chooser.offer(state.classes, suggestions, state.declared);
     $("row-kind").className = row.answered ? "hint" : auditing && !this.#detour ? "tag audit" : "tag";
-    if (row.answered) $("row-kind").replaceChildren("Your answer replaces ", classTag(row.label, state.classes));
+    const others = (row.others ?? []).flatMap((label) => [" and ", classTag(label, state.classes)]);
+    if (row.answered) $("row-kind").replaceChildren("Your answer replaces ", classTag(row.label, state.classes), ...others);
     else
       setText(
         $("row-kind"),

@@ -38,6 +38,9 @@ function drawEnd(state) {
   );
 }
 
+/** Say who else has open questions: "20 rows with todo.csv, 1 row with Ann (the page)". */
+export const openWithOthers = (state) => state.others.map(([who, rows]) => `${count(rows, "row")} with ${who}`).join(", ");
+
 export function drawStanding(state) {
   document.title = `${state.name} · fewlabel`;
   document.body.dataset.stage = state.stage;
@@ -51,9 +54,10 @@ export function drawStanding(state) {
   const error = state.max_error === null ? "No audit" : `${percent(state.max_error)} error`;
   setText($("limits"), `${error}, ${state.budget === null ? "no budget" : `budget ${number(state.budget)}`}`);
   setText($("person"), (person.name ?? state.user) ? `Answering as ${person.name ?? state.user}` : "Give your name");
-  const wait = state.others
-    ? `Waiting for ${count(state.others, "row")} that others have open`
-    : "Learning from your answers";
+  const wait = state.others.length ? `Waiting for ${openWithOthers(state)}` : "Learning from your answers";
   setText($("waiting").querySelector("h2"), wait);
+  $("take-over").hidden = !state.others.length;
+  setText($("collisions"), `${count(state.collisions, "answer")} to settle`);
+  $("collisions").hidden = !state.collisions;
   if (state.stage === "done") drawEnd(state);
 }

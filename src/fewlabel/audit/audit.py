@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewlabel.audit.boundary import allowed_errors
-from fewlabel.audit.freeze import AuditStarted
+from fewlabel.audit.claim import Claim
 
 HOPELESS = 2.0  # Standard deviations between a tier's likely final error count and its boundary.
 
@@ -23,27 +23,39 @@ class Verdict:
 
 
 class Audit:
-    """The answers that a frozen audit has seen.
+    """The answers that the test of one claim has read.
 
     Each tier reads its own rows in the frozen order, up to the first that has no answer. Tiers pass from the
     smallest up, so every false verdict has to pass the first tier that holds too many errors.
     """
 
-    def __init__(self, frozen: AuditStarted) -> None:
-        self.frozen = frozen
-        self.open = True
-        n_tiers = len(frozen.allowed)
-        self._sizes = np.bincount(frozen.tiers, minlength=n_tiers)[:n_tiers].cumsum()
-        self._place = {row: place for place, row in enumerate(frozen.order.tolist())}
-        tier_in_order = frozen.tiers[frozen.order]
-        self._places = [np.flatnonzero(tier_in_order <= tier)[: frozen.length] for tier in range(n_tiers)]
-        self._read = np.zeros(len(frozen.order), dtype=bool)
-        self._erred = np.zeros(len(frozen.order), dtype=bool)
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        self.open = True  #: Whether further answers count. The guesses for its unread rows are hidden while they do.
+        self._read = np.zeros(len(claim.order), dtype=bool)
+        self._erred = np.zeros(len(claim.order), dtype=bool)
         self._left: dict[int, bool] = {}  # Rows answered or skipped since the freeze: is it a confirmed error?
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        """The rows in each tier."""
+        n_tiers = len(self.claim.allowed)
+        return np.bincount(self.claim.tiers, minlength=n_tiers)[:n_tiers].cumsum()
+
+    @cached_property
+    def _place(self) -> dict[int, int]:
+        """Each row's place in the order."""
+        return {row: place for place, row in enumerate(self.claim.order.tolist())}
+
+    @cached_property
+    def _places(self) -> list[np.ndarray]:
+        """For each tier, the places in the order that it reads."""
+        tier_in_order = self.claim.tiers[self.claim.order]
+        return [np.flatnonzero(tier_in_order <= tier)[: self.claim.length] for tier in range(len(self._sizes))]
 
     def holds(self, row: int) -> bool:
         """Say whether the row was in any tier at the freeze."""
-        return row < len(self.frozen.tiers) and self.frozen.tiers[row] < len(self._sizes)
+        return row < len(self.claim.tiers) and self.claim.tiers[row] < len(self._sizes)
 
     def record(self, row: int, agrees: bool | None) -> None:
         """Take in an answer to a row that it holds; None is a skip.
@@ -72,25 +84,30 @@ class Audit:
 
     def random_rows(self) -> np.ndarray:
         """Return the rows that it has read."""
-        return self.frozen.order[self._read]
+        return self.claim.order[self._read]
+
+    def unread_rows(self) -> np.ndarray:
+        """Return the rows that it may yet ask about."""
+        places = np.unique(np.concatenate([np.empty(0, np.int64), *self._places[self._passed :]]))
+        return self.claim.order[places[~self._read[places]]]
 
     def verdict(self, withheld: np.ndarray | None = None) -> Verdict | None:
         """Return the largest passed tier with B − confirmed errors ≤ e · (rows still in it), less any `withheld`."""
         if not self._passed:
             return None
         gone = dict.fromkeys([] if withheld is None else filter(self.holds, withheld.tolist()), False) | self._left
-        tiers = self.frozen.tiers[np.fromiter(gone, np.int64, len(gone))]
+        tiers = self.claim.tiers[np.fromiter(gone, np.int64, len(gone))]
         confirmed = np.fromiter(gone.values(), bool, len(gone))
         left = np.bincount(tiers, minlength=len(self._sizes)).cumsum()
         found = np.bincount(tiers[confirmed], minlength=len(self._sizes)).cumsum()
-        bounded = self.frozen.allowed - found <= allowed_errors(self._sizes, self.frozen.max_error, left)
+        bounded = self.claim.allowed - found <= allowed_errors(self._sizes, self.claim.max_error, left)
         # More confirmed errors than the bound allows prove the bound false.
-        tiers = np.flatnonzero((bounded & (found <= self.frozen.allowed) & (left < self._sizes))[: self._passed])
+        tiers = np.flatnonzero((bounded & (found <= self.claim.allowed) & (left < self._sizes))[: self._passed])
         if not len(tiers):
             return None
         tier = int(tiers[-1])
         prefix = self._prefix(tier)
-        return Verdict(tier, int(self._sizes[tier] - left[tier]), self.frozen.order[prefix], self._erred[prefix])
+        return Verdict(tier, int(self._sizes[tier] - left[tier]), self.claim.order[prefix], self._erred[prefix])
 
     @property
     def running(self) -> bool:
@@ -99,14 +116,14 @@ class Audit:
             return False
         reads, errors, last = self._standing()
         ahead = len(self._places[self._passed]) - reads
-        rate = (errors + 1) / (reads + 2 / self.frozen.max_error)
+        rate = (errors + 1) / (reads + 2 / self.claim.max_error)
         spread = np.sqrt(ahead * rate * (1 + ahead / (reads + 1)))
         return bool(ahead > 0 and errors <= last and errors + ahead * rate - HOPELESS * spread <= last)
 
     def fewest_answers(self) -> int:
         """Return how many more answers, all agreeing, the next tier of a running audit needs."""
         reads, errors, _ = self._standing()
-        needed = reads + 1 + int(np.argmax(self.frozen.boundaries[self._passed, reads + 1 :] >= errors))
+        needed = reads + 1 + int(np.argmax(self.claim.boundaries[self._passed, reads + 1 :] >= errors))
         return max(1, int(np.sum(~self._read[self._places[self._passed][:needed]])))
 
     def questions(self, count: int) -> np.ndarray:
@@ -121,7 +138,7 @@ class Audit:
             read[needed] = True
             if len(asked) >= count or not passes.any():
                 break
-        return self.frozen.order[asked[:count]]
+        return self.claim.order[asked[:count]]
 
     @cached_property
     def _passed(self) -> int:
@@ -134,10 +151,10 @@ class Audit:
         return places[np.logical_and.accumulate(self._read[places])]
 
     def _passes(self, tier: int, places: np.ndarray) -> np.ndarray:
-        return self._erred[places].cumsum() <= self.frozen.boundaries[tier, 1 : len(places) + 1]
+        return self._erred[places].cumsum() <= self.claim.boundaries[tier, 1 : len(places) + 1]
 
     def _standing(self) -> tuple[int, int, int]:
         """Return the next tier's reads and errors so far, and the most errors with which it can still pass."""
         prefix = self._prefix(self._passed)
-        ahead = self.frozen.boundaries[self._passed, len(prefix) + 1 :]
+        ahead = self.claim.boundaries[self._passed, len(prefix) + 1 :]
         return len(prefix), int(self._erred[prefix].sum()), int(ahead.max(initial=-1))

@@ -11,6 +11,8 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.saving import Origins, restrict
 
 SUFFIX = ".fewlabel"
+#: Stands for the origin of data that comes from no file. What is made from it is private to its owner.
+NO_FILE = Path(os.devnull, "no file")
 _OURS = ("job.sqlite", "cache", "page-token")
 
 

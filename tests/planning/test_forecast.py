@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from fewlabel.audit import plan
-from fewlabel.audit.calibration import calibrate, expit, logit
-from fewlabel.audit.freeze import freeze
-from fewlabel.audit.reading import Audit
+from fewlabel.audit.audit import Audit
+from fewlabel.audit.claim import claim_few_wrong
+from fewlabel.planning import forecast
+from fewlabel.planning.calibration import calibrate, expit, logit
 
 
 def run_audit(option, risk, rng):
     n = len(risk)
     wrong = rng.random(n) < risk
-    settings = {"max_error": 0.05, "share": 0.045, "length": option.length, "seed": [rng.integers(2**31)]}
-    audit = Audit(freeze(["a"], np.zeros(n), np.arange(n), option.sizes, **settings))
+    settings = {"max_error": 0.05, "alpha": 0.045, "length": option.length, "seed": [rng.integers(2**31)]}
+    audit = Audit(claim_few_wrong(np.zeros(n), np.arange(n), option.sizes, **settings))
     while audit.running:
         for row in audit.questions(10).tolist():
             audit.record(row, not wrong[row])
@@ -23,21 +23,21 @@ def run_audit(option, risk, rng):
 def test_the_forecast_is_near_what_audits_certify(middle):
     rng = np.random.default_rng(0)
     risk = expit(np.sort(rng.normal(middle, 2, 4000)))
-    options = plan.options(plan.Outlook(4000, plan.binned(risk), 0.0), 0.05, 0.045, 300, learning=False)
+    options = forecast.options(forecast.Outlook(4000, forecast.binned(risk), 0.0), 0.05, 0.045, 300, learning=False)
     option = max(options, key=lambda option: option.certified)
     assert np.mean([run_audit(option, risk, rng) for _ in range(30)]) == pytest.approx(option.certified, rel=0.12)
 
 
 def test_no_audit_is_possible_with_few_answers_or_rows():
-    assert plan.possible(10_000, 0.05, 0.045, 100)
-    assert not plan.possible(10_000, 0.05, 0.045, 50)
-    assert not plan.possible(20, 0.05, 0.045, 100)
+    assert forecast.faultless_options(10_000, 0.05, 0.045, 100)
+    assert not forecast.faultless_options(10_000, 0.05, 0.045, 50)
+    assert not forecast.faultless_options(20, 0.05, 0.045, 100)
 
 
 def test_the_pace_follows_the_learning_curve():
     known = np.geomspace(20, 1000, 40)
-    assert plan.pace(known, expit(2 - 0.8 * np.log(known))) == pytest.approx(0.8, abs=0.1)
-    assert plan.pace(known, np.full(40, 0.15)) < 0.15
+    assert forecast.pace(known, expit(2 - 0.8 * np.log(known))) == pytest.approx(0.8, abs=0.1)
+    assert forecast.pace(known, np.full(40, 0.15)) < 0.15
 
 
 def test_calibration_corrects_overconfidence_and_keeps_the_ranking():

@@ -1,0 +1,156 @@
+"""The one rule by which an answer enters a job, from the page, a file, Label Studio or Python.
+
+Each answer says how much of the log its author had seen. One that was given with the row's present answer in view
+corrects it. One that was given without is a second answer: it is kept, but the first stands.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from fewlabel.loop.events import Answered, Reply, Retracted, SecondAnswer
+from fewlabel.loop.history import Entry
+from fewlabel.loop.state import State
+
+
+class Action(Enum):
+    """What an `Answer` may have in place of a label."""
+
+    RETRACT = "retract"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What someone says about a row."""
+
+    row: int
+    label: Any  #: A class, None to skip the row, or `Action.RETRACT` to take its answer back.
+    seen: int  #: The length of the log in the state that its author saw. They also know their own channel's answers.
+    channel: str
+    by: str | None = None
+    at: float | None = None  #: When it was given, if not now.
+    given: bool = False  #: It came with the data, so it costs no budget.
+    #: A file may be read twice, or as a copy. The answer is not new if a channel that starts with this gave it before.
+    repeats: str | None = None
+
+
+@dataclass(frozen=True)
+class Collision:
+    """Two people's different answers to a row, of which the second was given without seeing the first."""
+
+    row: int
+    label: Any  #: The answer that stands.
+    by: str | None
+    other_label: Any
+    other_by: str | None
+
+    def __str__(self) -> str:
+        first, second = self.by or "someone", self.other_by or "someone else"
+        return f"row {self.row}: {self.label!r} from {first} stands against {self.other_label!r} from {second}"
+
+
+@dataclass
+class Receipt:
+    """What became of some answers.
+
+    Attributes
+    ----------
+    new, corrected : dict of row to class
+    skipped, retracted : list of int
+    known : int
+        How many changed nothing.
+    outdated : list of int
+        The rows for which someone else's later word stands against an old answer, or against a retraction.
+    collisions : list of Collision
+    certified_before, certified_after : int
+        The rows certified.
+    costly : bool
+        Whether answers that nobody asked for have cost the certificate more rows than their own.
+    """
+
+    new: dict[int, Any] = field(default_factory=dict)
+    corrected: dict[int, Any] = field(default_factory=dict)
+    skipped: list[int] = field(default_factory=list)
+    retracted: list[int] = field(default_factory=list)
+    known: int = 0
+    outdated: list[int] = field(default_factory=list)
+    collisions: list[Collision] = field(default_factory=list)
+    certified_before: int = 0
+    certified_after: int = 0
+    costly: bool = False
+
+    @property
+    def changes(self) -> int:
+        """How many rows got another label."""
+        return len(self.new) + len(self.corrected) + len(self.skipped) + len(self.retracted)
+
+
+def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply | None:
+    """Return the event that an answer amounts to, if any, and note the outcome on the receipt."""
+    row, label, history = answer.row, answer.label, state.history
+    origin: dict[str, Any] = {"by": answer.by, "at": answer.at or now, "channel": answer.channel}
+    standing = history.standing(row)
+    if label is Action.RETRACT:
+        if not state.touched(row):
+            receipt.known += 1
+        elif any(_is_unseen(entry, answer) for entry in history.since(row, standing.position - 1 if standing else 0)):
+            receipt.outdated.append(row)
+        else:
+            receipt.retracted.append(row)
+            return Retracted(row, **origin)
+        return None
+
+    present = state.label_of(row)
+    same = state.touched(row) and state.classes.current(label) == present
+    if standing and _is_repeat(state, answer):
+        if same or label is None:
+            receipt.known += 1
+        else:
+            receipt.outdated.append(row)
+        return None
+    if standing is None or not state.touched(row) or (present is None and label is not None):  # An answer beats a skip.
+        if label is None:
+            receipt.skipped.append(row)
+        else:
+            receipt.new[row] = state.classes.current(label)
+        return Answered(row, label, given=answer.given, **origin)
+
+    unseen = _is_unseen(standing, answer)
+    if same or label is None:
+        receipt.known += 1
+        if unseen:
+            return SecondAnswer(row, label, **origin)
+        # Giving the same answer again with a collision in view settles it.
+        settles = same and any(entry.position <= answer.seen for entry in state.dissent(row))
+        return Answered(row, label, **origin) if settles else None
+    if unseen:
+        receipt.collisions.append(Collision(row, present, standing.event.by, state.classes.current(label), answer.by))
+        return SecondAnswer(row, label, **origin)
+    receipt.corrected[row] = state.classes.current(label)
+    return Answered(row, label, **origin)
+
+
+def open_collisions(state: State) -> list[Collision]:
+    """Return the collisions that nobody has settled, oldest first."""
+    return [
+        Collision(row, state.label_of(row), standing.event.by, state.label_in(entry), entry.event.by)
+        for row in state.history.contested
+        if (standing := state.history.standing(row))
+        for entry in state.dissent(row)
+    ]
+
+
+def _is_unseen(entry: Entry, answer: Answer) -> bool:
+    return entry.position > answer.seen and entry.event.channel != answer.channel
+
+
+def _is_repeat(state: State, answer: Answer) -> bool:
+    """Say whether the job has had this answer before, since it last asked about the row in that way."""
+    if answer.repeats is None:
+        return False
+    history, label = state.history, state.classes.current(answer.label)
+    return any(
+        entry.event.channel.startswith(answer.repeats) and state.label_in(entry) == label
+        for entry in history.since(answer.row, history.last_asked(answer.row, answer.repeats or answer.channel))
+        if not isinstance(entry.event, Retracted)
+    )

@@ -1,0 +1,148 @@
+"""What labels a job's rows: a method that learns from features, or labels made elsewhere."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.features.encoder import Encoder
+from fewlabel.loop.belief import Belief, evidence_of
+from fewlabel.loop.classes import numbered
+from fewlabel.loop.prior import Prior, make_prior
+from fewlabel.loop.state import State
+from fewlabel.methods.base import Method, Pool
+from fewlabel.methods.given_labels import GivenLabels
+from fewlabel.methods.registry import find_method
+
+
+class Model(ABC):
+    """Fits a method to a job's state, and keeps the last fit. Nothing is read or computed until it is needed."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._method: Method | None = None
+        self._last: Belief | None = None
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The fitted encoder; None where there are no features."""
+        return None
+
+    @property
+    def features(self) -> Any:
+        """The (rows, features) matrix that the method sees, or None."""
+        return None
+
+    @abstractmethod
+    def prepare(self) -> tuple[int, list[Any]]:
+        """Check the rows and do the slow work on them. Return their number, and the classes that they bring in."""
+
+    @abstractmethod
+    def _make_method(self, seed: int) -> Method: ...
+
+    def _prior_scores(self, state: State) -> np.ndarray | None:
+        return None
+
+    def belief(self, state: State) -> Belief:
+        """Return the fit to a state's answers."""
+        with self._lock:
+            if self._last is None or self._last.version != state.evidence_version:
+                check_same_rows(state, self.prepare()[0])
+                method = self._method = self._method or self._make_method(state.seed)
+                evidence = evidence_of(state, self._prior_scores(state))
+                blank = self.encoder.blank_ if self.encoder else False
+                self._last = Belief.of(state, evidence, method.fit(evidence), learns=method.learns, blank=blank)
+            return self._last
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a method learns from."""
+
+    X: Any
+    encoder: Encoder  #: Not fitted yet.
+    prior: Any
+
+
+class LearningModel(Model):
+    """A method over the rows' features.
+
+    Parameters
+    ----------
+    read : callable
+        Returns the `Inputs`. It is called once.
+    method : str or scikit-learn classifier
+    declared : list
+        The classes known in advance.
+    cache_dir : Path or None
+    """
+
+    def __init__(self, read: Callable[[], Inputs], method: Any, declared: list[Any], cache_dir: Path | None) -> None:
+        super().__init__()
+        self._read, self._method_name, self._declared, self._cache_dir = read, method, declared, cache_dir
+        self._prepared: tuple[Encoder, Any, Prior] | None = None
+
+    def _parts(self) -> tuple[Encoder, Any, Prior]:
+        with self._lock:
+            if self._prepared is None:
+                find_method(self._method_name)  # A wrong name is refused ahead of the slow work.
+                inputs = self._read()
+                features = inputs.encoder.fit_transform(inputs.X)
+                prior = make_prior(inputs.prior, self._declared, inputs.encoder, features.shape[0])
+                self._prepared = inputs.encoder, features, prior
+                del self._read  # It holds the raw rows.
+            return self._prepared
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._parts()[0]
+
+    @property
+    def features(self) -> Any:
+        return self._parts()[1]
+
+    def prepare(self) -> tuple[int, list[Any]]:
+        return self.features.shape[0], self._parts()[2].classes
+
+    def _make_method(self, seed: int) -> Method:
+        return find_method(self._method_name)(Pool(self.features, seed, self._cache_dir))
+
+    def _prior_scores(self, state: State) -> np.ndarray | None:
+        return self._parts()[2].scores(state.classes)
+
+
+class FixedModel(Model):
+    """Labels made elsewhere.
+
+    Parameters
+    ----------
+    read : callable
+        Returns one label for each row, and their scores or None. It is called once.
+    """
+
+    def __init__(self, read: Callable[[], tuple[Any, Any]]) -> None:
+        super().__init__()
+        self._read = read
+
+    @cached_property
+    def _labels(self) -> GivenLabels:
+        labels, scores = self._read()
+        return GivenLabels.from_scores(*numbered(labels, "predictions"), scores)
+
+    def prepare(self) -> tuple[int, list[Any]]:
+        return len(self._labels.positions), self._labels.names
+
+    def _make_method(self, seed: int) -> Method:
+        return self._labels
+
+
+def check_same_rows(state: State, n_rows: int) -> None:
+    """Refuse to go on with data that lacks some of the job's rows."""
+    if state.n_rows != n_rows:
+        raise FewlabelError("Rows were added to the job elsewhere. Open it again with all of its rows.")

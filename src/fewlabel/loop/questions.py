@@ -1,0 +1,107 @@
+"""The next questions. Only the picks come from a model: the audit's rows and the random ones follow from the log."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fewlabel.loop.events import Reason
+from fewlabel.loop.state import State
+from fewlabel.loop.streams import PICKS, RANDOM_ROWS
+
+RANDOM_EVERY = 6  #: One learning question in this many is a random row. They reveal confident mistakes.
+_MOST_RANDOM = 5000
+# Where this many answers all agree, every second question is random: only such rows can show that a class is rare.
+_ALL_AGREE = 30
+
+#: Takes a count, a mask of the rows that may be asked about, the rows that are out, and random numbers.
+#: Returns at most that many of the free rows, best first.
+Picker = Callable[[int, np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Questions that are not in the log yet."""
+
+    reasons: dict[int, Reason] = field(default_factory=dict)  #: By row, in the order of asking.
+    drawn: list[int] = field(default_factory=list)  #: The rows that join the random sample with them.
+    picked: list[int] = field(default_factory=list)  #: Those of the rows that the picker chose.
+
+
+def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+    """Return up to `count` questions.
+
+    Parameters
+    ----------
+    state : State
+    count : int
+    out : ndarray
+        The rows that someone is answering. They are not asked again, and they use up budget.
+    now : float
+        Seconds since the epoch.
+    pick : Picker
+    """
+    # Without a budget, a plan is only a forecast and need not cut a batch short.
+    room = state.left if state.budget is None or state.running_audit else state.learning_left
+    count = min(count, room - len(out))
+    if state.done or count <= 0:
+        return Batch()
+    if audit := state.running_audit:
+        rows = audit.questions(count + len(out))
+        return Batch(dict.fromkeys(rows[~np.isin(rows, out)][:count].tolist(), "audit"))
+    if state.open_audit or (state.plan is None and state.max_error is not None):
+        return Batch()  # Only a new plan can say whether to go on.
+    return _learning_batch(state, count, out, now, pick)
+
+
+def picks_from(rows: list[int]) -> Picker:
+    """Return a picker that goes through rows that a model has picked earlier."""
+    picked = np.array(rows, dtype=np.int64)
+    return lambda count, free, out, rng: picked[free[picked]][:count]
+
+
+def random_order(seed: int, n_rows: int) -> np.ndarray:
+    """Return the order in which a pool's rows join the random sample."""
+    return np.random.default_rng([seed, RANDOM_ROWS]).choice(n_rows, min(n_rows, _MOST_RANDOM), replace=False)
+
+
+def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+    free = state.untouched()
+    free[out] = False
+    # Answers to certified rows would wear the certificate down, and could not change their frozen labels.
+    certified = state.certified_labels()[0]
+    if free.sum() > free[certified].sum():
+        free[certified] = False
+    count = min(count, int(free.sum()))
+
+    # Questions whose time is up go first. If they are answered late all the same, the budget still holds.
+    lapsed = ((row, one.reason) for row, one in state.history.questions.items() if one.until <= now and free[row])
+    again = dict([(row, reason) for row, reason in lapsed if reason != "audit"][:count])
+    free[list(again)] = False
+    out, count = np.concatenate([out, np.fromiter(again, np.int64)]), count - len(again)
+
+    turn = state.spent + len(out)
+    every = 2 if len(state.answers) >= _ALL_AGREE and len(set(state.answers.values())) == 1 else RANDOM_EVERY
+    slots = np.flatnonzero((turn + np.arange(count)) % every == every - 1)
+    random, drawn = _draw(state, 0 if state.max_error is None or len(certified) else len(slots), free)
+    free[random] = False
+    picked = []
+    if count > len(random):
+        rng = np.random.default_rng([state.seed, PICKS, turn])
+        picked = pick(count - len(random), free, np.concatenate([out, random]), rng).tolist()
+    questions: list[tuple[int, Reason]] = [(row, "learning") for row in picked]
+    for slot, row in zip(slots.tolist(), random.tolist(), strict=False):
+        questions.insert(slot, (row, "random"))
+    return Batch(again | dict(questions), drawn, picked)
+
+
+def _draw(state: State, count: int, free: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Return the next `count` free rows of the random sample, and the rows that have to join it for that."""
+    if not count:
+        return np.empty(0, dtype=np.int64), []
+    known, order = np.array(state.random_sample, dtype=np.int64), random_order(state.seed, state.n_rows)
+    order = np.concatenate([known, order[~np.isin(order, known)]])
+    places = np.flatnonzero(free[order])
+    # Rows that are answered already join too as the order reaches them, or the sample would lack the hard ones.
+    end = places[count] if count < len(places) else len(order)
+    return order[places[:count]], order[len(known) : end].tolist()

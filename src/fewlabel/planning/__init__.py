@@ -1,0 +1,1 @@
+"""Forecasts and choices. They decide what a certificate costs, never whether it is true."""

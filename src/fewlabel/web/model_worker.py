@@ -1,0 +1,86 @@
+"""The process in which the page's model fits. It learns of the answers from the log, and logs its decisions there."""
+
+import logging
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fewlabel.errors import FewlabelError
+from fewlabel.job.job import Job
+from fewlabel.loop.classes import as_text
+
+_FEW_CLASSES = 10  # These have a fixed key each, so the page needs no suggestions.
+_SUGGESTIONS = 9
+_REVIEWED = 10
+_NICENESS = 10
+
+
+class ModelWorker:
+    """All that the page needs a model for. Each method answers one call of `ModelProcess`."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def picks(self, count: int) -> tuple[list[int], dict[int, list[str]]]:
+        """Make any decision that is due, and return the next picks, and suggestions for the next questions."""
+        labeler = self._job.labeler
+        picks = labeler.picks(count)
+        with labeler.reading() as state:
+            state, rows = state.copy(), list(labeler.next_batch(count, picks).reasons)
+        if not rows or len(state.classes) <= _FEW_CLASSES:
+            return picks, {}
+        likeliest = labeler.likeliest(state, np.array(rows), _SUGGESTIONS)
+        return picks, {row: list(map(as_text, names)) for row, names in zip(rows, likeliest, strict=True) if names}
+
+    def review(self) -> tuple[list[tuple[int, str, float]], list[int]]:
+        """Return the doubtful answers, each with the model's guess and its chance, and the rows like no class."""
+        labeler = self._job.labeler
+        doubts = [(doubt.row, as_text(doubt.guess), doubt.chance) for doubt in labeler.doubtful(_REVIEWED)]
+        return doubts, labeler.strange(_REVIEWED).tolist()
+
+    def certify_now(self) -> None:
+        """Start an audit."""
+        self._job.labeler.certify_now()
+
+    def export(self, path: Path) -> None:
+        """Write the labeled data, or the report if the name ends in .html."""
+        job = self._job
+        if path.suffix != ".html":
+            job.export(path, listed=False)
+            return
+        from fewlabel.job.rows import Rows
+        from fewlabel.report.html import write_report
+
+        write_report(path, job.labeler, title=job.name, describe_row=Rows(job).describe, like=job.origins)
+
+    def yield_to_the_page(self) -> None:
+        """From here on, let the server and the browser have the processor first."""
+        with suppress(AttributeError, OSError):  # Windows has no such call.
+            os.nice(_NICENESS)
+
+
+def main(data: str, folder: str) -> None:
+    """Answer the calls that come on standard input until it closes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server gets Ctrl-C too, and ends this process.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints must not get among the replies.
+    worker = None
+    with suppress(EOFError, BrokenPipeError), replies:
+        while True:
+            name, arguments = pickle.load(sys.stdin.buffer)
+            reply: tuple[Any, str | None]
+            try:
+                worker = worker or ModelWorker(Job.read(data, folder, {}))
+                reply = getattr(worker, name)(*arguments), None
+            except Exception as error:  # The page has to say why, whatever the cause.
+                if not isinstance(error, FewlabelError):
+                    logging.getLogger(__name__).exception("The model failed")
+                reply = None, str(error) or type(error).__name__
+            pickle.dump(reply, replies)
+            replies.flush()

@@ -1,0 +1,83 @@
+"""The model's latest picks, kept ready for the page."""
+
+import threading
+
+from fewlabel.errors import FewlabelError
+from fewlabel.labeler import Labeler
+from fewlabel.web.model_process import ModelProcess
+
+_READY, _READY_PER_QUESTION_OUT = 8, 4  # Enough for quick people while the model refits.
+_MOST_READY = 100  # A longer list would itself slow the fit.
+
+
+class Picks:
+    """Has the model pick again whenever the job has changed, from a thread that only waits for it.
+
+    The picks are no one's yet. The log decides, as each goes out, whether it is still free.
+    """
+
+    def __init__(self, labeler: Labeler, model: ModelProcess) -> None:
+        self._labeler, self._model = labeler, model
+        self.rows: list[int] = []
+        self.suggestions: dict[int, list[str]] = {}
+        self.trouble: str | None = None  #: Why the last fit failed, if it did.
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None  # While a fit is under way.
+        self._wanted = self._fitted_for = (0, 0, 0)
+        self._pace = 0  # The answers that came in during the last fit.
+
+    def fit_first(self) -> None:
+        """Make the long first fit. It shows its progress in the terminal, and Ctrl-C stops it."""
+        self._wanted = self._version(ran_out=False)
+        self._fit()
+        self._model.call("yield_to_the_page")
+
+    def follow(self, *, ran_out: bool = False) -> None:
+        """Start a fit if the job has changed. Once the picks have `ran_out`, any event counts as a change."""
+        version = self._version(ran_out)
+        with self._changed:
+            self._wanted = max(self._wanted, version)
+            if self._wanted > self._fitted_for and self._thread is None:
+                self._thread = threading.Thread(target=self._keep_up, name="fewlabel-picks", daemon=True)
+                self._thread.start()
+
+    def wait(self, seconds: float) -> None:
+        """Wait for the fit that is under way, or else for the whole time."""
+        with self._changed:
+            self._changed.wait(seconds)
+
+    def wait_until_current(self, seconds: float) -> None:
+        """Wait until the picks know of every change that `follow` has seen."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._thread is None, seconds)
+
+    def _version(self, ran_out: bool) -> tuple[int, int, int]:
+        with self._labeler.reading() as state:
+            return state.evidence_version, state.decisions, state.seen if ran_out else 0
+
+    def _keep_up(self) -> None:
+        while True:
+            try:
+                self._fit()
+                self.trouble = None
+            except FewlabelError as error:
+                self.trouble = f"Your answers are safe, but no new rows could be chosen: {error}"
+            with self._changed:
+                self._changed.notify_all()
+                if self._wanted <= self._fitted_for:
+                    self._thread = None
+                    return
+
+    def _fit(self) -> None:
+        with self._changed:
+            self._fitted_for = self._wanted  # First, so that a failure is not tried again until the job changes.
+        with self._labeler.reading() as state:
+            if state.running_audit:  # Its questions come from the log.
+                self.rows, self.suggestions = [], {}
+                return
+            spent, out = state.spent, len(state.history.questions)
+        # The rows have to last through the rest of this fit and all of the next.
+        count = min(_READY + _READY_PER_QUESTION_OUT * out + 2 * self._pace, _MOST_READY)
+        self.rows, self.suggestions = self._model.call("picks", count)
+        with self._labeler.reading() as state:
+            self._pace = max(state.spent - spent, self._pace - 1, 0)
