@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from fewlabel import Encoder, FewlabelError
-from fewlabel.features.pictures import PictureModel, load_picture
+from fewlabel.features.picture_loading import load_picture
+from fewlabel.features.pictures import PictureModel
 from fewlabel.job.job import Job
 from fewlabel.job.predicting import predict_file
 

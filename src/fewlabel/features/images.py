@@ -14,7 +14,8 @@ from fewlabel.errors import FewlabelError
 from fewlabel.features.cache import cache_folder, cached_vectors, digest
 from fewlabel.features.columns import ColumnFeatures, Encoded
 from fewlabel.features.limits import MAX_IMAGE_PIXELS
-from fewlabel.features.pictures import PictureModel, TooLargeError, load_picture
+from fewlabel.features.picture_loading import TooLargeError, load_picture
+from fewlabel.features.pictures import PictureModel
 from fewlabel.features.pretrained import in_threads, require_images_extra
 from fewlabel.schema.values import as_strings
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from PIL import Image
 
 from fewlabel.errors import FewlabelError
-from fewlabel.features.pictures import load_picture
+from fewlabel.features.picture_loading import load_picture
 from fewlabel.files.cells import as_text
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
