@@ -154,6 +154,7 @@ def test_a_task_that_an_absent_person_has_locked_is_sent_again(server, connect, 
     [again] = [
         task for task in server.open_tasks(project) if row_of(task) == row_of(locked) and task["id"] != locked["id"]
     ]
+    monkeypatch.setattr(relay_module, "RESEND_AFTER", 600)
     server.answer(again, "hen")
     relay.step()
     assert job.labeler.status().waiting_for != row_of(locked)

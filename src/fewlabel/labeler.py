@@ -17,7 +17,7 @@ from fewlabel.loop.belief import Doubt
 from fewlabel.loop.checks import check_count, check_rows
 from fewlabel.loop.classes import as_labels, as_text, without_marker
 from fewlabel.loop.deciding import decide
-from fewlabel.loop.events import DATA, AuditClosed, Configured, Log, MemoryLog
+from fewlabel.loop.events import DATA, AuditClosed, ClassRemoved, Configured, Log, MemoryLog
 from fewlabel.loop.journal import IfCostly, Journal
 from fewlabel.loop.model import FixedModel, Inputs, LearningModel, Model
 from fewlabel.loop.predictor import Predictor
@@ -296,6 +296,17 @@ class Labeler(Journal):
         for row in receipt.outdated:
             _logger.warning("Someone else has answered row %d since you looked, so its answer stays.", row)
         return receipt
+
+    def remove_class(self, name: Any) -> None:
+        """Delete a class that no answer has, and no label that is frozen or was made elsewhere."""
+        given = self.model.prepare()[1] if isinstance(self.model, FixedModel) else []
+        with self.writing() as state:
+            self._check_known(name)
+            if name in map(state.label_of, state.answers):
+                raise FewlabelError(f"The class {name!r} has answers. Correct them, or merge it into another class.")
+            if name in map(state.classes.current, given) or state.is_frozen(name):
+                raise FewlabelError(f"Some of the machine's fixed labels are {name!r}. Merge it into another class.")
+            self._append([ClassRemoved(name)])
 
     def run(self, oracle: Callable[[np.ndarray], Any], batch_size: int = 10) -> Result:
         """Finish the job with a function that takes row positions and returns one answer for each."""

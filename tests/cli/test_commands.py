@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewlabel import Job
 from fewlabel.files import parquet
 from fewlabel.job import store
 
@@ -258,3 +259,36 @@ def test_audit_of_a_large_parquet_file_loads_only_its_labels_and_the_asked_rows(
 def test_demo_ends_with_a_certificate_and_leaves_nothing(user):
     assert "With 95% confidence, at most 5% of them are wrong." in user("demo")
     assert [path.name for path in Path().iterdir()] == ["data.csv"]
+
+
+def test_a_class_without_answers_can_be_removed_for_good(user):
+    flags = ["--classes", "ham,spam,eggs,2"]
+    user.answer(user.asked(*flags))
+    assert "has answers" in user.refused("classes", "data.csv", "--remove", "ham")
+    user("classes", "data.csv", "--remove", "2")
+    assert re.findall(r"(\w+): ", user("classes", "data.csv", *flags)) == ["ham", "spam", "eggs"]
+    assert "not one of" in (
+        user.write("fix.csv", [{"row": 0, "label": 2}]) or user.refused("answer", "data.csv", "fix.csv")
+    )
+
+
+def test_the_starting_command_does_not_undo_a_change_made_elsewhere(user):
+    command = ["ask", "data.csv", "--budget", 10, "--max-error", "5%"]
+    user(*command)
+    labeler = Job.open("data.csv").labeler
+    labeler.configure(budget=30, max_error=0.1)
+    assert "--budget has been changed to 30 since" in user(*command)
+    assert (labeler.status().budget, labeler.status().max_error) == (30, 0.1)
+    user("status", "data.csv", "--max-error", "5%", "--yes")
+    assert labeler.status().max_error == 0.05
+
+
+def test_rows_without_a_label_are_no_guesses_and_an_audit_is_offered_only_where_one_could_pass(user):
+    user.write("data.csv", [row | {"llm": user.truth(row) * (row["id"] > "0009")} for row in user.rows()])
+    assert "50 guessed, 10 without a label" in user("audit", "data.csv", "--predictions", "llm")
+    assert not Job.open("data.csv").labeler.status().can_certify
+    user.write("many.csv", user.rows(900))
+    labeler = Job.open("many.csv", classes=["ham", "spam"]).labeler
+    assert (labeler.status().guesses, labeler.status().can_certify) == (0, False)
+    labeler.tell([0, 1], ["ham", "spam"])
+    assert (labeler.status().guesses, labeler.status().can_certify) == (898, True)

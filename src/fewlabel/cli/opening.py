@@ -25,7 +25,7 @@ def on_job(
     from fewlabel.job.job import Job
     from fewlabel.job.store import JobExistsError
 
-    job = Job.read(data, folder, given)
+    job = Job.read(data, folder, given, insist=said_yes())
     with_consent(job.take_in_changes, f"Column {job.label_column!r} of {job.name} has changed. ")
     if not quiet:
         introduce(job)
@@ -57,6 +57,9 @@ def introduce(job: "Job") -> None:
     """Tell how a new job took its data, or what a resumed one found changed in it."""
     if job.is_new or job.appended:
         say_columns(job)
+    for name in job.overruled:
+        flag = "--" + name.replace("_", "-")
+        say(f"{flag} has been changed to {getattr(job.options, name)} since. To change it back, add --yes.")
     if job.appended:
         say(f"{counted(job.appended, 'new row')} joined the job. No earlier certificate covers them.")
     if (receipt := job.intake.receipt).changes or receipt.outdated or receipt.collisions:

@@ -43,22 +43,32 @@ def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None
 @click.command()
 @flags.data_argument
 @click.option("--add", multiple=True, metavar="NAME", help="Add a class. Repeatable.")
+@click.option("--remove", multiple=True, metavar="NAME", help="Delete a class that has no answers. Repeatable.")
 @click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a class.")
 @click.option("--merge", nargs=2, metavar="OLD INTO", help="Merge two classes. This ends a running audit.")
 @click.option("--split", nargs=2, metavar="OLD NEW", help="Split NEW off OLD. This voids the certificate.")
 @flags.job_option
 @flags.job_flags()
 def classes(
-    data: Path, add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair, folder: Path | None, given: Given
+    data: Path,
+    add: tuple[str, ...],
+    remove: tuple[str, ...],
+    rename: Pair,
+    merge: Pair,
+    split: Pair,
+    folder: Path | None,
+    given: Given,
 ) -> None:
-    """List, add, rename, merge or split classes."""
+    """List, add, remove, rename, merge or split classes."""
 
     def change(job: "Job") -> None:
         _change_classes(job.labeler, add, rename, merge, split)
+        for name in remove:
+            job.labeler.remove_class({str(one): one for one in job.labeler.classes}.get(name, name))
         _advance(job)
 
-    if sum(map(bool, (add, rename, merge, split))) > 1:
-        raise FewlabelError("Give one of --add, --rename, --merge and --split at a time.")
+    if sum(map(bool, (add, remove, rename, merge, split))) > 1:
+        raise FewlabelError("Give one of --add, --remove, --rename, --merge and --split at a time.")
     job, _ = on_job(data, folder, given, change)
     answers = job.labeler.answers
     counts = Counter(answers.values())

@@ -17,7 +17,7 @@ from fewlabel.job.data import Data, read_data
 from fewlabel.job.folders import check_writable, holds_only_a_job, job_folder
 from fewlabel.job.intake import AnswerFile, Intake, classes_meant, column_answers, file_answers
 from fewlabel.job.model_inputs import ModelInputs
-from fewlabel.job.options import resolve_options
+from fewlabel.job.options import LIMITS, repeated_limits, resolve_options
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
@@ -51,6 +51,7 @@ class Job:
         self.label_column, self.shown_columns = data.columns.label, data.columns.shown
         self.is_new = False  #: Whether this object started the job.
         self.appended = 0  #: The rows that joined when it took in changes.
+        self.overruled: list[str] = []  #: The given limits that a change made elsewhere has outdated.
         self.intake = Intake()  #: What the label column added then.
 
     @classmethod
@@ -74,12 +75,21 @@ class Job:
         return job
 
     @classmethod
-    def read(cls, data_path: str | Path, folder: str | Path | None, given: Mapping[str, Any]) -> Self:
-        """Read a file and its job, and write nothing. A new job stays in memory until `keep`."""
+    def read(
+        cls, data_path: str | Path, folder: str | Path | None, given: Mapping[str, Any], *, insist: bool = False
+    ) -> Self:
+        """Read a file and its job, and write nothing. A new job stays in memory until `keep`.
+
+        A limit that is `given` just as it last was does not undo a change made elsewhere since, unless you `insist`.
+        """
         place = job_folder(Path(data_path), None if folder is None else Path(folder))
         if (store := Store.find(place)) is None:
             check_writable(place)
-        return cls._read(Path(data_path), given, store or Store(), place, None)
+        repeated = {} if store is None or insist else repeated_limits(given, store)
+        new = {name: value for name, value in given.items() if name not in repeated}
+        job = cls._read(Path(data_path), new, store or Store(), place, None)
+        job.overruled = [name for name, value in repeated.items() if getattr(job.options, name) != value]
+        return job
 
     @classmethod
     def in_memory(cls, path: Path, given: Mapping[str, Any], cache: Path | None, truth: str | None = None) -> Self:
@@ -120,7 +130,7 @@ class Job:
         labels = {row: meant[cell] for row, cell in changed.items()}
         with labeler.writing() if labels or self.is_new else nullcontext(), labeler.looking() as state:
             limits = state.limits if state.seen else Configured(0, options.max_error, options.budget)
-            given = {name: self._given[name] for name in ("max_error", "budget") if name in self._given}
+            given = {name: self._given[name] for name in LIMITS if name in self._given}
             limits = replace(limits, n_rows=len(self.table), **given)
             labeler.begin(limits, options.confidence_level, options.seed, [*options.declared, *brought])
             answers = column_answers(labels, changed.keys() & data.former_cells.keys(), data.seen, self.path.name)
@@ -128,6 +138,8 @@ class Job:
         cells = data.answers()
         store.set("labels", {"rows": list(cells), "cells": list(cells.values())})
         store.set("options", asdict(options))
+        if given:
+            store.set("limits given", store.get("limits given") | given)
         if "method" in self._given and store.get("python"):
             store.set("python", {"passed": []})
         with suppress(FewlabelError):  # These only save time, and a copy of a job may be read-only.

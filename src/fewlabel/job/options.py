@@ -14,7 +14,8 @@ from fewlabel.loop.state import State
 
 # The rows' hashes show whether a file was read as before, so a file saved another way may be read another way.
 _READING = [option.name for option in fields(ReadOptions)]
-_FREE = {*_READING, "max_error", "budget"}
+LIMITS = ("max_error", "budget")  #: The options that the log keeps, and that any interface may change.
+_FREE = {*_READING, *LIMITS}
 _FLAGS = {"kinds": "--kind", "descriptions": "--describe"}
 
 
@@ -111,6 +112,12 @@ def stored_options(store: Store, state: State) -> Options | None:
         seed=state.seed,
         confidence_level=state.confidence_level,
     )
+
+
+def repeated_limits(given: Mapping[str, Any], store: Store) -> dict[str, Any]:
+    """Return the given limits that are just what a command last gave."""
+    last = store.get("limits given")
+    return {name: given[name] for name in LIMITS if name in given and name in last and given[name] == last[name]}
 
 
 def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:

@@ -76,6 +76,7 @@ class Classes:
         self._names: dict[int, Any] = {}  # Of the classes that were not merged away, in order of appearance.
         self._numbers: dict[Any, int] = {}
         self._survivor: list[int] = []
+        self.removed: frozenset[Any] = frozenset()  #: The names of the classes that were deleted.
 
     def __len__(self) -> int:
         return len(self._names)
@@ -130,9 +131,20 @@ class Classes:
         self._names[number], self._numbers[new] = new, number
         return False
 
+    def remove(self, name: Any) -> None:
+        """Delete a class, with all its names. Its number is never given again."""
+        number = self.number(name)
+        names = [old for old, own in self._numbers.items() if self._survivor[own] == number]
+        self.removed |= set(names)
+        self._numbers = {old: own for old, own in self._numbers.items() if old not in names}
+        del self._names[number]
+        # An audit lists all classes of its time, so the number must still lead somewhere. No frozen label has it.
+        self._survivor = [next(iter(self._names), number) if kept == number else kept for kept in self._survivor]
+
     def copy(self) -> "Classes":
         twin = Classes()
         twin._names, twin._numbers, twin._survivor = dict(self._names), dict(self._numbers), list(self._survivor)
+        twin.removed = self.removed
         return twin
 
 

@@ -32,7 +32,10 @@ class Decision:
         """Return the events that carry it out. An audit gets none of the rows `left_out`."""
         choice, audit = self.choice, self.choice.audit
         answers, known = audit.answers if audit else 0, self.planner.outlook.known
-        planned = Planned(known, self.error, choice.learn, answers, round(choice.certified), choice.reachable_error)
+        unlabeled = int(np.sum(state.untouched() & (self.codes < 0)))
+        planned = Planned(
+            known, self.error, choice.learn, answers, round(choice.certified), choice.reachable_error, unlabeled
+        )
         if audit is None or choice.learn:
             return [planned]
         # Questions may have gone out while the model was being fitted.

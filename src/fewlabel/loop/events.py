@@ -123,6 +123,13 @@ class ClassRenamed:
 
 
 @dataclass(frozen=True)
+class ClassRemoved:
+    """A class that no answer and no frozen label has is deleted."""
+
+    name: Any
+
+
+@dataclass(frozen=True)
 class Planned:
     """The loop's forecast after `known` answers, and what it means to do. It closes any open audit."""
 
@@ -132,6 +139,7 @@ class Planned:
     audit: int  #: Answers that this audit is likely to take; 0 where none is in sight.
     certified: int  #: Rows likely to be certified in the end.
     reachable_error: float | None  #: An error level within reach, where the job's own leaves many rows uncertified.
+    unlabeled: int = 0  #: The unanswered rows that have no guess.
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +167,7 @@ Event = (
     | Reply
     | ClassAdded
     | ClassRenamed
+    | ClassRemoved
     | Planned
     | AuditStarted
     | AuditClosed

@@ -232,7 +232,7 @@ class Journal:
         with self.reading() as state:
             if state.seen:
                 _check_resumes(state, limits.n_rows, level, random_state)
-                if limits == state.limits and all(name is None or name in state.classes for name in classes):
+                if limits == state.limits and not _new_classes(state, classes):
                     return  # So that a job that has not changed opens without a write.
         with self.writing() as state:
             if not state.seen:
@@ -240,8 +240,7 @@ class Journal:
             _check_resumes(state, limits.n_rows, level, random_state)
             self._set_limits(limits, "warn")
             self.check_room(classes)
-            new = (name for name in dict.fromkeys(classes) if name is not None and name not in state.classes)
-            self._append(list(map(ClassAdded, new)))
+            self._append(list(map(ClassAdded, _new_classes(state, classes))))
 
     def status(self) -> Status:
         """Return the stage, the counts and the forecast as of the last decision."""
@@ -338,6 +337,12 @@ def _announce_cost(what: str, before: int, after: int, if_costly: IfCostly) -> N
         raise CertificateCostError(f"{what} would take the job from {before:,} certified rows to {after:,}.")
     if if_costly == "warn":
         logging.getLogger("fewlabel").warning(f"{what} will take the job from {before:,} certified rows to {after:,}.")
+
+
+def _new_classes(state: State, names: list[Any]) -> list[Any]:
+    """Return the names that the job has never had."""
+    known = state.classes
+    return [name for name in dict.fromkeys(names) if not (name is None or name in known or name in known.removed)]
 
 
 def _named(name: Any) -> Any:

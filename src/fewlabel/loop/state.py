@@ -15,8 +15,8 @@ from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted
 from fewlabel.loop.history import Entry, History
 
 REPLAN = 1.1  # A plan lasts until the answers have grown by this factor.
-_TEACHING = Answered | Retracted | Configured | kinds.ClassAdded | kinds.ClassRenamed
-_DECIDING = Configured | Planned | kinds.ClassAdded | kinds.ClassRenamed | kinds.AuditClosed
+_TEACHING = Answered | Retracted | Configured | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
+_DECIDING = Configured | Planned | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved | kinds.AuditClosed
 
 
 class State:
@@ -83,6 +83,8 @@ class State:
                     # Going on would let the errors seen so far choose what counts as one.
                     self._close_audit()
                     self.plan = None
+            case kinds.ClassRemoved():
+                self.classes.remove(event.name)
             case Planned():
                 self._close_audit()
                 self.plans.append(event)
@@ -276,3 +278,9 @@ class State:
         """Return the labels that an audit froze for some rows, as codes of today's classes."""
         codes, numbers = self.audits[audit]
         return self.classes.codes(numbers)[codes[rows]]
+
+    def is_frozen(self, name: Any) -> bool:
+        """Say whether an audit has frozen this class as the label of any row that it holds."""
+        code = self.classes.names.index(name)
+        held = ((audit, np.flatnonzero(audit.claim.tiers < len(audit.claim.allowed))) for audit in self.audits)
+        return any(code in self.frozen_codes(audit, rows) for audit, rows in held)

@@ -10,6 +10,8 @@ from fewlabel.loop.answers import Collision, open_collisions
 from fewlabel.loop.events import Event
 from fewlabel.loop.history import kind_of
 from fewlabel.loop.state import State
+from fewlabel.planning.forecast import could_pass
+from fewlabel.planning.most import next_alpha
 
 _PLACES = {"page": "the page", "python": "Python", "label studio": "Label Studio"}
 
@@ -21,8 +23,8 @@ class Status:
     Attributes
     ----------
     stage : {"learning", "auditing", "done"}
-    rows, answers, skipped, certified, guesses : int
-        Counts of rows. Skipped rows are among the guesses.
+    rows, answers, skipped, certified, guesses, unlabeled : int
+        Counts of rows. Skipped rows are among the guesses; `unlabeled` rows have no guess.
     certificate : Certificate or None
     max_error : float or None
     budget : int or None
@@ -32,6 +34,8 @@ class Status:
         The row that the audit needs next. Answers further along its order count once this one is in.
     reachable_error : float or None
         An error level at which most rows could be certified, where the job's own leaves many uncertified.
+    can_certify : bool
+        Whether `certify_now` could start an audit.
     message : str
         The same in plain words.
     open_questions : dict of str to list of int
@@ -46,12 +50,14 @@ class Status:
     skipped: int
     certified: int
     guesses: int
+    unlabeled: int
     certificate: Certificate | None
     max_error: float | None
     budget: int | None
     answers_needed: int | None
     waiting_for: int | None
     reachable_error: float | None
+    can_certify: bool
     message: str
     open_questions: dict[str, list[int]]
     collisions: list[Collision]
@@ -79,20 +85,22 @@ def describe(state: State) -> Status:
     reachable = last_plan.reachable_error if last_plan else None
     if reachable and (reachable <= (state.max_error or 1) or certified >= 0.8 * (state.n_rows - len(state.answers))):
         reachable = None
-    needed = _answers_needed(state)
+    needed, unlabeled = _answers_needed(state), min(_unlabeled(state), state.n_rows - len(state.answers) - certified)
     return Status(
         stage="done" if state.done else "auditing" if audit else "learning",
         rows=state.n_rows,
         answers=len(state.answers),
         skipped=len(state.skipped),
         certified=certified,
-        guesses=state.n_rows - len(state.answers) - certified if len(state.classes) else 0,
+        guesses=state.n_rows - len(state.answers) - certified - unlabeled,
+        unlabeled=unlabeled,
         certificate=certificate,
         max_error=state.max_error,
         budget=state.budget,
         answers_needed=needed,
         waiting_for=int(audit.questions(1)[0]) if audit else None,
         reachable_error=reachable,
+        can_certify=not audit and _can_certify(state, certified, unlabeled),
         message=_ending(state, certified, reachable) if state.done else _under_way(state, needed),
         open_questions=holders(state),
         collisions=open_collisions(state),
@@ -108,6 +116,24 @@ def holders(state: State, ignoring: str | None = None) -> dict[str, list[int]]:
         if question.channel != ignoring:
             rows.setdefault(who, []).append(row)
     return rows
+
+
+def _unlabeled(state: State) -> int:
+    """Return the rows without a guess, as of the last decision."""
+    plan = state.plans[-1] if state.plans else None
+    if plan is None or (not plan.known and plan.unlabeled == state.n_rows):  # The first answer ends that.
+        return 0 if state.answers else state.n_rows
+    return plan.unlabeled
+
+
+def _can_certify(state: State, certified: int, unlabeled: int) -> bool:
+    """Say whether labels without any error could pass an audit that adds certified rows."""
+    out = len(state.history.open_questions(time.time()))
+    rows = state.n_rows - len(state.answers) - len(state.skipped) - unlabeled - out
+    if state.max_error is None or rows <= certified:
+        return False
+    alpha = next_alpha(1 - state.confidence_level - sum(state.alphas), state.budget is not None)
+    return could_pass(rows, state.max_error, alpha, state.left - out)
 
 
 def _answers_needed(state: State) -> int | None:

@@ -87,6 +87,12 @@ def faultless_options(n_rows: int, max_error: float, alpha: float, most: int) ->
     return options(Outlook(n_rows, np.zeros(BINS), 0.0), max_error, alpha, most, learning=False)
 
 
+def could_pass(n_rows: int, max_error: float, alpha: float, most: int) -> bool:
+    """Say whether there are any `faultless_options`, at once where that is plain."""
+    reads = faultless_reads(max_error, alpha)
+    return bool(most > 2 * reads and n_rows > 10 * reads) or bool(faultless_options(n_rows, max_error, alpha, most))
+
+
 def reachable_error(outlook: Outlook, max_error: float, alpha: float) -> float | None:
     """Return the lowest round level above `max_error` at which a short audit would certify most rows."""
     outlook = replace(outlook, certified=0)

@@ -20,6 +20,11 @@ BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS = 20, 6
 BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS = 200, 20
 
 
+def next_alpha(alpha_left: float, budgeted: bool) -> float:
+    """Return what the next audit gets of the α that is left."""
+    return alpha_left * (ALPHA_PART_IN_BUDGET if budgeted else ALPHA_PART)
+
+
 @dataclass(frozen=True)
 class Choice:
     """What to do next."""
@@ -48,7 +53,7 @@ class Planner:
     @property
     def alpha(self) -> float:
         """What the next audit gets of α."""
-        return self.alpha_left * (ALPHA_PART_IN_BUDGET if self.budgeted else ALPHA_PART)
+        return next_alpha(self.alpha_left, self.budgeted)
 
     def choose(self, *, audit_is_due: bool) -> Choice:
         """Return the best way on. Where an `audit_is_due`, the last plan has been carried out up to it."""
