@@ -90,9 +90,8 @@ def say_status(status: "Status") -> None:
     counts = f"{status.answers:,} answered, " + (f"{status.skipped:,} skipped, " if status.skipped else "")
     unlabeled = f", {status.unlabeled:,} without a label" if status.unlabeled else ""
     budget = "" if status.budget is None else f" The budget is {status.budget:,}."
-    say(
-        f"{counted(status.rows, 'row')}: {counts}{status.certified:,} certified, {status.guesses:,} guessed{unlabeled}.{budget}"
-    )
+    counts += f"{status.certified:,} certified, {status.guesses:,} guessed{unlabeled}"
+    say(f"{counted(status.rows, 'row')}: {counts}.{budget}")
     say(status.message)
     if status.waiting_for is not None:
         say(f"The audit is waiting for row {status.waiting_for}: later answers count once it is answered or skipped.")
