@@ -150,6 +150,7 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         row = state["question"]["row"]
         assert state["stage"] == "auditing"
         assert state.pop("classes") == sorted(MANY)
+        assert [name for name, _ in state.pop("keys")] == sorted(MANY)[:10]
         sent = json.dumps([state, tab.call("row", row=row), tab.call("search", query=f"{row:05}"), tab.call("review")])
         assert f'"row": {row}' in sent
         assert not [word for word in ("kind_", "llm", "sure") if word in sent]
@@ -161,6 +162,14 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         assert exported.label_source[row] == "none"
         assert tab.call("answer", row=row, label=truth[row])["question"]["suggestions"] == []
     assert tab.call("undo", row=row)["question"]["suggestions"] == []
+
+
+def test_review_never_shows_the_labels_that_a_job_checks(tmp_path, serve, connect):
+    job, truth = table_job(tmp_path, predictions="llm", budget=12)
+    teach(job, truth, 12)
+    job.answer(range(12), ["owl" if label != "owl" else "swan" for label in truth[:12]])
+    assert job.labeler.doubtful()
+    assert connect(serve(job)).call("review")["doubtful"] == []
 
 
 def test_rows_that_were_shown_with_suggestions_stay_out_of_an_audit_started_elsewhere(tmp_path, serve, connect):
@@ -213,7 +222,7 @@ def test_every_format_and_the_report_download(tmp_path, serve, connect):
         ("row", {"row": 300}, "300"),
         ("classes/add", {"name": " "}, "name"),
         ("classes/rename", {"old": "emu", "new": "rhea"}, "emu"),
-        ("limits", {"max_error": 5, "budget": 50}, "max_error"),
+        ("limits", {"max_error": 5, "budget": 50}, "percent"),
     ],
 )
 def test_a_bad_request_gets_one_line_and_changes_nothing(tmp_path, serve, connect, path, body, cause):

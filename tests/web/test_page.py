@@ -2,8 +2,10 @@
 
 import re
 
+import pandas as pd
 from playwright.sync_api import expect
 
+from fewlabel.job.job import Job
 from fewlabel.loop.events import Answered
 from tests.web.jobs import table_job, teach, text_job
 
@@ -16,6 +18,8 @@ def test_skip_undo_and_correction_by_keyboard(tmp_path, serve, visit):
     person.press("ArrowRight")
     third = person.moved_on()
     assert job.labeler.answers == {first: "owl", second: None}
+    person.sees("#answers", "1 answer, 1 skipped")
+    person.sees(".entry:last-child", f"ring: {first:05} · wing: ")
 
     person.press("ArrowLeft")
     assert person.moved_on() == second
@@ -26,6 +30,8 @@ def test_skip_undo_and_correction_by_keyboard(tmp_path, serve, visit):
     asked = person.row
     person.press("Alt+h")
     expect(person.page.locator(".entry:focus")).to_contain_text("swan")
+    person.press("1", "ArrowRight", "ArrowLeft")  # In a list, these neither answer, skip nor undo.
+    person.sees("#notice", "The keyboard is in the list")
     person.press("ArrowDown", "Enter")
     assert person.moved_on() == first
     person.sees("#row-kind", "owl")
@@ -50,6 +56,10 @@ def test_search_examples_review_and_names(tmp_path, serve, visit):
 
     sought = next(row for row in range(200, 300) if row not in taught and row != person.row)
     person.press("/")
+    person.type("ticket")
+    person.page.get_by_role("button", name="Show more rows").click()
+    person.sees("#listing", "The first 120 rows")
+    person.page.locator("#query").select_text()
     person.type(f"TICKET {sought})")
     person.press("Enter")
     expect(person.page.locator(".entry:focus")).to_contain_text(f"(ticket {sought})")
@@ -68,7 +78,7 @@ def test_search_examples_review_and_names(tmp_path, serve, visit):
     assert person.moved_on() == taught[0]
 
 
-def test_rename_keeps_the_keys_and_a_merge_asks_first(tmp_path, serve, visit):
+def test_keys_stay_put_when_classes_are_renamed_merged_or_deleted(tmp_path, serve, visit):
     job, _ = table_job(tmp_path)
     person = visit(serve(job))
     row = person.answer("owl")
@@ -78,6 +88,7 @@ def test_rename_keeps_the_keys_and_a_merge_asks_first(tmp_path, serve, visit):
         person.type(old)
         person.press("Enter")
         expect(person.page.locator("summary:focus")).to_contain_text(old)
+        person.page.locator("details:has(summary:focus)").evaluate("details => (details.open = false)")
         person.press("Enter", "ArrowDown", "Enter")
         person.sees("dialog", f"Rename “{old}”")
         person.type(new)
@@ -88,9 +99,27 @@ def test_rename_keeps_the_keys_and_a_merge_asks_first(tmp_path, serve, visit):
     assert person.hot_keys() == {"finch": "1", "barn owl": "2", "swan": "3"}
     rename("barn owl", "Swan ")
     person.sees("dialog", "Every “barn owl” becomes “swan”")
+    person.page.keyboard.down("Enter")  # Neither one more Enter nor a held one agrees.
+    person.page.keyboard.down("Enter")
+    person.page.keyboard.up("Enter")
+    expect(person.page.locator("dialog")).to_have_count(0)
     assert job.labeler.answers == {row: "barn owl"}
-    person.confirm()
+    rename("barn owl", "swan")
+    person.page.get_by_role("button", name="Merge", exact=True).click()
+    expect(person.page.locator(".choice")).to_have_count(2)
     assert (job.labeler.classes, job.labeler.answers) == (["finch", "swan"], {row: "swan"})
+    assert person.hot_keys() == {"finch": "1", "swan": "3"}
+
+    person.page.reload()
+    expect(person.page.locator(".choice")).to_have_count(2)
+    assert person.hot_keys() == {"finch": "1", "swan": "3"}
+    person.press("Alt+c")
+    for name in ("swan", "finch"):
+        person.page.locator(".class summary", has_text=name).click()
+    person.page.get_by_role("button", name="Delete").click()  # Only the class without answers has one.
+    person.confirm()
+    expect(person.page.locator(".choice")).to_have_count(1)
+    assert (job.labeler.classes, person.hot_keys()) == (["swan"], {"swan": "3"})
 
 
 def test_in_an_audit_undo_warns_and_a_new_class_may_split(tmp_path, serve, visit):
@@ -126,10 +155,14 @@ def test_a_finished_job_goes_on_with_a_larger_budget(tmp_path, serve, visit):
     teach(job, truth, 3)
     person = visit(serve(job))
     person.sees("#finished", "budget is spent")
+    expect(person.page.locator(".seal")).to_be_hidden()
+    expect(person.page.locator("#certify")).to_be_disabled()
+    person.press("Alt+a")
+    person.sees("#notice", "An audit cannot certify more now")
     person.page.click("#go-on")
     person.page.get_by_label("Most rows to ask about").fill("2")
     person.press("Enter")
-    person.sees("dialog [role=alert]", "not lowered")
+    person.sees("dialog [role=alert]", "The budget is 3 rows. It can be raised, but not lowered.")
     person.page.get_by_label("Most rows to ask about").fill("60")
     person.confirm()
     expect(person.page.locator("#question")).to_be_visible()
@@ -137,7 +170,20 @@ def test_a_finished_job_goes_on_with_a_larger_budget(tmp_path, serve, visit):
     assert (status.budget, status.max_error) == (60, 1 / 3)
 
 
-def test_type_ahead_forgives_and_keys_never_clash(tmp_path, serve, visit):
+def test_rows_with_no_label_and_rows_that_an_export_leaves_out_are_told(tmp_path, serve, visit):
+    pd.DataFrame({"ring": range(2000), "llm": ["owl", "owl", "swan", None] * 500}).to_csv(tmp_path / "gaps.csv")
+    job = Job.open(tmp_path / "gaps.csv", predictions="llm", budget=2)
+    teach(job, ["owl"] * 2000, 2)
+    person = visit(serve(job))
+    none = job.labeler.status().unlabeled
+    assert none > 490
+    person.sees("#legend", f"{none} with no label")
+    in_mid_audit = {"name": job.name, "stage": "auditing", "certified": 1200}
+    person.page.evaluate("async state => void (await import('./static/dialogs.js')).exportLabels(state)", in_mid_audit)
+    person.sees("dialog", "may have fewer than the 1,200 in the header")
+
+
+def test_type_ahead_forgives(tmp_path, serve, visit):
     page = visit(serve(table_job(tmp_path)[0])).page
     names = ["top_up_failed", "pending_top_up", "lostCard", "Café", "<=50K", ">50K", "++", "+", "Spam", "spam", "猫"]
     best = "async ([names, typed]) => (await import('./static/match.js')).matches(names, typed)[0]"
@@ -145,12 +191,3 @@ def test_type_ahead_forgives_and_keys_never_clash(tmp_path, serve, visit):
         assert page.evaluate(best, [names, typed]) == "top_up_failed", typed
     for typed, name in {"lost c": "lostCard", "cafe": "Café", "zzz": None, **{name: name for name in names}}.items():
         assert page.evaluate(best, [names, typed]) == name
-
-    assign = "async ([names, likely]) => (await import('./static/keys.js')).assignKeys(names, likely).choices"
-    assert page.evaluate(assign, [list("7301"), []]) == [[digit, digit] for digit in "0137"]
-    assert page.evaluate(assign, [["B", "A", "other"], []]) == [["a", "A"], ["b", "B"], ["1", "other"]]
-    numbers = [str(number) for number in range(43)]
-    for classes in (["30", "300", "wait"], ["a", "A", "ant"], numbers, [*numbers, "quiet", "exit"], names):
-        choices = page.evaluate(assign, [classes, classes[::-1]])
-        assert len({key for key, _ in choices}) == len(choices) >= 3
-        assert not [other for key, name in choices for other in classes if other != name and other[0].lower() == key]

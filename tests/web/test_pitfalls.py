@@ -1,5 +1,6 @@
 """The faults that users report against other labeling pages, in Chromium."""
 
+import getpass
 import re
 import signal
 import sqlite3
@@ -53,6 +54,7 @@ def test_the_server_dies_during_a_save(tmp_path, stack, visit):
     person.row = -1
     person.moved_on()
     expect(person.page.locator("#failure")).to_be_hidden()
+    person.sees("#notice", "fewlabel was restarted, so this may be another row")
     person.answer(truth[person.row])
     person.sees("#answers", "5 answers")
     server.send_signal(signal.SIGINT)
@@ -101,6 +103,14 @@ def test_two_tabs_get_different_rows_and_a_closed_tab_gives_its_row_back(tmp_pat
     job, truth = table_job(tmp_path, n_rows=6, max_error=None)
     link = serve(job)
     one, other = visit(link), visit(link)
+    other.sees("dialog", "Who is answering?")  # A second browser may be a colleague's, through a tunnel.
+    for _ in range(3):
+        other.press("Escape")
+        expect(other.page.locator("dialog[open]")).to_be_visible()
+    other.type("Bo")
+    other.confirm()
+    other.sees("#person", "Answering as Bo")
+    one.sees("#person", f"Answering as {getpass.getuser()}")
     abandoned = other.row
     assert abandoned not in [one.answer(truth[one.row]) for _ in range(4)] + [one.row]
     one.press(one.hot_keys()[truth[one.row]])
@@ -139,6 +149,16 @@ def test_77_classes_have_no_key_clash_and_each_is_reachable_by_typing(tmp_path, 
     person.press("Enter")
     person.moved_on()
     assert job.labeler.answers[row] == "top_up_failed"
+
+    suggested = person.hot_keys()
+    job.labeler.rename_class(first := next(iter(suggested)), "renamed")
+    person.sees("#choices", "renamed")
+    assert person.hot_keys() == {"renamed" if name == first else name: key for name, key in suggested.items()}
+    person.page.set_viewport_size({"width": 700, "height": 450})
+    person.page.click("#all summary")
+    person.page.locator("#all-classes button").last.click()
+    person.moved_on()
+    expect(person.page.locator("#row")).to_be_in_viewport(ratio=1)
 
 
 def test_markup_shows_literally_and_nothing_comes_from_the_internet(tmp_path, serve, visit):

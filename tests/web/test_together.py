@@ -6,6 +6,15 @@ from fewlabel.job.todo import ask_in_file
 from fewlabel.web import tabs
 from tests.web.jobs import table_job
 
+HANG_ONCE = """path => {
+  const [send, timeout] = [window.fetch, AbortSignal.timeout];
+  AbortSignal.timeout = () => timeout.call(AbortSignal, 2500);
+  window.fetch = (address, options) => {
+    if (!address.endsWith(path)) return send(address, options);
+    window.fetch = send;
+    return new Promise((_, fail) => options.signal.addEventListener("abort", fail));
+  };
+}"""
 ROW = "Number(document.getElementById('row-name').textContent.slice(4))"
 LOSE_ONE_REPLY = """() => {
   const send = window.fetch;
@@ -79,6 +88,27 @@ def test_undo_after_a_lost_reply_takes_back_that_answer_and_no_other(tmp_path, s
     person.press("ArrowLeft")
     person.sees("#notice", f"Took back the answer to row {person.row}")
     assert job.labeler.answers == {first: "owl"}
+
+    person.page.locator(".entry", has_text=f"row {first} ").click()
+    person.sees("#row-kind", "owl")
+    person.page.evaluate(LOSE_ONE_REPLY)
+    person.press("3")
+    person.sees("#paused", f"Your answer to row {first} was saved after all")
+    expect(person.page.locator("#failure")).to_be_hidden()
+    assert job.labeler.answers == {first: "swan"}
+
+
+def test_a_hung_request_is_told_and_the_page_goes_on(tmp_path, serve, visit):
+    job, _ = table_job(tmp_path)
+    person = visit(serve(job))
+    person.page.evaluate(HANG_ONCE, "state")
+    person.sees("#failure", "does not respond")
+    expect(person.page.locator("#failure")).to_be_hidden()
+    person.page.evaluate(HANG_ONCE, "answer")
+    person.press("1")
+    person.sees("#failure", "Not saved")
+    row = person.answer("owl")
+    assert job.labeler.answers == {row: "owl"}
 
 
 def test_a_change_that_would_cost_the_certificate_asks_first(tmp_path, serve, visit):

@@ -1,10 +1,20 @@
-"""Enter stores only a class that the person clearly chose. In Chromium."""
+"""Typing stores only a class that the person clearly chose. In Chromium."""
 
 from playwright.sync_api import expect
 
 from tests.web.jobs import table_job
 
 CLEAR = "async arguments_ => (await import('./static/match.js')).clearChoice(...arguments_)"
+HOLD_ONE_SAVE = """() => {
+  const send = window.fetch;
+  window.fetch = async (address, options) => {
+    if (address.endsWith("answer")) {
+      window.fetch = send;
+      await new Promise(resume => (window.resume = resume));
+    }
+    return send(address, options);
+  };
+}"""
 BANK = ["top_up_failed", "top_up_reverted", "top_up_by_card", "top_up_by_cash", "card_not_working", "lostCard"]
 UNCLEAR = [
     ("urgent", ["not urgent"]),
@@ -71,3 +81,62 @@ def test_enter_on_a_loose_match_stores_nothing_and_says_what_to_do(tmp_path, ser
     person.press("Enter")
     person.moved_on()
     assert job.labeler.answers == {picked: ">50K", added: "urgent", typed: "urgent"}
+
+
+def add_class(person, name):
+    """Type a new class for the row on screen, and return that row."""
+    row = person.row
+    person.type(name)
+    person.sees("#matches", f"Add the class “{name}”")
+    person.page.locator("#matches li").last.click()
+    expect(person.page.locator("dialog")).to_be_visible()
+    person.press("2")  # meant for the next row
+    person.confirm()
+    person.moved_on()
+    return row
+
+
+def test_a_name_that_starts_with_a_key_never_answers_with_that_key(tmp_path, serve, visit):
+    job, _ = table_job(tmp_path, classes=["C", "Java", "Rust", "Zig"], max_error=None)
+    person = visit(serve(job))
+    assert person.hot_keys() == {"C": "c", "Java": "1", "Rust": "2", "Zig": "3"}
+    given = {person.answer("C"): "C"}
+    given[add_class(person, "C++")] = "C++"
+    person.sees("#notice", "“C” is now on the key 4")
+    for name in ("3d secure", "2fa", "wrong amount"):
+        given[add_class(person, name)] = name
+    assert job.labeler.answers == given
+    assert person.hot_keys()["Java"] == "1"
+    assert all(key is None or key.isdigit() for key in person.hot_keys().values())
+
+
+def test_typing_that_runs_on_from_an_answer_is_kept_whole(tmp_path, serve, visit):
+    job, _ = table_job(tmp_path, classes=[f"kind {letter}" for letter in "abcdefghi"], max_error=None)
+    person = visit(serve(job))
+    first = person.row
+    person.page.evaluate(HOLD_ONE_SAVE)
+    person.type("kind a\nkin")
+    person.sees("#failure", "Waiting for fewlabel")
+    person.page.evaluate("resume()")
+    second = person.moved_on()
+    person.type("d b\n")
+    third = person.moved_on()
+
+    person.type("2fa")  # These classes were known from the start, so the key answers at once.
+    person.moved_on()
+    person.press("Enter")
+    person.sees("#notice", "No class is chosen yet")
+    person.sees("#matches li:first-child", "“2fa”, and give it to the last row instead")
+    person.press("ArrowDown", "Enter")
+    person.confirm()
+    person.sees(".entry:first-child", "2fa")
+    assert job.labeler.answers == {first: "kind a", second: "kind b", third: "2fa"}
+
+    keys = person.hot_keys()
+    job.labeler.add_class("eleventh")
+    person.sees("#choices", "eleventh")
+    assert person.hot_keys() == keys | {"eleventh": None}
+    while "From here on" not in person.page.inner_text("#notice"):
+        assert person.hot_keys()["kind a"] == "1"
+        person.answer("kind a")
+    assert len(person.hot_keys()) == 9

@@ -1,9 +1,6 @@
-"""What the page can do with a job: one method for each of its requests."""
+"""What the page can do to a job: one method for each of its requests."""
 
-from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
-from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +8,17 @@ from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
 from fewlabel.job.spelling import settle
-from fewlabel.loop.answers import Collision, open_collisions
 from fewlabel.loop.classes import as_text
-from fewlabel.loop.events import DATA
 from fewlabel.loop.model import check_same_rows
-from fewlabel.loop.status import describe, holders
 from fewlabel.web import messages
+from fewlabel.web.messages import Reply
 from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.picks import Picks
+from fewlabel.web.standing import Standing, in_words
 from fewlabel.web.tabs import PAGE, Tab
-
-Reply = dict[str, Any]
 
 _PATIENCE = 0.5  # Seconds for which a tab with no row waits for one, before it asks again.
 _PRELOAD_PATIENCE = 5.0
-_FOUND = 30
-_STATUS_FIELDS = ("stage", "message", "answers", "certified", "guesses", "max_error", "budget", "reachable_error")
 
 
 class PageApi:
@@ -39,13 +31,16 @@ class PageApi:
     model : ModelProcess
     picks : Picks
     user : str or None
-        The name to log for a person who gives none. None makes the page ask.
+        The name to log for the first browser, until it gives another. The page asks everyone else, such as a
+        colleague who comes through a tunnel.
     """
 
     def __init__(self, job: Job, rows: Rows, model: ModelProcess, picks: Picks, user: str | None) -> None:
         self._job, self._labeler, self.rows = job, job.labeler, rows
         self._model, self._picks, self._user = model, picks, user
+        self._standing = Standing(job)
         self._tabs: dict[str, Tab] = {}
+        self._users_browser: str | None = None
 
     def close(self) -> None:
         """Give back the rows of all tabs."""
@@ -57,11 +52,11 @@ class PageApi:
         """Say where the job stands, and whether the row on the tab's screen is still its own."""
         tab = self._tab(request)
         self._picks.follow()
-        if request.row is None:
-            return self._state(tab)
-        # The reply to an answer may have got lost.
-        saved = tab.first_answer(request.row, request.seen) is not None
-        return self._state(tab) | {"kept": tab.keep(request.row), "saved": saved}
+        return self._state(tab) | {"kept": request.row is not None and tab.keep(request.row)}
+
+    def saved(self, request: messages.ShownRow) -> bool:
+        """Say whether the tab's answer to a row was stored, as the reply to it may have got lost."""
+        return self._tab(request).first_answer(request.row, request.seen) is not None
 
     def next(self, request: messages.FromTab) -> Reply:
         """Give a row to a tab that has none, waiting a moment if there is none yet."""
@@ -92,7 +87,7 @@ class PageApi:
         label = self._job.classes_meant([typed])[typed] if typed and typed.strip() else None
         with self._labeler.writing() as state:  # One write to the disk, for the answer and the next question.
             receipt = tab.answer(row, label, request.seen, request.if_costly)
-            notice = next(map(_in_words, receipt.collisions), None)
+            notice = next(map(in_words, receipt.collisions), None)
             if label is None and row in state.answers:
                 notice = f"Row {row} was answered “{state.label_of(row)}” meanwhile, and that stands."
             saved, question = tab.first_answer(row, request.seen) is not None, tab.question()
@@ -103,60 +98,6 @@ class PageApi:
         tab = self._tab(request)
         undone, notice = tab.undo(request.row, request.seen, request.if_costly)
         return self._turn(tab) | {"undone": undone, "notice": notice}
-
-    def row(self, request: messages.AboutRow) -> Reply:
-        """Show a row that the person picked."""
-        shown = self.rows.full(request.row)
-        with self._labeler.reading() as state:
-            others = [as_text(state.label_in(entry)) for entry in state.dissent(request.row)]
-            return shown | self._answer_of(request.row) | {"seen": state.seen, "others": others}
-
-    def history(self, request: messages.History) -> Reply:
-        """List the answers given in this job, latest first."""
-        with self._labeler.reading() as state:
-            standing = map(state.history.standing, state.history.replies)
-            entries = (one for one in standing if one and state.touched(one.event.row) and one.event.channel != DATA)
-            latest = [entry.event for entry in nlargest(request.count + 1, entries, key=lambda entry: entry.position)]
-        rows = [self._brief(event.row) | {"by": event.by} for event in latest[: request.count]]
-        return {"rows": rows, "more": len(latest) > request.count}
-
-    def search(self, request: messages.Search) -> Reply:
-        """List the rows that hold some words."""
-        rows = self.rows.search(request.query, _FOUND + 1)
-        return {"rows": [self._brief(row) for row in rows[:_FOUND]], "more": len(rows) > _FOUND}
-
-    def review(self) -> Reply:
-        """List the collisions, the answers that the model doubts, and the rows that resemble no class.
-
-        An audit hides the last two.
-        """
-        doubts, strange = ([], []) if self._is_auditing() else self._model.call("review")
-        if self._is_auditing():
-            doubts, strange = [], []
-        with self._labeler.reading() as state:
-            collisions = open_collisions(state)
-        return {
-            "collisions": [
-                self._brief(one.row) | {"first_by": one.by, "other": as_text(one.other_label), "other_by": one.other_by}
-                for one in collisions
-            ],
-            "doubtful": [self._brief(row) | {"guess": guess, "chance": chance} for row, guess, chance in doubts],
-            "strange": [self._brief(row) for row in strange],
-        }
-
-    def examples(self, request: messages.Examples) -> list[list[Reply]]:
-        """List people's latest answers of each of some classes."""
-        found: dict[str, list[int]] = {name: [] for name in request.classes}
-        with self._labeler.reading() as state:
-            for row in reversed(state.answers):
-                if len(rows := found.get(as_text(state.label_of(row)), [])) < request.count:
-                    rows.append(row)
-        return [list(map(self.rows.brief, found[name])) for name in request.classes]
-
-    def classes(self) -> list[tuple[str, int]]:
-        """Count people's answers by class."""
-        with self._labeler.reading() as state:
-            return list(Counter(as_text(state.classes.name(number)) for number in state.answers.values()).items())
 
     def add_class(self, request: messages.NewClass) -> Reply:
         """Add a class, unless the name is another spelling of one. Its dialog says what a split costs."""
@@ -178,6 +119,11 @@ class PageApi:
         self._labeler.rename_class(old, others.get(name, name))
         return self._state(self._tab(request)) | {"renamed": name}
 
+    def remove_class(self, request: messages.OldClass) -> Reply:
+        """Delete a class that has no answers."""
+        self._labeler.remove_class(self._classes().get(request.name, request.name))
+        return self._state(self._tab(request))
+
     def certify(self, request: messages.FromTab) -> Reply:
         """Start an audit now."""
         self._model.call("certify_now")
@@ -185,10 +131,12 @@ class PageApi:
         return self._turn(tab)
 
     def limits(self, request: messages.Limits) -> Reply:
-        """Change the error level or the budget, by the rules of the command line."""
-        changes: dict[str, Any] = {"max_error": request.max_error, "budget": request.budget}
-        replace(self._job.options, budget=self._labeler.status().budget).resumed(changes, self._job.folder, [])
-        self._labeler.configure(**changes, if_costly=request.if_costly)
+        """Change the error level, or raise the budget."""
+        if request.max_error is not None and not 0 < request.max_error < 1:
+            raise FewlabelError("The error level must be above 0 and below 100 percent. Leave it empty for no audit.")
+        if (budget := self._labeler.status().budget) and request.budget is not None and request.budget < budget:
+            raise FewlabelError(f"The budget is {budget:,} rows. It can be raised, but not lowered.")
+        self._labeler.configure(max_error=request.max_error, budget=request.budget, if_costly=request.if_costly)
         self._tab(request).leave(ask_again=False)
         return self.next(request)
 
@@ -202,9 +150,10 @@ class PageApi:
     def _tab(self, request: messages.FromTab) -> Tab:
         with self._labeler.reading() as state:
             check_same_rows(state, len(self._job.table))
-        tab = self._tabs[request.tab] = Tab(
-            self._labeler, self._picks, f"{PAGE}{request.tab}#", request.by or self._user
-        )
+            if self._users_browser is None:
+                self._users_browser = request.browser
+        by = request.by or (self._user if request.browser == self._users_browser else None)
+        tab = self._tabs[request.tab] = Tab(self._labeler, self._picks, f"{PAGE}{request.tab}#", by)
         return tab
 
     def _turn(self, tab: Tab, question: tuple[int | None, list[str]] | None = None) -> Reply:
@@ -217,47 +166,7 @@ class PageApi:
         return reply | {"question": self.rows.full(row) | {"answered": False, "suggestions": suggestions, "seen": seen}}
 
     def _state(self, tab: Tab) -> Reply:
-        options = self._job.options
-        with self._labeler.reading() as state:
-            status, classes = describe(state), list(map(as_text, state.classes.names))
-            if (options.predictions or options.prior_column) and not options.declared:
-                classes.sort()  # This is the order of the keys, and that of a column of guesses would hint at them.
-            return {name: getattr(status, name) for name in _STATUS_FIELDS} | {
-                "name": self._job.name,
-                "version": [state.evidence_version, state.decisions, len(status.collisions)],
-                "needed": status.answers_needed,
-                "certificate": status.certificate and str(status.certificate),
-                "audited": bool(state.alphas),
-                "classes": classes,
-                "declared": bool(options.declared),
-                "others": [[who, len(rows)] for who, rows in holders(state, ignoring=tab.channel).items()],
-                "collisions": len(status.collisions),
-                "own_collisions": [_in_words(one) for one in status.collisions if tab.by in (one.by, one.other_by)],
-                "user": self._user,
-                "trouble": self._picks.trouble,
-            }
-
-    def _is_auditing(self) -> bool:
-        with self._labeler.reading() as state:
-            return state.running_audit is not None
+        return self._standing.told_to(tab) | {"trouble": self._picks.trouble}
 
     def _classes(self) -> dict[str, Any]:
         return {as_text(name): name for name in self._labeler.classes}
-
-    def _answer_of(self, row: int) -> Reply:
-        with self._labeler.reading() as state:
-            return {
-                "answered": state.touched(row),
-                "label": as_text(state.label_of(row)) if row in state.answers else None,
-            }
-
-    def _brief(self, row: int) -> Reply:
-        return self.rows.brief(row) | self._answer_of(row)
-
-
-def _in_words(collision: Collision) -> str:
-    first, second = collision.by or "Someone", collision.other_by or "someone else"
-    return (
-        f"{first} answered “{collision.label}” for row {collision.row}, and {second} “{collision.other_label}”. "
-        "The first answer stands until it is settled in Review."
-    )

@@ -18,31 +18,34 @@ from starlette.background import BackgroundTask
 from fewlabel.errors import CertificateCostError, FewlabelError
 from fewlabel.web import messages
 from fewlabel.web.api import PageApi
+from fewlabel.web.lists import Lists
 
 _STATIC = Path(__file__).parent / "static"
 
 
-def make_app(api: PageApi) -> FastAPI:
+def make_app(api: PageApi, lists: Lists) -> FastAPI:
     """Return the application, to be served behind a `Guard`. A refusal is one line of plain text."""
     app = FastAPI(openapi_url=None)  # FastAPI's own documentation pages load scripts from the internet.
     mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text, which browsers will not run.
     app.mount("/static", StaticFiles(directory=_STATIC))
     requests: dict[str, Callable[..., Any]] = {
         "state": api.state,
+        "saved": api.saved,
         "next": api.next,
         "upcoming": api.upcoming,
         "leave": api.leave,
         "take-over": api.take_over,
         "answer": api.answer,
         "undo": api.undo,
-        "row": api.row,
-        "history": api.history,
-        "search": api.search,
-        "review": api.review,
-        "examples": api.examples,
-        "classes": api.classes,
+        "row": lists.row,
+        "history": lists.history,
+        "search": lists.search,
+        "review": lists.review,
+        "examples": lists.examples,
+        "classes": lists.classes,
         "classes/add": api.add_class,
         "classes/rename": api.rename_class,
+        "classes/remove": api.remove_class,
         "certify": api.certify,
         "limits": api.limits,
     }

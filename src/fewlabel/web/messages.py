@@ -1,11 +1,12 @@
-"""What the page sends."""
+"""What the page sends, and what it gets back."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from fewlabel.loop.journal import IfCostly
 
+Reply = dict[str, Any]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Count = Annotated[int, Field(ge=1)]
 Row = Annotated[int, Field(ge=0, lt=2**63)]
@@ -16,6 +17,7 @@ class FromTab(BaseModel):
 
     tab: Name
     by: Name | None = None
+    browser: str = ""  #: The same for all tabs of one browser.
 
 
 class Confirmable(FromTab):
@@ -30,18 +32,21 @@ class Confirmable(FromTab):
 
 class Poll(FromTab):
     row: Row | None = None  #: The question on the screen.
-    seen: int = 0
 
 
 class AboutRow(FromTab):
     row: Row
 
 
-class Undo(AboutRow, Confirmable):
+class ShownRow(AboutRow):
     seen: Annotated[int, Field(ge=0)]  #: What came with the row when it was shown: the length of the log then.
 
 
-class Answer(Undo):
+class Undo(ShownRow, Confirmable):
+    pass
+
+
+class Answer(ShownRow, Confirmable):
     label: str | None  #: None skips.
 
 
@@ -51,6 +56,7 @@ class History(FromTab):
 
 class Search(FromTab):
     query: Name
+    count: Count = 30
 
 
 class Examples(FromTab):
@@ -61,6 +67,10 @@ class Examples(FromTab):
 class NewClass(FromTab):
     name: Name
     split_from: str | None = None
+
+
+class OldClass(FromTab):
+    name: str
 
 
 class Rename(FromTab):

@@ -14,8 +14,8 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.loop.classes import as_text
+from fewlabel.web.keys import FEW_CLASSES
 
-_FEW_CLASSES = 10  # These have a fixed key each, so the page needs no suggestions.
 _SUGGESTIONS = 9
 _REVIEWED = 10
 _NICENESS = 10
@@ -33,7 +33,7 @@ class ModelWorker:
         picks = labeler.picks(count)
         with labeler.reading() as state:
             state, rows = state.copy(), list(labeler.next_batch(count, picks).reasons)
-        if not rows or len(state.classes) <= _FEW_CLASSES:
+        if not rows or len(state.classes) <= FEW_CLASSES:
             return picks, {}
         likeliest = labeler.likeliest(state, np.array(rows), _SUGGESTIONS)
         return picks, {row: list(map(as_text, names)) for row, names in zip(rows, likeliest, strict=True) if names}

@@ -18,6 +18,7 @@ from fewlabel.job.rows import Rows
 from fewlabel.web.api import PageApi
 from fewlabel.web.app import make_app
 from fewlabel.web.guard import Guard
+from fewlabel.web.lists import Lists
 from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.picks import Picks
 from fewlabel.web.tokens import job_token
@@ -67,7 +68,8 @@ def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard
         address = ipaddress.ip_address(name)
         token = job_token(job.folder)
         api = PageApi(job, rows, model, picks, user=_login() if address.is_loopback else None)
-        guard = Guard(make_app(api), token, loopback=name if address.is_loopback else None)
+        app = make_app(api, Lists(job, rows, model))
+        guard = Guard(app, token, loopback=name if address.is_loopback else None)
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="fewlabel-page", daemon=True)

@@ -1,7 +1,7 @@
 // The page's dialogs. Each does its request itself, stays open to show a refusal, and resolves to the reply.
 
-import { CostError, call, download, person } from "./api.js";
-import { $, el, notify, percent } from "./dom.js";
+import { CostError, SLOW, call, download, person } from "./api.js";
+import { $, el, notify, number, percent } from "./dom.js";
 import { alphabetical } from "./match.js";
 import { openWithOthers } from "./standing.js";
 
@@ -9,8 +9,11 @@ const hint = (text) => el("p", { class: "hint" }, text);
 const field = (label, control) => el("label", {}, label, control);
 const option = (value, text) => el("option", { value }, text);
 
-/** Show a form. Resolves to what `submit()` returns, or to undefined if the person cancels. */
-function dialog(title, content, verb, submit, { cancel = true, risky = false } = {}) {
+/**
+ * Show a form. Resolves to what `submit()` returns, or to undefined if the person cancels. A `risky` one opens on
+ * Cancel. A `slow` one that is closed while it works does not hold up the page. `focus` is where the keyboard starts.
+ */
+function dialog(title, content, verb, submit, { cancel = true, risky = false, slow = false, focus = "input" } = {}) {
   const refusal = el("p", { role: "alert" });
   const confirm = el("button", { class: "primary" }, verb);
   const buttons = [confirm, cancel && el("button", { type: "button", onclick: () => box.close() }, "Cancel")];
@@ -18,6 +21,7 @@ function dialog(title, content, verb, submit, { cancel = true, risky = false } =
   const box = el("dialog", { class: "card", "aria-label": title }, form);
   return new Promise((resolve) => {
     let request;
+    let finished = false;
     // Browsers submit on Enter from a text field, but not from a list.
     form.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.target.tagName !== "SELECT") return;
@@ -30,6 +34,7 @@ function dialog(title, content, verb, submit, { cancel = true, risky = false } =
       confirm.textContent = "Working…";
       try {
         await (request = Promise.resolve(submit()));
+        finished = true;
         box.close();
       } catch (error) {
         request = undefined;
@@ -39,29 +44,32 @@ function dialog(title, content, verb, submit, { cancel = true, risky = false } =
     });
     box.addEventListener("close", () => {
       box.remove();
-      resolve(request?.catch((error) => notify(error.message)));
+      const outcome = request?.catch((error) => notify(error.message));
+      resolve(slow && !finished ? undefined : outcome);
     });
     document.body.append(box);
     box.showModal();
-    form.querySelector("input")?.select();
+    const start = form.querySelector(focus);
+    start?.focus();
+    start?.select?.();
     if (risky) buttons[1].focus(); // An Enter that was meant for the row must not agree.
   });
 }
 
 /** Send a request, asking first if it would cost the certificate. Resolves to undefined if the person declines. */
-export async function callWithConsent(path, body, options = () => ({})) {
+export async function callWithConsent(path, body) {
   try {
-    return await call(path, body, options());
+    return await call(path, body);
   } catch (error) {
     if (!(error instanceof CostError)) throw error;
-    const goAhead = () => call(path, { ...body, confirmed: true }, options());
+    const goAhead = () => call(path, { ...body, confirmed: true });
     return dialog("Give up certified rows?", el("p", {}, error.message), "Go ahead", goAhead, { risky: true });
   }
 }
 
 export function takeOver(state) {
   const content = [
-    el("p", {}, `This takes back ${openWithOthers(state)}, and asks you instead.`),
+    el("p", {}, `Still unanswered: ${openWithOthers(state)}. This asks you instead.`),
     hint("If their answers still come in, none is lost: where two differ, the first stands and the row shows in Review."),
   ];
   return dialog("Take these rows over?", content, "Take them over", () => call("take-over"));
@@ -72,7 +80,8 @@ export const showKeys = () => dialog("Keys", $("keys").content.cloneNode(true), 
 export function askName(state) {
   const name = el("input", { value: person.name ?? state.user ?? "", required: "", maxlength: 80, pattern: ".*\\S.*" });
   const content = [field("Your name", name), hint("The job's log keeps it with each of your answers.")];
-  return dialog("Who is answering?", content, "Save", () => void (person.name = name.value.trim()));
+  const save = () => void (person.name = name.value.trim());
+  return dialog("Who is answering?", content, "Save", save, { cancel: Boolean(person.name ?? state.user) });
 }
 
 /** Resolves to the job's state, with the class's settled name as `added`. */
@@ -92,9 +101,15 @@ export function addClass(state, typed) {
     state.audited &&
       hint("Splitting a class voids the certificate and the audits so far, as they used its old meaning."),
   ];
-  return dialog("Add a class", content, "Add", () =>
-    call("classes/add", { name: name.value, split_from: split.value.startsWith("of:") ? split.value.slice(3) : null }),
-  );
+  const add = () =>
+    call("classes/add", { name: name.value, split_from: split.value.startsWith("of:") ? split.value.slice(3) : null });
+  // A name that was typed already must not be overwritten by a key that was meant for the next row.
+  return dialog("Add a class", content, "Add", add, { focus: !typed ? "input" : state.audited ? "select" : ".primary" });
+}
+
+export function removeClass(state, name) {
+  const content = el("p", {}, "No row has this answer. You can add the class again at any time.");
+  return dialog(`Delete “${name}”?`, content, "Delete", () => call("classes/remove", { name }));
 }
 
 export async function renameClass(state, old) {
@@ -105,9 +120,8 @@ export async function renameClass(state, old) {
   );
   if (!reply?.merges_into) return reply;
   const warning = el("p", {}, `Every “${old}” becomes “${reply.merges_into}”. This cannot be undone.`);
-  return dialog("Merge two classes?", warning, "Merge", () =>
-    call("classes/rename", { old, new: name.value, merge: true }),
-  );
+  const merge = () => call("classes/rename", { old, new: name.value, merge: true });
+  return dialog("Merge two classes?", warning, "Merge", merge, { risky: true });
 }
 
 export function certifyNow(state) {
@@ -121,7 +135,7 @@ export function certifyNow(state) {
       "fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows.",
     ),
   ];
-  return dialog("Certify now?", content, "Start the audit", () => call("certify"));
+  return dialog("Certify now?", content, "Start the audit", () => call("certify", {}, SLOW), { slow: true });
 }
 
 export function changeLimits(state) {
@@ -157,9 +171,13 @@ export function exportLabels(state) {
   format.value = Object.keys(formats).find((suffix) => state.name.toLowerCase().endsWith(`.${suffix}`)) ?? "csv";
   const content = [
     field("Format", format),
-    hint("Every row, with its label, the label's source (person, certified or guess) and its confidence."),
+    hint("Every row, with its label, the label's source (person, certified, guess or none) and its confidence."),
     state.stage === "auditing" &&
-      hint("An audit is running, so the rows that it may yet ask about get no guess."),
+      hint("An audit is running, so the rows that it may yet ask about get no label until it ends."),
+    state.stage === "auditing" &&
+      state.certified > 0 &&
+      hint(`That holds for certified rows too, so the file may have fewer than the ${number(state.certified)} in the header.`),
   ];
-  return dialog("Export", content, "Download", async () => notify(`Downloaded ${await download(format.value)}`));
+  const save = async () => notify(`Downloaded ${await download(format.value)}`);
+  return dialog("Export", content, "Download", save, { slow: true });
 }

@@ -34,7 +34,7 @@ export function hued(node, name, classes) {
   return node;
 }
 
-/** A class's name, which may wrap after underscores. */
+/** The name of a class or a column, which may wrap after underscores. */
 export const className = (name) =>
   el(
     "span",
@@ -49,10 +49,23 @@ export const classTag = (name, classes) =>
     : hued(el("span", { class: "tag" }, className(name)), name, classes);
 
 let noticeTimer;
+let lasting = "";
 
-/** Show a line for a few seconds. */
-export function notify(text) {
-  $("notice").textContent = text;
+/** Show a line for a few seconds. One that is to `stay` shows until it is dismissed, ahead of any other. */
+export function notify(text, { stay = false } = {}) {
+  if (stay) lasting = `${lasting} ${text}`.trim();
+  setText($("notice"), stay ? lasting : `${lasting} ${text}`.trim());
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => $("notice").replaceChildren(), 2500 + 50 * text.length);
+  noticeTimer = setTimeout(() => setText($("notice"), lasting), 2500 + 50 * text.length);
+}
+
+/** Take away the lines that stay. */
+export function dismissNotice() {
+  if (lasting) setText($("notice"), (lasting = ""));
+}
+
+/** Show what has gone wrong in the header, or nothing. */
+export function showFailure(message) {
+  setText($("failure"), message ?? "");
+  $("failure").hidden = !message;
 }

@@ -1,24 +1,55 @@
-// Which key answers with which class. No key is the first character of another class, so typing a name never answers.
+// What the keys mean on the row on screen. The server gives each class its key, so that all tabs agree.
 
-import { alphabetical } from "./match.js";
+export class Keys {
+  /** A list of [key, class]. A class that has no key has null. */
+  choices = [];
+  /** Whether the choices are the row's suggestions. Otherwise their keys are the same on every row. */
+  suggested = false;
 
-const FEW = 10;
-const SUGGESTIONS = 9;
+  #state = null;
 
-/**
- * Return `choices`, a list of [key, class], and whether they are `fixed`: all classes, with the same keys on every
- * row. Otherwise they are the row's suggestions.
- */
-export function assignKeys(classes, suggestions) {
-  const initials = classes.map((name) => name.slice(0, 1).toLowerCase());
-  const isOwnKey = (name) => /^[a-z0-9]$/i.test(name) && initials.filter((c) => c === name.toLowerCase()).length === 1;
-  const keys = initials.some((initial) => /\d/.test(initial)) ? "qwertyuiopasdfghjklzxcvbnm" : "1234567890";
-  const free = [...keys].filter((key) => !initials.includes(key));
-  const others = classes.filter((name) => !isOwnKey(name));
-  const paired = (names) => names.map((name, at) => [free[at], name]);
-  if (others.length > Math.min(FEW, free.length)) {
-    return { fixed: false, choices: paired(suggestions.slice(0, Math.min(SUGGESTIONS, free.length))) };
+  /** Take up the job's state and the row's suggestions. Returns words on any key that has changed its meaning. */
+  update(state, suggestions) {
+    const [before, wasSuggested, first] = [this.choices, this.suggested, !this.#state];
+    const renamed = new Map(state.renamed);
+    const present = (name) => renamed.get(name) ?? name;
+    this.#state = state;
+    // When the classes outgrow the keys, those stay in use until there are suggestions to take their place.
+    this.suggested = state.suggestion_keys !== null && (first || wasSuggested || suggestions.length > 0);
+    this.choices = this.suggested ? this.#forSuggestions(suggestions.map(present)) : this.#forClasses();
+    if (first || (this.suggested && wasSuggested)) return "";
+    if (this.suggested) return "From here on, the keys pick among each row's suggestions. Type for any other class.";
+    if (wasSuggested) return "From here on, each class has the same key on every row.";
+    const had = new Set(before.map(([key, name]) => `${key} ${present(name)}`));
+    const known = new Set(before.map(([, name]) => present(name)));
+    return this.choices
+      .filter(([key, name]) => known.has(name) && !had.has(`${key} ${name}`))
+      .map(([key, name]) => (key ? `“${name}” is now on the key ${key}.` : `“${name}” no longer has a key.`))
+      .join(" ");
   }
-  const own = classes.filter(isOwnKey).sort(alphabetical);
-  return { fixed: true, choices: [...own.map((name) => [name.toLowerCase(), name]), ...paired(others)] };
+
+  /** Return the class of a key, or undefined. */
+  classOf(key) {
+    return this.choices.find(([own]) => own === key.toLowerCase())?.[1];
+  }
+
+  /** Whether a key may well be the first character of a new class: `2` of "2fa", or `C` of "C++". */
+  mayStartName(key) {
+    const { classes, finding_classes } = this.#state;
+    return finding_classes || (/\p{L}/u.test(key) && classes.some((name) => /\p{L}./u.test(name)));
+  }
+
+  #forClasses() {
+    const keys = new Map(this.#state.keys);
+    const keyless = this.#state.classes.filter((name) => !keys.has(name));
+    return [...[...keys].map(([name, key]) => [key, name]), ...keyless.map((name) => [null, name])];
+  }
+
+  /** A class that is merged or deleted while its row shows leaves a gap, so that the others keep their keys. */
+  #forSuggestions(names) {
+    const { classes, suggestion_keys } = this.#state;
+    return names
+      .map((name, at) => [suggestion_keys[at] ?? null, name])
+      .filter(([, name], at) => classes.includes(name) && names.indexOf(name) === at);
+  }
 }

@@ -6,7 +6,7 @@ import { alphabetical, matches } from "./match.js";
 import { briefRow, examples } from "./rows.js";
 
 const PAGE = 20;
-const PROMPTS = { search: "Words, or a row number", classes: "Find a class" };
+const PROMPTS = { search: 'Words, a "phrase" or a row number', classes: "Find a class" };
 
 const hint = (text) => el("p", { class: "hint" }, text);
 const link = (text, onclick) => el("button", { class: "link", onclick }, text);
@@ -20,13 +20,16 @@ export class Panels {
   #entering = false; // Whether the keyboard moves to the first entry, once there is one.
   #timer;
 
-  /** `open(row, suggestions)` shows a row to answer; `add(name)` and `rename(name)` change the classes. */
+  /** `open(row, suggestions)` shows a row to answer; `add`, `rename` and `remove` change the classes. */
   constructor(actions) {
     this.actions = actions;
     for (const tab of $("tabs").children) tab.addEventListener("click", () => this.show(tab.id.slice("tab-".length)));
     $("tabs").addEventListener("keydown", (event) => this.#moveTab(event));
     $("panel").addEventListener("keydown", (event) => this.#moveInList(event));
-    $("query").addEventListener("input", () => this.#drawSoon());
+    $("query").addEventListener("input", () => {
+      this.#length = PAGE;
+      this.#drawSoon();
+    });
     this.#markTab();
   }
 
@@ -131,34 +134,39 @@ export class Panels {
     return el("button", { class: "entry", onclick: open }, briefRow(row), about);
   }
 
-  async #history() {
-    const { rows, more } = await this.#call("history", { count: this.#length });
-    const showOlder = () => {
+  #showMore(text) {
+    return link(text, () => {
       this.#length += 5 * PAGE;
       this.#draw();
-    };
+    });
+  }
+
+  async #history() {
+    const { rows, more } = await this.#call("history", { count: this.#length });
     return [
       !rows.length && hint("Your answers appear here. Pick one to correct it."),
       ...rows.map((row) => this.#entry(row)),
-      more && link("Show older answers", showOlder),
+      more && this.#showMore("Show older answers"),
     ];
   }
 
   async #search(query) {
     if (!query) return [hint("Find a row and label it yourself: the quickest way to teach a rare class.")];
-    const { rows, more } = await this.#call("search", { query });
+    const { rows, more } = await this.#call("search", { query, count: this.#length });
     const found = `${more ? "The first " : ""}${count(rows.length, "row")}`;
-    return [hint(found), ...rows.map((row) => this.#entry(row))];
+    return [hint(found), ...rows.map((row) => this.#entry(row)), more && this.#showMore("Show more rows")];
   }
 
   async #review() {
     const { collisions, doubtful, strange } = await this.#call("review");
     const from = (name) => el("span", {}, `from ${name ?? "someone"}`);
     const collision = (row) =>
-      this.#entry(row, from(row.first_by), "or", classTag(row.other, this.#state.classes), from(row.other_by));
+      this.#entry(row, from(row.first_by), "or", classTag(row.other, this.#state.classes), from(row.other_by), "·");
     const toSettle = collisions.length
       ? [el("h3", {}, "Rows with two answers"), hint("The first stands. Pick a row to settle it."), ...collisions.map(collision)]
       : [];
+    if (this.#state.checks_labels)
+      return [...toSettle, hint("The labels that this job checks never show here, as they would sway your answers.")];
     if (this.#state.stage === "auditing")
       return [...toSettle, hint("The model's doubts show again after the audit, as they would tell what it thinks.")];
     const doubt = (row) =>
@@ -180,6 +188,7 @@ export class Panels {
         "div",
         {},
         link("Rename or merge", () => this.actions.rename(name)),
+        !counts.has(name) && link("Delete", () => this.actions.remove(name)),
       );
       const summary = el(
         "summary",

@@ -1,14 +1,18 @@
 // A row, shown as what it is: pictures, text, a record, or a mix of them.
 
-import { call } from "./api.js";
-import { count, el } from "./dom.js";
+import { PATIENCE_MS, call } from "./api.js";
+import { className, count, el } from "./dom.js";
 
 const LONG_TEXT = 220;
 const SMALL_PICTURE = 128;
 const MANY_FIELDS = 24;
+const WIDE_WORD = 22; // A field with a longer word or number gets a whole line.
 
 const cellsOf = (row, kind) => row.cells.filter((cell) => cell.kind === kind);
 const orEmpty = (text) => (text.trim() ? text : el("span", { class: "empty" }, "empty"));
+
+/** Resolve once a picture can be drawn. One that never arrives must not hold up the keys. */
+const decoded = (image) => Promise.race([image.decode(), new Promise((_, fail) => setTimeout(fail, PATIENCE_MS))]);
 
 let preloaded = new Map();
 let preloading = false;
@@ -19,7 +23,7 @@ export async function preloadNext() {
   preloading = true;
   const urls = await call("upcoming").catch(() => []);
   preloaded = new Map(urls.map((url) => [url, el("img", { src: url })]));
-  await Promise.allSettled([...preloaded.values()].map((image) => image.decode()));
+  await Promise.allSettled([...preloaded.values()].map(decoded));
   preloading = false;
 }
 
@@ -27,12 +31,29 @@ async function picture(cell) {
   let image = preloaded.get(cell.url) ?? el("img", { src: cell.url });
   image.alt = `The picture in column ${cell.column}`;
   try {
-    if (!image.complete || !image.naturalWidth) await image.decode(); // It takes a frame, even when preloaded.
+    if (!image.complete || !image.naturalWidth) await decoded(image); // It takes a frame, even when preloaded.
     image.classList.toggle("small", image.naturalHeight <= SMALL_PICTURE);
+    image.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
   } catch {
     image = el("p", { class: "empty" }, "This picture cannot be shown.");
   }
   return el("figure", {}, image, el("figcaption", { class: "hint" }, cell.text));
+}
+
+/** Return fields as a grid whose columns are wide enough that no word or number breaks. */
+function record(fields) {
+  const longest = (pieces) => pieces.reduce((most, piece) => Math.max(most, piece.length), 0);
+  const width = ({ column, text }) => longest([...column.split(/\s|(?<=_)/), ...text.split(/\s/)]);
+  const field = (cell) =>
+    el(
+      "div",
+      { class: width(cell) > WIDE_WORD && "wide" },
+      el("dt", {}, className(cell.column)),
+      el("dd", { dir: "auto" }, orEmpty(cell.text)),
+    );
+  const list = el("dl", { class: fields.length > MANY_FIELDS ? "record dense" : "record" }, fields.map(field));
+  list.style.setProperty("--characters", Math.max(0, ...fields.map(width).filter((width) => width <= WIDE_WORD)));
+  return list;
 }
 
 /** Return the nodes of a whole row, once its pictures are ready: no key may answer a picture that was not seen. */
@@ -46,11 +67,10 @@ export async function fullRow(row) {
       texts.length > 1 && el("h3", {}, cell.column),
       el("p", { class: long ? "text long" : "text", dir: "auto" }, orEmpty(cell.text)),
     );
-  const field = (cell) => el("div", {}, el("dt", {}, cell.column), el("dd", { dir: "auto" }, orEmpty(cell.text)));
   return [
     pictures.length && el("div", { class: "pictures" }, await Promise.all(pictures.map(picture))),
     ...texts.map(text),
-    fields.length && el("dl", { class: fields.length > MANY_FIELDS ? "record dense" : "record" }, fields.map(field)),
+    fields.length && record(fields),
     row.more && el("p", { class: "hint" }, `and ${count(row.more, "more column")}`),
   ].filter(Boolean);
 }

@@ -1,15 +1,16 @@
 // The person's path through the job: the row on screen, answers, undo, and keeping up with the server.
 
 import { call, send } from "./api.js";
+import { drawCaption, showRow } from "./card.js";
 import { Chooser } from "./chooser.js";
-import { addClass, callWithConsent, renameClass } from "./dialogs.js";
-import { $, classTag, notify, setText } from "./dom.js";
+import { addClass, callWithConsent, removeClass, renameClass } from "./dialogs.js";
+import { $, dismissNotice, notify, setText, showFailure } from "./dom.js";
 import { Panels } from "./panels.js";
-import { fullRow, preloadNext } from "./rows.js";
+import { fullRow } from "./rows.js";
 import { drawStanding } from "./standing.js";
 
 const POLL_MS = 2000;
-const PATIENCE_MS = 15_000;
+const SLOW_MS = 1500; // After this long, the page says that it is waiting.
 const AWAY_MS = 120_000; // Without a sign of life for this long, the row goes to others.
 const AUDIT_RULE = "If this row was audited, a new answer can add an error to the audit, but never removes one.";
 
@@ -27,14 +28,19 @@ export class Session {
   #told = new Set(); // The collisions that the person has been told of.
   #busy = false;
   #actions = 0;
-  #unsaved = false;
+  #failed = false; // Whether the last action's failure is on the screen.
+  #unconfirmed = null; // The row whose answer got no reply, and so may have been saved.
   #wake = () => {};
 
-  chooser = new Chooser({ choose: (name) => this.answer(name), create: (name) => this.#answerWithNew(name) });
+  chooser = new Chooser({
+    choose: (name) => this.answer(name),
+    create: (name, forLastRow) => this.#answerWithNew(name, forLastRow),
+  });
   panels = new Panels({
     open: (row, suggestions) => this.#open(row, suggestions),
     add: (name) => this.change(addClass, name),
-    rename: (name) => this.#rename(name),
+    rename: (name) => this.change(renameClass, name),
+    remove: (name) => this.change(removeClass, name),
   });
 
   /** Fetch the job and its first row, then follow what others do to it. */
@@ -51,15 +57,28 @@ export class Session {
     })();
   }
 
+  /** Take a character that was typed outside any field, and say whether it is used up. */
+  press(key) {
+    return this.chooser.press(key, !this.#busy);
+  }
+
   /** Answer the row on screen; null skips it. The page moves on only once the answer is on disk. */
   answer(label) {
+    if (!this.#busy) dismissNotice();
+    return this.#answer(label);
+  }
+
+  #answer(label) {
     const row = this.#shown;
     if (!row) return;
     if (row.answered && label === null) return this.back();
     return this.#act(`Not saved: your answer to row ${row.row}.`, async () => {
+      this.chooser.reset(); // Now, so that what is typed during the save stays.
       if (this.#done.at(-1) !== row) this.#done.push(row);
       $("undo").disabled = false;
-      const reply = await this.#save("answer", { row: row.row, seen: row.seen, label });
+      this.#unconfirmed = row;
+      const reply = await callWithConsent("answer", { row: row.row, seen: row.seen, label });
+      this.#unconfirmed = null;
       if (!reply?.saved) this.#done.pop();
       if (!reply) return this.#draw();
       if (reply.notice) notify(reply.notice);
@@ -67,16 +86,21 @@ export class Session {
     });
   }
 
-  undo() {
+  /** Take the last answer back, and resolve to whether that was done. */
+  async undo() {
     const row = this.#done.at(-1);
     if (!row) return notify("Nothing to undo here. Older answers are in the history.");
-    return this.#act(`Not undone: your answer to row ${row.row}.`, async () => {
-      const reply = await this.#save("undo", { row: row.row, seen: row.seen });
+    let reply;
+    await this.#act(`Your answer to row ${row.row} may still stand, so undo it again.`, async () => {
+      this.chooser.reset();
+      reply = await callWithConsent("undo", { row: row.row, seen: row.seen });
       if (!reply) return;
       this.#done.pop();
+      this.#unconfirmed = null;
       notify(reply.undone && reply.audited ? `${reply.notice} ${AUDIT_RULE}` : reply.notice);
       await this.#advance(reply);
     });
+    return reply?.undone;
   }
 
   /** Ask for a row again after a pause. */
@@ -86,11 +110,11 @@ export class Session {
     this.#wake();
   }
 
-  /** Leave the field, or else the detour. */
+  /** Leave the field or the list, or else the detour. */
   back() {
-    const typing = $("typed").value !== "";
+    const inside = $("typed").value !== "" || $("panel").contains(document.activeElement);
     this.chooser.reset();
-    if (typing || !this.#detour) return;
+    if (inside || !this.#detour) return;
     return this.#act("", () => {
       this.#detour = null;
       return this.#draw();
@@ -108,18 +132,15 @@ export class Session {
     return reply;
   }
 
-  #save(path, body) {
-    return callWithConsent(path, body, () => ({ signal: AbortSignal.timeout(PATIENCE_MS) }));
-  }
-
-  async #answerWithNew(name) {
+  /** With `forLastRow`, the name's first character has answered that row as a key. */
+  async #answerWithNew(name, forLastRow) {
+    dismissNotice();
+    const meant = forLastRow ? this.#done.at(-1) : this.#shown;
     const reply = await this.change(addClass, name);
-    if (reply) await this.answer(reply.added);
-  }
-
-  async #rename(old) {
-    const reply = await this.change(renameClass, old);
-    if (reply && this.#detour?.label === old) this.#detour.label = reply.renamed;
+    if (!reply || !meant) return;
+    if (forLastRow && !(await this.undo())) return;
+    if (forLastRow && this.#shown?.row !== meant.row) await this.#open(meant.row, []);
+    if (this.#shown?.row === meant.row) await this.#answer(reply.added);
   }
 
   #open(row, suggestions) {
@@ -128,7 +149,6 @@ export class Session {
       if (this.#detour.answered && this.state.audited) notify(AUDIT_RULE);
       await this.#draw();
       this.chooser.reset();
-      scrollTo(0, 0);
     });
   }
 
@@ -137,62 +157,63 @@ export class Session {
     if (this.#busy) return;
     this.#busy = true;
     this.#actions++;
+    const sayWaiting = () => document.querySelector("dialog") || showFailure("Waiting for fewlabel to respond…");
+    const slow = setInterval(sayWaiting, SLOW_MS);
     try {
       await work();
-      this.#unsaved = false;
-      this.#fail(this.state.trouble);
+      if (this.#unconfirmed !== this.#shown) this.#unconfirmed = null;
+      this.#failed = false;
+      showFailure(this.state.trouble);
     } catch (error) {
-      this.#unsaved = true;
-      this.#fail(`${failure} ${error.message}`);
+      this.#failed = true;
+      showFailure(`${failure} ${error.message}`);
     } finally {
+      clearInterval(slow);
       this.#busy = false;
       if (!this.#question) this.#wake();
     }
-  }
-
-  #fail(message) {
-    setText($("failure"), message ?? "");
-    $("failure").hidden = !message;
   }
 
   async #advance(state) {
     this.#question = state.question;
     this.#detour = this.#paused = null;
     await this.#draw(state);
-    this.chooser.reset();
   }
 
   /** A poll fills an empty screen or clears a row that has gone to others, but never swaps one row for another. */
   async #poll() {
     const inDialog = Boolean(document.querySelector("dialog"));
     if (this.#busy && !inDialog) return;
-    const [actions, question] = [this.#actions, this.#question];
+    const [actions, question, unconfirmed] = [this.#actions, this.#question, !inDialog && this.#unconfirmed];
     try {
       if (!this.#paused && this.state?.stage !== "done" && Date.now() - this.lastActive > AWAY_MS) {
         await this.#pause("Paused while you were away");
         await send("leave");
         return;
       }
-      const state = await call(question || this.#paused || inDialog ? "state" : "next", { row: question?.row, seen: question?.seen });
+      const state = await call(question || this.#paused || inDialog ? "state" : "next", { row: question?.row });
+      const saved = unconfirmed && (await call("saved", { row: unconfirmed.row, seen: unconfirmed.seen }));
       if (actions !== this.#actions || question !== this.#question) return;
-      if (state.saved) {
-        this.#unsaved = false;
-        await this.#pause(`Your answer to row ${question.row} was saved after all`);
+      if (saved) {
+        this.#failed = false;
+        this.#unconfirmed = this.#detour = null;
+        await this.#pause(`Your answer to row ${unconfirmed.row} was saved after all`);
       } else if (question && !state.kept) await this.#pause(`Row ${question.row} has gone to someone else`);
       if (inDialog) return;
       if (this.state && String(state.classes) !== String(this.state.classes))
         notify("Someone has changed the classes.");
-      this.#question ??= state.question;
+      if (!this.#paused) this.#question ??= state.question;
       await this.#draw(state);
-      if (!this.#unsaved) this.#fail(state.trouble);
+      if (!this.#failed) showFailure(state.trouble);
     } catch (error) {
-      if (!this.#unsaved) this.#fail(error.message);
+      if (!this.#failed) showFailure(error.message);
     }
   }
 
   #pause(reason) {
     this.#paused = reason;
     this.#question = null;
+    if (!this.#detour && !document.querySelector("dialog")) this.chooser.reset();
     return this.#draw();
   }
 
@@ -201,10 +222,8 @@ export class Session {
     if (row && row !== this.#shown) {
       const nodes = await fullRow(row);
       if (row !== (this.#detour ?? this.#question)) return;
-      $("row").replaceChildren(...nodes);
-      $("row").scrollTop = 0;
-      $("row-name").textContent = `Row ${row.row}`;
-      if (row.cells.some((cell) => cell.url)) preloadNext();
+      this.chooser.dropKey();
+      showRow(row, nodes);
     }
     this.#shown = row;
     this.state = state;
@@ -222,16 +241,7 @@ export class Session {
     $("back").hidden = !this.#detour;
     $("undo").disabled = !this.#done.length;
     if (!row) return;
-    const auditing = state.stage === "auditing";
-    const suggestions = auditing ? [] : row.suggestions.filter((name) => state.classes.includes(name));
-    this.chooser.offer(state.classes, suggestions, state.declared);
-    $("row-kind").className = row.answered ? "hint" : auditing && !this.#detour ? "tag audit" : "tag";
-    const others = (row.others ?? []).flatMap((label) => [" and ", classTag(label, state.classes)]);
-    if (row.answered) $("row-kind").replaceChildren("Your answer replaces ", classTag(row.label, state.classes), ...others);
-    else
-      setText(
-        $("row-kind"),
-        this.#detour ? "Your pick" : auditing ? "Audit: no hints, and a skip counts as an error" : "",
-      );
+    this.chooser.offer(state, state.stage === "auditing" ? [] : row.suggestions);
+    drawCaption(row, state, row === this.#detour);
   }
 }

@@ -1,0 +1,112 @@
+"""The lists beside the question: history, search, review and classes. Nothing here changes the job."""
+
+from collections import Counter
+from functools import lru_cache
+from heapq import nlargest
+
+from fewlabel.files.sources import ArraySource
+from fewlabel.job.job import Job
+from fewlabel.job.rows import Rows
+from fewlabel.loop.answers import open_collisions
+from fewlabel.loop.classes import as_text
+from fewlabel.loop.events import DATA
+from fewlabel.web import messages
+from fewlabel.web.messages import Reply
+from fewlabel.web.model_process import ModelProcess
+from fewlabel.web.search import search
+
+_BRIEF_LENGTH = 200
+
+
+class Lists:
+    """Answers the requests of the page's lists.
+
+    Parameters
+    ----------
+    job : Job
+    rows : Rows
+    model : ModelProcess
+    """
+
+    def __init__(self, job: Job, rows: Rows, model: ModelProcess) -> None:
+        self._job, self._labeler, self._rows, self._model = job, job.labeler, rows, model
+        self._is_array = isinstance(job.table.source, ArraySource)
+        self._content = lru_cache(2000)(self._read_content)
+
+    def row(self, request: messages.AboutRow) -> Reply:
+        """Show a row that the person picked."""
+        shown = self._rows.full(request.row)
+        with self._labeler.reading() as state:
+            others = [as_text(state.label_in(entry)) for entry in state.dissent(request.row)]
+            return shown | self._answer_of(request.row) | {"seen": state.seen, "others": others}
+
+    def history(self, request: messages.History) -> Reply:
+        """List the answers given in this job, latest first."""
+        with self._labeler.reading() as state:
+            standing = map(state.history.standing, state.history.replies)
+            entries = (one for one in standing if one and state.touched(one.event.row) and one.event.channel != DATA)
+            latest = [entry.event for entry in nlargest(request.count + 1, entries, key=lambda entry: entry.position)]
+        rows = [self._brief(event.row) | {"by": event.by} for event in latest[: request.count]]
+        return {"rows": rows, "more": len(latest) > request.count}
+
+    def search(self, request: messages.Search) -> Reply:
+        """List the rows that hold some words."""
+        # Only the columns that the page shows: a hit in any other could give a guess away.
+        columns = [] if self._is_array else [cell["column"] for cell in self._rows.full(0)["cells"]]
+        rows = search(self._job.table, columns, request.query, request.count + 1)
+        return {"rows": [self._brief(row) for row in rows[: request.count]], "more": len(rows) > request.count}
+
+    def review(self) -> Reply:
+        """List the collisions, the answers that the model doubts, and the rows that resemble no class.
+
+        An audit hides the last two. So does a job that checks labels made elsewhere, as its guesses are those labels.
+        """
+        doubts, strange = ([], []) if self._hides_guesses() else self._model.call("review")
+        if self._hides_guesses():  # An audit may have begun meanwhile.
+            doubts, strange = [], []
+        with self._labeler.reading() as state:
+            collisions = open_collisions(state)
+        return {
+            "collisions": [
+                self._brief(one.row) | {"first_by": one.by, "other": as_text(one.other_label), "other_by": one.other_by}
+                for one in collisions
+            ],
+            "doubtful": [self._brief(row) | {"guess": guess, "chance": chance} for row, guess, chance in doubts],
+            "strange": [self._brief(row) for row in strange],
+        }
+
+    def examples(self, request: messages.Examples) -> list[list[Reply]]:
+        """List people's latest answers of each of some classes."""
+        found: dict[str, list[int]] = {name: [] for name in request.classes}
+        with self._labeler.reading() as state:
+            for row in reversed(state.answers):
+                if len(rows := found.get(as_text(state.label_of(row)), [])) < request.count:
+                    rows.append(row)
+        return [list(map(self._content, found[name])) for name in request.classes]
+
+    def classes(self) -> list[tuple[str, int]]:
+        """Count people's answers by class."""
+        with self._labeler.reading() as state:
+            return list(Counter(as_text(state.classes.name(number)) for number in state.answers.values()).items())
+
+    def _hides_guesses(self) -> bool:
+        with self._labeler.reading() as state:
+            return bool(self._job.options.predictions) or state.running_audit is not None
+
+    def _answer_of(self, row: int) -> Reply:
+        with self._labeler.reading() as state:
+            return {
+                "answered": state.touched(row),
+                "label": as_text(state.label_of(row)) if row in state.answers else None,
+            }
+
+    def _brief(self, row: int) -> Reply:
+        return self._content(row) | self._answer_of(row)
+
+    def _read_content(self, row: int) -> Reply:
+        """Return a row in short. A record's values mean little without their columns' names."""
+        cells = self._rows.full(row)["cells"]
+        if self._is_array or any(cell["kind"] != "field" for cell in cells):
+            return self._rows.brief(row)
+        named = (f"{cell['column']}: {cell['text']}" for cell in cells if cell["text"])
+        return {"row": row, "text": " · ".join(named)[:_BRIEF_LENGTH]}
