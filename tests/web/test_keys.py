@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from fewlabel.loop.events import Answered, Asked, ClassAdded, ClassRemoved, ClassRenamed
-from fewlabel.web.keys import keys_of
+from fewlabel.web.keys import KeyAssigner
 
 BEGIN = Asked([0], ["learning"], "page:1#", None, 0.0)
+
+
+def keys_of(events):
+    return KeyAssigner().keys_after(events)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +38,7 @@ def test_letters_are_keys_only_where_no_name_has_one():
 def test_a_class_keeps_its_key_until_another_name_starts_with_it(seed):
     rng = np.random.default_rng(seed)
     pool = ["C", "C++", "2", "2fa", "3d", "7", "a", "ant", *(f"kind {number}" for number in range(12))]
-    events, names = [BEGIN], []
+    events, names, following = [BEGIN], [], KeyAssigner()
     for step in range(60):
         before, name = keys_of(events).by_class, str(rng.choice(pool))
         if name not in names:
@@ -48,6 +52,7 @@ def test_a_class_keeps_its_key_until_another_name_starts_with_it(seed):
             names.remove(name)
             pool.remove(name)  # Its former name now leads to the other class.
         after = keys_of(events).by_class
+        assert following.keys_after(events[following.seen :]).by_class == after
         assert len(set(after.values())) == len(after)
         assert after.keys() <= set(names)
         for name in names:

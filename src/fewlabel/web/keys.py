@@ -24,40 +24,52 @@ class Keys:
     last_new_class: int | None  #: The answers until a class last came up in mid-job, if one has.
 
 
-def keys_of(events: Iterable[Event], *, alphabetical: bool = False) -> Keys:
-    """Return the keys after these events. A class keeps its key until another class's name starts with it.
+class KeyAssigner:
+    """Follows a job's events. A class keeps its key until another class's name starts with it.
 
     Parameters
     ----------
-    events : iterable of Event
     alphabetical : bool
         Whether classes get their first keys by name, and not in their order of appearance.
     """
-    state = State()  # It gets only the events that change the classes.
-    by_number: dict[int, str] = {}
-    begun, answered, last_new_class = False, set(), None
 
-    def names() -> dict[int, str]:
-        named = [(state.classes.number(name), as_text(name)) for name in state.classes.names]
-        return dict(sorted(named, key=lambda pair: pair[1]) if alphabetical else named)
+    def __init__(self, *, alphabetical: bool = False) -> None:
+        self.seen = 0  #: The number of events taken in.
+        self._alphabetical = alphabetical
+        self._state = State()  # It gets only the events that change the classes.
+        self._by_number: dict[int, str] | None = None  # The classes before the first question get keys together.
+        self._answered: set[int] = set()
+        self._last_new_class: int | None = None
 
-    for event in events:
-        if isinstance(event, Asked) and not begun:  # The classes that a job starts with get their keys together.
-            begun, by_number = True, _reassign({}, names())
+    def keys_after(self, events: Iterable[Event]) -> Keys:
+        """Take in the next events, and return the keys."""
+        for event in events:
+            self._apply(event)
+        names = self._names()
+        by_class = {names[number]: key for number, key in _reassign(self._by_number or {}, names).items()}
+        many = sum(by_class.get(name) != name.lower() for name in names.values()) > FEW_CLASSES
+        return Keys(by_class, _usable(list(names.values())) if many else None, self._last_new_class)
+
+    def _apply(self, event: Event) -> None:
+        self.seen += 1
+        if isinstance(event, Asked) and self._by_number is None:
+            self._by_number = _reassign({}, self._names())
         if isinstance(event, Answered):
             if not event.given:
-                answered.add(event.row)
-            if event.label is not None and event.label not in state.classes:
+                self._answered.add(event.row)
+            if event.label is not None and event.label not in self._state.classes:
                 event = ClassAdded(event.label)
         if isinstance(event, ClassAdded | ClassRenamed | ClassRemoved):
-            state.apply(event)
-            if begun:
-                by_number = _reassign(by_number, names())
-                last_new_class = len(answered) if isinstance(event, ClassAdded) else last_new_class
-    present = names()
-    by_class = {present[number]: key for number, key in _reassign(by_number, present).items()}
-    many = sum(by_class.get(name) != name.lower() for name in present.values()) > FEW_CLASSES
-    return Keys(by_class, _usable(list(present.values())) if many else None, last_new_class)
+            self._state.apply(event)
+            if self._by_number is not None:
+                self._by_number = _reassign(self._by_number, self._names())
+                if isinstance(event, ClassAdded):
+                    self._last_new_class = len(self._answered)
+
+    def _names(self) -> dict[int, str]:
+        classes = self._state.classes
+        named = [(classes.number(name), as_text(name)) for name in classes.names]
+        return dict(sorted(named, key=lambda pair: pair[1]) if self._alphabetical else named)
 
 
 def _reassign(before: dict[int, str], names: dict[int, str]) -> dict[int, str]:

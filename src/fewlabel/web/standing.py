@@ -5,7 +5,7 @@ from fewlabel.loop.answers import Collision
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.state import State
 from fewlabel.loop.status import describe, holders
-from fewlabel.web.keys import Keys, keys_of
+from fewlabel.web.keys import KeyAssigner, Keys
 from fewlabel.web.messages import Reply
 from fewlabel.web.tabs import Tab
 
@@ -24,6 +24,9 @@ class Standing:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        # The order in which classes appear in a column of guesses would hint at those guesses.
+        self._alphabetical = bool(job.options.predictions or job.options.prior_column) and not job.options.declared
+        self._assigner = KeyAssigner(alphabetical=self._alphabetical)
         self._keys: tuple[list[str], Keys] | None = None  # With the classes that they are for.
 
     def told_to(self, tab: Tab) -> Reply:
@@ -45,15 +48,14 @@ class Standing:
             }
 
     def _classes(self, state: State) -> Reply:
-        options, names = self._job.options, list(map(as_text, state.classes.names))
-        # The order in which classes appear in a column of guesses would hint at those guesses.
-        alphabetical = bool(options.predictions or options.prior_column) and not options.declared
+        names = list(map(as_text, state.classes.names))
         if self._keys is None or self._keys[0] != names:
-            self._keys = names, keys_of(self._job.store.read(0)[: state.seen], alphabetical=alphabetical)
+            seen = self._assigner.seen
+            self._keys = names, self._assigner.keys_after(self._job.store.read(seen)[: state.seen - seen])
         keys = self._keys[1]
         return {
-            "classes": sorted(names) if alphabetical else names,
-            "declared": bool(options.declared),
+            "classes": sorted(names) if self._alphabetical else names,
+            "declared": bool(self._job.options.declared),
             "renamed": [(old, as_text(new)) for old, new in state.classes.by_text().items() if old != as_text(new)],
             "keys": list(keys.by_class.items()),
             "suggestion_keys": keys.for_suggestions,

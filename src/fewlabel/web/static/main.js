@@ -102,4 +102,4 @@ for (const sign of ["keydown", "pointermove", "wheel"]) {
 
 await session.start();
 if (restarted) notify("fewlabel was restarted, so this may be another row. History shows what was saved.", { stay: true });
-while (session.state && !session.state.user && !person.name) await buttons.person();
+while (!session.state.user && !person.name) await buttons.person();

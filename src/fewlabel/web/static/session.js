@@ -46,11 +46,15 @@ export class Session {
   /** Fetch the job and its first row, then follow what others do to it. */
   async start() {
     await this.#poll();
+    while (!this.state) {
+      await new Promise((wake) => setTimeout(wake, POLL_MS));
+      await this.#poll();
+    }
     addEventListener("pagehide", () => send("leave", {}, { keepalive: true }).catch(() => {}));
     document.addEventListener("visibilitychange", () => this.#wake());
     (async () => {
       for (;;) {
-        const waiting = !this.#question && !this.#paused && !this.#busy && this.state?.stage !== "done" && $("failure").hidden;
+        const waiting = !this.#question && !this.#paused && !this.#busy && this.state.stage !== "done" && $("failure").hidden;
         await new Promise((wake) => setTimeout((this.#wake = wake), waiting ? 30 : POLL_MS));
         await this.#poll();
       }
@@ -126,8 +130,9 @@ export class Session {
     let reply;
     await this.#act("", async () => {
       reply = await dialog(this.state, ...details);
-      if (reply && "question" in reply) await this.#advance(reply);
-      else await this.#draw(reply);
+      if (!reply || !("question" in reply)) return this.#draw(reply);
+      this.chooser.reset();
+      await this.#advance(reply);
     });
     return reply;
   }
