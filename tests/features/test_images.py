@@ -122,3 +122,24 @@ def test_a_jpeg_opens_where_pillow_lacks_another_format(tmp_path, monkeypatch):
     Image.init()
     monkeypatch.delitem(Image.OPEN, "AVIF", raising=False)
     assert load_picture(tmp_path / "a.jpg").size == (48, 32)
+
+
+@pytest.mark.parametrize("family", ["swin", "siglip", "vit"])
+def test_a_named_model_is_pooled_in_its_own_way(tmp_path, family):
+    import torch
+
+    small = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    config = {
+        "swin": lambda: transformers.SwinConfig(image_size=32, embed_dim=8, depths=[1], num_heads=[1], window_size=4),
+        "siglip": lambda: transformers.SiglipVisionConfig(image_size=32, **small),
+        "vit": lambda: transformers.ViTConfig(image_size=32, **small),
+    }[family]()
+    model = transformers.AutoModel.from_config(config).eval()
+    model.save_pretrained(tmp_path)
+    settings = '{"image_processor_type": "ViTImageProcessor", "size": 32, "do_normalize": false}'
+    (tmp_path / "preprocessor_config.json").write_text(settings)
+    picture(0, (32, 32)).save(tmp_path / "one.png")
+    output = model(torch.tensor(np.array(picture(0, (32, 32))) / 255).float().permute(2, 0, 1)[None])
+    own = (output.last_hidden_state[:, 0] if family == "vit" else output.pooler_output).detach().numpy()
+    vectors = PictureModel(str(tmp_path)).embed([tmp_path / "one.png"])
+    np.testing.assert_allclose(vectors, own / np.linalg.norm(own), atol=1e-4)

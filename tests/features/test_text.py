@@ -12,6 +12,7 @@ import pytest
 from fewlabel import Encoder, FewlabelError
 from fewlabel.features import pretrained
 from fewlabel.features.cache import cached_vectors, digest
+from fewlabel.features.markup import readable_text
 from fewlabel.features.sentences import DEFAULT_TEXT_MODEL
 
 TEXTS = [
@@ -40,21 +41,105 @@ def default_folder():
 
 
 def test_the_default_gives_the_vectors_of_the_original_model():
-    texts = [*TEXTS, "Ünïcode 🙂 and\nlines", "very long " * 200]
+    texts = [*TEXTS, "Ünïcode “and”\nlines", "very long " * 120]
     expected = plain_embedding("sentence-transformers/all-MiniLM-L6-v2", texts, 256, lambda states: states.mean(axis=0))
     np.testing.assert_allclose(Encoder().fit_transform(texts), expected, atol=1e-5)
 
 
-def test_a_folder_without_onnx_weights_runs_with_its_own_length_and_pooling(tmp_path, default_folder):
+@pytest.fixture
+def tiny_model(tmp_path, default_folder):
+    """Return a function that adds settings files to a model without ONNX weights, and returns its folder."""
     transformers = pytest.importorskip("transformers")
     config = transformers.BertConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
     transformers.BertModel(config).save_pretrained(tmp_path)
     shutil.copy(default_folder / "tokenizer.json", tmp_path)
-    (tmp_path / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": 6}))
     (tmp_path / "1_Pooling").mkdir()
-    (tmp_path / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": True}))
-    expected = plain_embedding(tmp_path, TEXTS, 6, lambda states: states[0])
-    np.testing.assert_allclose(Encoder(text_model=str(tmp_path)).fit_transform(TEXTS), expected, atol=1e-5)
+
+    def with_settings(files):
+        for name, settings in files.items():
+            (tmp_path / name).write_text(json.dumps(settings))
+        return str(tmp_path)
+
+    return with_settings
+
+
+@pytest.mark.parametrize(
+    ("settings", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda states: states[0]),
+        ({"pooling_mode_lasttoken": True}, lambda states: states[-1]),
+        ({"pooling_mode": "max"}, lambda states: states.max(axis=0)),
+        ({"pooling_mode": "weightedmean"}, lambda states: np.arange(1, len(states) + 1) @ states),
+        (
+            {"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": True},
+            lambda states: np.append(states.max(axis=0), states.mean(axis=0)),
+        ),
+    ],
+)
+def test_a_named_model_runs_with_its_own_pooling_and_prompt(tiny_model, settings, pool):
+    prompts = {"prompts": {"query": "query: ", "other": "no: "}, "default_prompt_name": "query"}
+    folder = tiny_model({"1_Pooling/config.json": settings, "config_sentence_transformers.json": prompts})
+    expected = plain_embedding(folder, [f"query: {text}" for text in TEXTS], 256, pool)
+    np.testing.assert_allclose(Encoder(text_model=folder).fit_transform(TEXTS), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"1_Pooling/config.json": {"pooling_mode": "attention"}}, "pooling 'attention'"),
+        ({"modules.json": [{"type": "sentence_transformers.models.Dense", "path": "2_Dense"}]}, "Dense layer"),
+        (
+            {
+                "1_Pooling/config.json": {"include_prompt": False},
+                "config_sentence_transformers.json": {"prompts": {"Classification": "classify: "}},
+            },
+            "without its prompt",
+        ),
+    ],
+)
+def test_a_model_with_a_step_that_is_not_applied_is_refused(tiny_model, files, cause):
+    with pytest.raises(FewlabelError, match=cause):
+        Encoder(text_model=tiny_model(files)).fit_transform(TEXTS)
+
+
+def test_a_long_text_is_the_mean_of_passages_of_the_models_length_each_with_the_prompt(tiny_model):
+    prompts = {"prompts": {"query": "query: "}, "default_prompt_name": "query"}
+    folder = tiny_model(
+        {"sentence_bert_config.json": {"max_seq_length": 7}, "config_sentence_transformers.json": prompts}
+    )
+    total = plain_embedding(folder, ["query: one two three", "query: four five six"], 7, lambda s: s.mean(axis=0)).sum(
+        axis=0
+    )
+    vector = Encoder(text_model=folder).fit_transform(["one two three four five six", "seven"])[0]
+    assert vector @ total / np.linalg.norm(total) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "topics",
+    [
+        ("ใบแจ้งหนี้มียอดเงินผิด", "พัสดุถูกส่งไปผิดที่อยู่"),
+        ("账单金额错误", "包裹送错地址"),
+        ("😡👎💢", "😍🎉👍"),
+        ("Order 😡", "Order 😍"),
+    ],
+)
+def test_the_default_tells_texts_apart_in_any_script(topics):
+    features = Encoder().fit_transform([f"{topic} {number}" for number in range(20) for topic in topics])
+    likeness = features @ features[:2].T
+    assert likeness.argmax(axis=1).tolist() == [0, 1] * 20
+
+
+def test_html_gives_the_features_of_its_text():
+    style = "<html><head><style>" + ".c {color: red}" * 500 + "</style></head>"
+    pages = [f"{style}<body><![if !mso]><p>{text}</p><![endif]><script>go()</script></body></html>" for text in TEXTS]
+    np.testing.assert_array_equal(Encoder().fit_transform(pages), Encoder().fit_transform(TEXTS))
+
+
+@pytest.mark.parametrize(
+    "cell", [None, 3.5, "a < b > c", "Use a <div> here", "<ann@example.org>  wrote &amp;", "&lt;#&gt;"]
+)
+def test_other_cells_are_left_alone(cell):
+    assert readable_text(cell) is cell
 
 
 def test_the_multilingual_model_matches_translations():

@@ -228,7 +228,7 @@ def test_a_result_shows_as_a_summary(blobs):
         ({"max_error": 5}, "max_error must be a share"),
         ({"confidence_level": 95}, "confidence_level must be a share"),
         ({"budget": -1}, "budget must be a whole number"),
-        ({"method": "forest"}, "method must be graph, tcm, bands"),
+        ({"method": "jungle"}, "method must be graph, tcm, bands"),
         ({"method": LinearRegression()}, "classifier, not LinearRegression"),
         ({"y": [1, 2]}, "y has 2 values for 900 rows"),
         ({"classes": "abc"}, "classes must be a flat sequence"),

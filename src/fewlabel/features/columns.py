@@ -4,13 +4,14 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.arrays import ReadyFeatures, refuse_infinity
+from fewlabel.features.views import View, same_unit_views
 from fewlabel.schema.values import as_numbers, as_strings, as_vectors
 
 #: Features, (n, d), and whether each row had nothing to make them from.
@@ -40,6 +41,10 @@ class ColumnFeatures(ABC):
     @abstractmethod
     def transform(self, frame: pd.DataFrame) -> Encoded:
         """Return the features of the frame's rows, and which rows are empty."""
+
+    @abstractmethod
+    def views(self, start: int, stop: int) -> list[View]:
+        """Return the views among these features, which stand from `start` to `stop` among all."""
 
     def transform_pool(self, frame: pd.DataFrame) -> Encoded:
         """Transform the rows that were fitted on. Unlike new rows, they come again, so slow features are cached."""
@@ -73,8 +78,13 @@ class TailScaler:
 class OneColumnFeatures(ColumnFeatures):
     """The features of the single column `name`."""
 
+    view_kind: Literal["number", "category", "embedding"] = "number"
+
     def __init__(self, name: Hashable) -> None:
         self.name = name
+
+    def views(self, start: int, stop: int) -> list[View]:
+        return [View(str(self.name), self.view_kind, start, stop)]
 
 
 class NumberFeatures(OneColumnFeatures):
@@ -98,6 +108,8 @@ class CategoryFeatures(OneColumnFeatures):
     Beyond 64 levels, each gets 64 signs from a hash of its name: such codes are about as far from each other as
     one-hot rows, at a fixed width. A level that fitting never saw is equally far from all.
     """
+
+    view_kind = "category"
 
     def fit(self, frame: pd.DataFrame) -> Self:
         self.levels_ = pd.Index(sorted(set(self._level_of_each_row(frame))), dtype=object)
@@ -161,6 +173,9 @@ class SameUnitFeatures(ColumnFeatures):
     def transform(self, frame: pd.DataFrame) -> Encoded:
         return self.ready_.transform(self._matrix(frame))
 
+    def views(self, start: int, stop: int) -> list[View]:
+        return same_unit_views(list(map(str, self.names)), f"{self.names[0]} to {self.names[-1]}", start)
+
     def _matrix(self, frame: pd.DataFrame) -> np.ndarray:
         matrix = np.empty((len(frame), self.width_), order="F")
         for column, name in zip(matrix.T, self.names, strict=True):
@@ -172,6 +187,7 @@ class VectorFeatures(OneColumnFeatures):
     """A column whose cells are lists of numbers, taken as ready features."""
 
     one_unit = True
+    view_kind = "embedding"
 
     def fit(self, frame: pd.DataFrame) -> Self:
         matrix = as_vectors(frame[self.name])

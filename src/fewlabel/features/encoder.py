@@ -1,6 +1,7 @@
 """Rows of any kind to vectors."""
 
 from collections.abc import Hashable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +18,11 @@ from fewlabel.features.inputs import (
     with_embeddings,
 )
 from fewlabel.features.limits import check_size
+from fewlabel.features.views import View, no_texts, same_unit_views
 
 if TYPE_CHECKING:
     from fewlabel.features.table import TableFeatures
+    from fewlabel.features.wording import Wording
     from fewlabel.schema.schema import Schema
 
 
@@ -58,6 +61,10 @@ class Encoder:
         The columns that new rows must have. Empty for an array.
     blank_ : ndarray of bool
         The fitted rows that have nothing to make features from.
+    views_ : list of View
+        Which features come from which column.
+    texts_ : ndarray of shape (rows, text columns)
+        The fitted rows' text, from which the default method takes their `wording_`.
     has_text_ : bool
         Whether `similarity` has text to work on.
     unreadable_ : dict
@@ -99,6 +106,7 @@ class Encoder:
         self.columns_: list[Hashable] = []
         self.unreadable_: dict[str, str] = {}
         self.has_text_ = False
+        vars(self).pop("wording_", None)
         matrix = as_matrix(X)
         if matrix is None:
             self._features, self.blank_ = self._fit_table(X, self.schema)
@@ -108,7 +116,15 @@ class Encoder:
             check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
             self._ready = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
             self._features, self.blank_ = self._ready.transform(matrix)
+            self.views_, self.texts_ = _array_views(matrix), no_texts(matrix.shape[0])
         return self._features
+
+    @cached_property
+    def wording_(self) -> "Wording":
+        """The vocabularies of the text columns."""
+        from fewlabel.features.wording import Wording
+
+        return Wording.of([str(part.name) for part in self._table.text_parts_] if self._table else [], self.texts_)
 
     def _fit_table(self, X: Any, schema: "Schema | None") -> tuple[np.ndarray, np.ndarray]:
         from fewlabel.features.images import ImageFeatures
@@ -128,17 +144,18 @@ class Encoder:
         self._table = TableFeatures(schema, self.text_model, self.image_model, self.image_folder, self.cache_dir)
         encoded = self._table.fit_transform(frame)
         self.columns_ = used_columns(schema)
-        self.has_text_ = self._table.text_ is not None
+        self.views_, self.texts_ = self._table.views_, self._table.texts(frame)
+        self.has_text_ = bool(self._table.text_parts_)
         for part in self._table.parts_:
             self.unreadable_ |= part.unreadable_ if isinstance(part, ImageFeatures) else {}
         return encoded
 
     def transform(self, X: Any, embeddings: Any = None) -> Any:
         """Return the features of new rows. Each row's features depend on that row and the pool alone."""
-        return self.transform_with_blanks(X, embeddings)[0]
+        return self.encode(X, embeddings)[0]
 
-    def transform_with_blanks(self, X: Any, embeddings: Any = None) -> tuple[Any, np.ndarray]:
-        """Return the features of new rows, and which of them have nothing to make features from.
+    def encode(self, X: Any, embeddings: Any = None) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Return the features of new rows, which of them have nothing to make features from, and their text.
 
         Columns are found by name, or by position in an array. An encoder that was fitted with `embeddings` needs
         those of the new rows too.
@@ -150,9 +167,9 @@ class Encoder:
             if matrix is None:
                 raise FewlabelError("The model learned from an array of numbers, but the new rows hold other cells.")
         if (len(X) if matrix is None else matrix.shape[0]) == 0:
-            return self._features[:0], self.blank_[:0]
+            return self._features[:0], self.blank_[:0], self.texts_[:0]
         if self._table is None:
-            return self._ready.transform(matrix)
+            return *self._ready.transform(matrix), no_texts(matrix.shape[0])
         frame = as_frame(X if matrix is None else matrix.toarray() if is_sparse(matrix) else matrix)
         if not hasattr(X, "columns") and list(frame.columns) in ([TEXT_COLUMN], list(range(frame.shape[1]))):
             # Rows without names may hold all of the fitted columns, or only those in use.
@@ -160,20 +177,25 @@ class Encoder:
             frame.columns = widths.get(frame.shape[1], frame.columns)
         if embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(embeddings, len(frame)))
-        return self._table.transform(self._table.schema.read(frame, self.columns_, strict=True))
+        frame = self._table.schema.read(frame, self.columns_, strict=True)
+        return *self._table.transform(frame), self._table.texts(frame)
 
     def similarity(self, descriptions: list[str]) -> np.ndarray:
         """Return the (rows, descriptions) cosines between each fitted row's text and each description."""
-        if self._table is None or self._table.text_ is None:
+        if self._table is None or not self.has_text_:
             raise FewlabelError("Class descriptions need a column of text to compare with.")
         if not descriptions:
             return np.zeros((len(self.blank_), 0), dtype=np.float32)
-        vectors = self._table.text_.embed_descriptions(descriptions)
-        # Text is the table's last part.
-        return self._features[:, -vectors.shape[1] :] @ vectors.T / self._table.weights_[-1]
+        return self._table.similarity(self._features, descriptions)
 
     def describe(self) -> list[str]:
         """Return lines that tell how each column was taken."""
         if self._table is None:
             return [f"{self._features.shape[1]:,} columns of ready features"]
         return self._table.describe()
+
+
+def _array_views(matrix: Any) -> list[View]:
+    if is_sparse(matrix):
+        return [View("features", "embedding", 0, matrix.shape[1])]
+    return same_unit_views([f"column {position}" for position in range(matrix.shape[1])], "features")

@@ -17,6 +17,7 @@ from fewlabel.features.limits import MAX_IMAGE_PIXELS
 from fewlabel.features.picture_loading import TooLargeError, load_picture
 from fewlabel.features.pictures import PictureModel
 from fewlabel.features.pretrained import in_threads, require_images_extra
+from fewlabel.features.views import View
 from fewlabel.schema.values import as_strings
 
 _LISTED = 20
@@ -46,6 +47,9 @@ class ImageFeatures(ColumnFeatures):
         self.unreadable_: dict[str, str] = {}
         self._has_run = False
         return self
+
+    def views(self, start: int, stop: int) -> list[View]:
+        return [View(f"{self.name} (picture)", "embedding", start, stop)]
 
     def transform_pool(self, frame: pd.DataFrame) -> Encoded:
         (vectors, blank), self.unreadable_ = self._embed(frame, self.cache_dir)

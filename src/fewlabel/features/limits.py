@@ -6,7 +6,7 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000  #: Of an array or a table. A sparse matrix may be wider.
 MAX_VALUES = 4_000_000_000  #: Rows times features: 16 GB as float32.
 MAX_IMAGE_PIXELS = 150_000_000
-TEXT_CHARACTERS = 5_000  #: Longer text is not refused: its features come from this much of its start.
+TEXT_CHARACTERS = 100_000  #: Longer text is not refused: its features come from this much of its start.
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -47,9 +47,24 @@ def _load(name: str, identity: str) -> Callable[[list[Path]], np.ndarray]:
             pixels = torch.cat(pretrained.in_threads(prepare, paths)).to(model.device)
         pooled = []
         for batch in pixels.split(4 if model.device.type == "cpu" else len(pixels)):
-            states = model(pixel_values=batch).last_hidden_state
-            # A transformer sums the picture up in its first token; a convolutional net gives a map to average.
-            pooled.append(states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3)))
+            pooled.append(_pooled(model, model(pixel_values=batch), name))
         return pretrained.unit_length(torch.cat(pooled).cpu().numpy())
 
     return embed
+
+
+def _pooled(model: Any, output: Any, name: str) -> Any:
+    """Return a batch's (pictures, width) vectors, pooled in the model's own way."""
+    layers = dict(model.named_modules())
+    # A ViT's pooler is a layer on its class token that checkpoints for classification leave untrained.
+    if getattr(output, "pooler_output", None) is not None and "pooler.dense" not in layers:
+        return output.pooler_output.flatten(1)
+    states = output.last_hidden_state
+    if states.ndim == 4:  # A convolutional net's map.
+        return states.mean(dim=(2, 3))
+    if any(weights.endswith("cls_token") for weights, _ in model.named_parameters()):
+        return states[:, 0]
+    raise FewlabelError(
+        f"The image model {name!r} has neither a pooling of its own nor a class token. "
+        "Name another model, or give your own vectors as embeddings."
+    )

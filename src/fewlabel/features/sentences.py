@@ -1,6 +1,6 @@
 """Sentence embedding models."""
 
-import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
@@ -11,11 +11,13 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features import pretrained
+from fewlabel.features.pooling import Pooling, read_pooling, read_settings
 
 DEFAULT_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 ALIASES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 
-_TOKENS = 256  #: Read from each text, where the model names no length of its own.
+_TOKENS = 256  #: In a passage, where the model names no length of its own.
+_PASSAGES = 4  #: The most that are read of a long text, evenly spread from its start to its end.
 _BATCH_TOKENS = 512  #: Small batches keep the activations in the processor's cache.
 _ADVICE = "Give a folder that holds a model, or the text model 'tfidf', which needs no download."
 
@@ -25,6 +27,11 @@ class SentenceModel(pretrained.NamedModel):
 
     default = DEFAULT_TEXT_MODEL
     aliases = ALIASES
+
+    @property
+    def reads_latin_only(self) -> bool:
+        """Whether this is the default model, which is known not to read other scripts."""
+        return self.location == DEFAULT_TEXT_MODEL
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return a unit vector for each text."""
@@ -42,28 +49,23 @@ def _load(name: str, identity: str) -> "_Network":
         raise FewlabelError(f"The text model {name!r} does not load ({pretrained.first_line(error)}).") from error
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.exists() else {}
-
-
 def _open_network(folder: Path, weights: Path) -> "_Network":
     from tokenizers import Tokenizer
 
-    positions = _settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
-    length = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or min(_TOKENS, positions)
-    pooling = _settings(folder / "1_Pooling" / "config.json")
-    first_token = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
+    positions = read_settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
+    length = read_settings(folder / "sentence_bert_config.json").get("max_seq_length") or min(_TOKENS, positions)
+    pooling = read_pooling(folder)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
-    tokenizer.enable_truncation(length)
+    tokenizer.no_truncation()
     if weights.suffix != ".onnx":
-        return _Network(tokenizer, pretrained.torch_model(folder), onnx=False, first_token=first_token)
+        return _Network(tokenizer, pretrained.torch_model(folder), pooling, length, onnx=False)
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # A batch a core scales better than all cores on each batch.
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-    return _Network(tokenizer, session, onnx=True, first_token=first_token)
+    return _Network(tokenizer, session, pooling, length, onnx=True)
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,32 @@ class _Network:
 
     tokenizer: Any
     model: Any
+    pooling: Pooling
+    length: int  #: The most tokens that the model takes at once.
     onnx: bool  #: Whether the model runs on ONNX Runtime, and not on PyTorch.
-    first_token: bool  #: Whether a text's vector is that of its first token, and not the mean of all.
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        tokens = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
+        """Return the mean of each text's passages' vectors, at unit length."""
+        encodings = self.tokenizer.encode_batch_fast([self.pooling.prompt + text for text in texts])
+        passages = [self._passages(encoding) for encoding in encodings]
+        vectors = self._embed_tokens([ids for of_text in passages for ids in of_text])
+        return pretrained.unit_length(np.add.reduceat(vectors, np.cumsum([0, *map(len, passages[:-1])])))
+
+    def _passages(self, encoding: Any) -> list[list[int]]:
+        """Cut a text's tokens into passages that the model can take, each with the prompt and the special tokens."""
+        ids = encoding.ids
+        if len(ids) <= self.length:
+            return [ids]
+        plain = np.flatnonzero(np.logical_not(encoding.special_tokens_mask))
+        prompt = self.tokenizer.encode(self.pooling.prompt.rstrip(), add_special_tokens=False)
+        first, last = plain[0] + len(prompt), plain[-1] + 1
+        room = self.length - first - (len(ids) - last)
+        count = math.ceil((last - first) / room)
+        size = math.ceil((last - first) / count)
+        starts = np.linspace(first, last - size, min(count, _PASSAGES)).astype(int)
+        return [ids[:first] + ids[start : start + size] + ids[last:] for start in starts]
+
+    def _embed_tokens(self, tokens: list[list[int]]) -> np.ndarray:
         # A batch holds texts of one length, so no work goes into padding.
         by_length = defaultdict(list)
         for row, ids in enumerate(tokens):
@@ -98,4 +121,4 @@ class _Network:
             import torch
 
             states = self.model(input_ids=torch.from_numpy(ids).to(self.model.device))[0].cpu().numpy()
-        return states[:, 0] if self.first_token else states.mean(axis=1)
+        return self.pooling(states)

@@ -21,8 +21,9 @@ from fewlabel.features.columns import (
 from fewlabel.features.images import ImageFeatures
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN
 from fewlabel.features.limits import check_size
-from fewlabel.features.text import TextFeatures
+from fewlabel.features.text import TextFeatures, readable_cells
 from fewlabel.features.units import ranges_alike, unit_groups
+from fewlabel.features.views import EMBEDDING_WIDTH, no_texts
 from fewlabel.schema.kinds import LEFT_OUT
 from fewlabel.schema.schema import Schema
 
@@ -34,7 +35,6 @@ _WITHOUT_MODEL: dict[str, Callable[[Hashable], ColumnFeatures]] = {
 }
 _MOST_NAMED = 30  #: The most columns that a line of the description names.
 _SENTENCE_BYTES = 40  #: Shorter text, such as a name, has less to say and weighs less.
-_EMBEDDING_WIDTH = 64  #: This many numbers of one unit count as an embedding or a picture.
 _EMBEDDING_WEIGHT = 3  #: How many times a sentence or a picture outweighs all the plain columns together.
 
 
@@ -67,15 +67,31 @@ class TableFeatures:
         if not self.parts_:
             found = ", ".join(f"{name!r} is {kind}" for name, kind in list(self.schema.kinds.items())[:8])
             raise FewlabelError(f"No column tells the rows apart ({found}). Add a column, or set the kind of one.")
-        self.text_ = last if isinstance(last := self.parts_[-1], TextFeatures) else None
+        self.text_parts_ = [part for part in self.parts_ if isinstance(part, TextFeatures)]
         check_size(len(frame), sum(part.width_ for part in self.parts_))
         encoded = [part.transform_pool(frame) for part in self.parts_]
         self.weights_ = self._weigh(encoded)
+        ends = np.cumsum([0, *(block.shape[1] for block, _ in encoded)]).tolist()
+        self.views_ = [view for i, part in enumerate(self.parts_) for view in part.views(ends[i], ends[i + 1])]
         return self._join(encoded)
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         """Return the features of new rows, and which of them are empty."""
         return self._join([part.transform(frame) for part in self.parts_])
+
+    def texts(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the (rows, text columns) cells, as readable text."""
+        columns = [np.array(readable_cells(frame[part.name]), dtype=object) for part in self.text_parts_]
+        return np.column_stack([no_texts(len(frame)), *columns])
+
+    def similarity(self, features: np.ndarray, descriptions: list[str]) -> np.ndarray:
+        """Return the (rows, descriptions) cosines with the rows' text, as a mean over the columns by their weights."""
+        count = len(self.text_parts_)
+        parts = zip(self.text_parts_, self.views_[-count:], self.weights_[-count:], strict=True)
+        products = [
+            features[:, view.columns] @ part.embed_descriptions(descriptions).T * weight for part, view, weight in parts
+        ]
+        return np.sum(products, axis=0) / float(np.square(self.weights_[-count:]).sum())
 
     def _choose_parts(self, frame: pd.DataFrame) -> list[ColumnFeatures]:
         """Return the unfitted parts of the feature matrix, in their order. Text is last."""
@@ -93,9 +109,7 @@ class TableFeatures:
         parts += [_WITHOUT_MODEL[kinds[name]](name) for name in single]
         images = [name for name in used if kinds[name] == "image"]
         parts += [ImageFeatures(name, self.image_model, self.image_folder, self.cache_dir) for name in images]
-        if texts := [name for name in used if kinds[name] == "text"]:
-            parts.append(TextFeatures(texts, self.text_model, self.cache_dir))
-        return parts
+        return parts + [TextFeatures(name, self.text_model, self.cache_dir) for name in used if kinds[name] == "text"]
 
     def _weigh(self, encoded: list[Encoded]) -> list[float]:
         """Return a factor for each part, which gives a block of many features its share of the total variance.
@@ -107,13 +121,14 @@ class TableFeatures:
             return [1.0]
         variances = [_variance(block, blank) for block, blank in encoded]
         embedded = [
-            isinstance(part, TextFeatures | ImageFeatures) or (part.one_unit and part.width_ >= _EMBEDDING_WIDTH)
+            isinstance(part, TextFeatures | ImageFeatures) or (part.one_unit and part.width_ >= EMBEDDING_WIDTH)
             for part in self.parts_
         ]
         targets = np.where([part.one_unit for part in self.parts_], [part.width_ for part in self.parts_], variances)
         targets[embedded] = _EMBEDDING_WEIGHT * max(1.0, targets[np.logical_not(embedded)].sum())
-        if self.text_:
-            targets[-1] = max(1.0, targets[-1] * min(1.0, self.text_.mean_bytes_ / _SENTENCE_BYTES) ** 2)
+        if self.text_parts_:
+            said = np.minimum(1.0, np.array([1 + part.mean_bytes_ for part in self.text_parts_]) / _SENTENCE_BYTES) ** 2
+            targets[-len(said) :] = max(1.0, targets[-1] * min(1.0, said.sum())) * said / said.sum()
         pairs = zip(targets, variances, strict=True)
         return [float(np.sqrt(target / variance)) if variance else 1.0 for target, variance in pairs]
 

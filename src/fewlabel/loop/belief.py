@@ -6,11 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from fewlabel.loop.prior import Prior
 from fewlabel.loop.state import State
-from fewlabel.methods.base import Evidence, Fit
+from fewlabel.methods.base import Evidence, Fit, Method, Pool
+from fewlabel.methods.prior import joined_guesses
+from fewlabel.methods.reliance import reliance
+from fewlabel.methods.skips import SkipPattern, find_skip_pattern
 from fewlabel.planning.calibration import Calibration, calibrate
 
 _UNSKIPPED = 20  # Imagined random rows without a skip, so that an early skip or two does not set the rate.
+_LIKELY_SKIP = 0.25  # With a higher chance of being skipped, a row is picked only when no others are left.
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,21 @@ class Doubt:
     chance: float  #: The model's chance that `guess` is right, had it not seen this answer.
 
 
-def evidence_of(state: State, prior: np.ndarray | None) -> Evidence:
+def evidence_of(state: State, prior: Prior) -> Evidence:
     """Return what a method learns from in this state."""
     rows = np.fromiter(state.answers, np.int64, len(state.answers))
+    codes, guesses = state.classes.codes(state.answers.values()), prior.guesses(state.classes)
     return Evidence(
         rows=rows,
-        codes=state.classes.codes(state.answers.values()),
+        codes=codes,
         random=np.isin(rows, state.random_rows()),
         n_classes=len(state.classes),
-        prior=prior,
+        prior=joined_guesses(guesses, rows, codes, len(state.classes)) if guesses else prior.scores(state.classes),
         max_error=state.max_error,
         uniform=np.flatnonzero(np.isin(rows, state.uniform_rows())),
         class_codes=state.classes.codes_by_name(),
+        guesses=guesses,
+        skipped=np.array(sorted(state.skipped), np.int64),
     )
 
 
@@ -49,13 +57,15 @@ class Belief:
     learns: bool  #: Whether answers can change the guesses.
     blank: np.ndarray | bool  #: Whether each row has nothing to make features from.
     skipping: float  #: The share of random rows that get skipped.
+    pool: Pool
 
     @classmethod
-    def of(cls, state: State, evidence: Evidence, fit: Fit, *, learns: bool, blank: np.ndarray | bool) -> Self:
-        """Return the belief of a method that was fitted to this state's evidence."""
+    def of(cls, state: State, evidence: Evidence, method: Method, *, blank: np.ndarray | bool) -> Self:
+        """Return the belief of a method, once it is fitted to this state's evidence."""
         drawn = len(state.random_rows())
         skipping = (drawn - int(evidence.random.sum())) / (drawn + _UNSKIPPED)
-        return cls(state.evidence_version, state.classes.names, evidence, fit, learns, blank, skipping)
+        names, fit = state.classes.names, method.fit(evidence)
+        return cls(state.evidence_version, names, evidence, fit, method.learns, blank, skipping, method.pool)
 
     @property
     def informed(self) -> bool:
@@ -97,7 +107,31 @@ class Belief:
         confidence = self.calibration(self.fit.confidence)
         if self._one_class and self.evidence.prior is None:  # The method's values only rank the rows.
             confidence = self.ceiling - (1 - self.ceiling) * (1 - confidence) / 4
+        if self._skip_pattern:  # No class is right for a row that would be skipped.
+            confidence = confidence * (1 - self.skip_chance)
         return capped(confidence, self.ceiling, self.blank, len(self.names))
+
+    @cached_property
+    def _skip_pattern(self) -> SkipPattern | None:
+        return find_skip_pattern(self.pool.X, self.evidence.rows, self.evidence.skipped)
+
+    @cached_property
+    def skip_chance(self) -> np.ndarray:
+        """Each row's chance of being skipped for being like the skipped rows. All are 0 while skips are scattered."""
+        return self._skip_pattern.chances(self.pool.X) if self._skip_pattern else np.zeros(len(self.fit.guess))
+
+    @cached_property
+    def reliance(self) -> dict[str, float]:
+        """The share of the guesses that rests on each column's view, largest first. Empty where it cannot be told."""
+        has_learned = self.learns and len(np.unique(self.evidence.codes)) > 1
+        return reliance(self.fit, self.pool) if has_learned else {}
+
+    def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the method's picks, as `Fit.pick` does, among the candidates that are unlike the skipped rows."""
+        if self._skip_pattern:
+            chances = self.skip_chance[candidates]
+            candidates = candidates[chances <= max(_LIKELY_SKIP, np.partition(chances, count - 1)[count - 1])]
+        return self.fit.pick(count, candidates, pending, rng)
 
     def labels(self, rows: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return every row's guess (-1 for none) and its confidence, with `rows` held to the labels `codes`."""

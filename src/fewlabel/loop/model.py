@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
 from fewlabel.loop.belief import Belief, evidence_of
@@ -46,8 +44,9 @@ class Model(ABC):
     @abstractmethod
     def _make_method(self, seed: int) -> Method: ...
 
-    def _prior_scores(self, state: State) -> np.ndarray | None:
-        return None
+    @property
+    def _prior(self) -> Prior:
+        return Prior([])
 
     def belief(self, state: State) -> Belief:
         """Return the fit to a state's answers."""
@@ -55,9 +54,9 @@ class Model(ABC):
             if self._last is None or self._last.version != state.evidence_version:
                 check_same_rows(state, self.prepare()[0])
                 method = self._method = self._method or self._make_method(state.seed)
-                evidence = evidence_of(state, self._prior_scores(state))
+                evidence = evidence_of(state, self._prior)
                 blank = self.encoder.blank_ if self.encoder else False
-                self._last = Belief.of(state, evidence, method.fit(evidence), learns=method.learns, blank=blank)
+                self._last = Belief.of(state, evidence, method, blank=blank)
             return self._last
 
 
@@ -67,7 +66,8 @@ class Inputs:
 
     X: Any
     encoder: Encoder  #: Not fitted yet.
-    prior: Any
+    prior: Any  #: Class descriptions, a column of guesses, or a frame or a list of such columns.
+    prior_score: Any = None  #: Scores for the guesses: a column, or several in the order of the prior's.
 
 
 class LearningModel(Model):
@@ -94,7 +94,7 @@ class LearningModel(Model):
                 find_method(self._method_name)  # A wrong name is refused ahead of the slow work.
                 inputs = self._read()
                 features = inputs.encoder.fit_transform(inputs.X)
-                prior = make_prior(inputs.prior, self._declared, inputs.encoder, features.shape[0])
+                prior = make_prior(inputs.prior, inputs.prior_score, self._declared, inputs.encoder, features.shape[0])
                 self._prepared = inputs.encoder, features, prior
                 del self._read  # It holds the raw rows.
             return self._prepared
@@ -111,10 +111,13 @@ class LearningModel(Model):
         return self.features.shape[0], self._parts()[2].classes
 
     def _make_method(self, seed: int) -> Method:
-        return find_method(self._method_name)(Pool(self.features, seed, self._cache_dir))
+        encoder = self.encoder
+        pool = Pool(self.features, seed, self._cache_dir, tuple(encoder.views_), encoder.texts_, encoder.wording_)
+        return find_method(self._method_name)(pool)
 
-    def _prior_scores(self, state: State) -> np.ndarray | None:
-        return self._parts()[2].scores(state.classes)
+    @property
+    def _prior(self) -> Prior:
+        return self._parts()[2]
 
 
 class FixedModel(Model):

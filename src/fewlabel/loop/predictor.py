@@ -28,8 +28,8 @@ class Predictor:
 
     def __call__(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return a label and its confidence for each row."""
-        features, blank = self.encoder.transform_with_blanks(X)
-        chances = self.fit.predict(features)
+        features, blank, texts = self.encoder.encode(X)
+        chances = self.fit.predict_rows(features, texts)
         codes = chances.argmax(axis=1)
         confidence = capped(self.calibration(chances.max(axis=1)), self.ceiling, blank, len(self.names))
         if self.hidden.shape[0] and len(codes):

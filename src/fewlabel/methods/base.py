@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from fewlabel.features.views import View, no_texts
+from fewlabel.features.wording import Wording
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,33 @@ class Pool:
     X: Any  #: (n, d) finite float32 features: an array, or a CSR matrix that is never made dense.
     seed: int
     cache_dir: Path | None = None  #: A folder for work that is slow to redo. It may be deleted at any time.
+    views: tuple[View, ...] = ()  #: Which features come from which column. With none, they are all of one kind.
+    texts: np.ndarray | None = None  #: (n, text columns) The rows' text.
+    wording: Wording = field(default_factory=Wording)  #: Turns that text into terms.
+
+    @property
+    def text_cells(self) -> np.ndarray:
+        """The `texts`, with no columns where there are none."""
+        return no_texts(self.X.shape[0]) if self.texts is None else self.texts
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """One column of a prior: the classes that another model or a rule gave the rows."""
+
+    name: str  #: Such as "prior: llm".
+    codes: np.ndarray  #: (n,) Each row's class, or -1 for a gap.
+    sureness: np.ndarray | None = None  #: (n,) The rank of each guess's score, from 0 to 1.
+
+    @cached_property
+    def weights(self) -> list[np.ndarray]:
+        """The (n,) parts of the column that earn trust separately: all guesses, and ever surer ones.
+
+        Added up with any positive factors, they give a trust that rises with the score.
+        """
+        guessed = (self.codes >= 0).astype(np.float32)
+        ramps = [] if self.sureness is None else [np.clip(3 * self.sureness - third, 0, 1) for third in range(3)]
+        return [guessed, *(guessed * ramp for ramp in ramps)]
 
 
 @dataclass(frozen=True)
@@ -35,6 +66,8 @@ class Evidence:
     uniform: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     #: The code of every name that a class has or had, through renames and merges.
     class_codes: Mapping[Any, int] = field(default_factory=dict)
+    guesses: tuple[Guesses, ...] = ()  #: The columns that `prior` was joined from, if it was.
+    skipped: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  #: The rows that people skipped.
 
 
 class Fit(ABC):
@@ -63,6 +96,17 @@ class Fit(ABC):
     @abstractmethod
     def predict(self, X: Any) -> np.ndarray:
         """Return class probabilities for rows outside the pool. A row's values do not depend on the other rows."""
+
+    def predict_rows(self, X: Any, texts: np.ndarray, prior_rows: np.ndarray | None = None) -> np.ndarray:
+        """Return what `predict` does, given the rows' (rows, text columns) cells too, for a method that reads them.
+
+        Where the rows are altered copies of rows of the pool, `prior_rows` says whose prior each keeps.
+        """
+        return self.predict(X)
+
+    def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
+        """Return, for each source of the prior, the `probabilities` of `rows` had it said what it says of `others`."""
+        return {}
 
     def columns(self, names: list[Any]) -> dict[str, np.ndarray]:
         """Return the method's own output columns, (n,) each, given the classes' names."""

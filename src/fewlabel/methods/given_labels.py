@@ -33,7 +33,7 @@ class GivenLabels(Method):
     @classmethod
     def from_scores(cls, names: list[Any], positions: np.ndarray, scores: Any) -> Self:
         """Return labels whose confidence follows the rank of their `scores`, on any scale. With None, all are alike."""
-        risk = _TYPICAL_RISK if scores is None else _risk_by_rank(_checked(scores, len(positions)))
+        risk = _TYPICAL_RISK if scores is None else _risk_by_rank(score_ranks(scores, np.ones(len(positions), bool)))
         return cls(names, positions, np.where(positions < 0, 0, 1 - risk))
 
     def fit(self, evidence: Evidence) -> Fit:
@@ -51,11 +51,16 @@ def _checked(scores: Any, n_rows: int) -> np.ndarray:
     return scores
 
 
-def _risk_by_rank(scores: np.ndarray) -> np.ndarray:
-    """Return a first estimate of each label's chance of being wrong. A missing score ranks lowest."""
-    ranked = np.where(np.isnan(scores), -np.inf, scores)
-    _, position, counts = np.unique(ranked, return_inverse=True, return_counts=True)
-    rank = ((counts.cumsum() - counts / 2) / len(scores))[position]
+def score_ranks(scores: Any, counted: np.ndarray) -> np.ndarray:
+    """Return the rank of each score among the `counted` ones, from 0 to 1. A missing score ranks lowest."""
+    scores = _checked(scores, len(counted))
+    _, position = np.unique(np.where(np.isnan(scores), -np.inf, scores), return_inverse=True)
+    counts = np.bincount(position, counted)
+    return ((counts.cumsum() - counts / 2) / max(counted.sum(), 1))[position]
+
+
+def _risk_by_rank(rank: np.ndarray) -> np.ndarray:
+    """Return a first estimate of each label's chance of being wrong."""
     odds = _TYPICAL_RISK * ((1 - rank) / rank) ** _RANK_SLOPE
     return odds / (1 + odds)
 

@@ -3,15 +3,27 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fewlabel.errors import FewlabelError
-from fewlabel.methods.base import Method, Pool
+
+if TYPE_CHECKING:
+    from fewlabel.methods.base import Method, Pool
 
 METHODS = {"graph": "GraphMethod", "tcm": "TCMMethod", "bands": "BandsMethod"}
+#: Common classifiers, each as its module in scikit-learn, its class and its parameters.
+CLASSIFIERS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "logistic": ("linear_model", "LogisticRegression", {"C": 10, "max_iter": 300}),
+    "forest": ("ensemble", "RandomForestClassifier", {}),
+    "boosting": ("ensemble", "HistGradientBoostingClassifier", {"max_depth": 3, "min_samples_leaf": 3}),
+    "svm": ("svm", "SVC", {"C": 10}),
+    "knn": ("neighbors", "KNeighborsClassifier", {"weights": "distance"}),
+}
+#: Every name that `method` takes.
+METHOD_NAMES = (*METHODS, *CLASSIFIERS)
 
 
-def find_method(method: Any) -> Callable[[Pool], Method]:
+def find_method(method: Any) -> Callable[["Pool"], "Method"]:
     """Return what builds the method with this name, or one around this scikit-learn classifier."""
     if isinstance(method, str) and method in METHODS:
         return getattr(import_module(f"fewlabel.methods.{method}.method"), METHODS[method])
@@ -19,6 +31,9 @@ def find_method(method: Any) -> Callable[[Pool], Method]:
 
     from fewlabel.methods.classifier import ClassifierMethod
 
+    if isinstance(method, str) and method in CLASSIFIERS:
+        module, name, parameters = CLASSIFIERS[method]
+        method = getattr(import_module(f"sklearn.{module}"), name)(**parameters)
     if isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or not is_classifier(method):
-        raise FewlabelError(f"method must be {', '.join(METHODS)} or a scikit-learn classifier, not {method!r}.")
+        raise FewlabelError(f"method must be {', '.join(METHOD_NAMES)} or a scikit-learn classifier, not {method!r}.")
     return partial(ClassifierMethod, estimator=method)

@@ -26,7 +26,9 @@ class GraphMethod(Method):
 
     def fit(self, evidence: Evidence) -> Fit:
         settings, rows, codes = self.settings, evidence.rows.astype(np.int64), evidence.codes.astype(np.int64)
-        model = GraphModel(self.graph, settings).fit(self.pool.X[rows], rows, codes, evidence.n_classes, evidence.prior)
+        model = GraphModel(self.graph, settings).fit(
+            self.pool.X[rows], rows, codes, evidence.n_classes, evidence.prior, evidence.guesses
+        )
         return GraphFit(model, settings.margin_scale if evidence.max_error is None else settings.margin_scale_for_audit)
 
 
@@ -66,3 +68,9 @@ class GraphFit(Fit):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model.predict(X)
+
+    def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
+        return self.model.with_other_priors(rows, others)
+
+    def predict_rows(self, X: Any, texts: np.ndarray, prior_rows: np.ndarray | None = None) -> np.ndarray:
+        return self.model.predict(X, prior_rows)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from fewlabel.methods.base import Guesses
 from fewlabel.methods.graph.gaussians import fit_gaussians
 from fewlabel.methods.graph.metric import euclidean_metric, learn_metric
 from fewlabel.methods.graph.numerics import evenly_spaced, margin, softmax
@@ -44,7 +45,15 @@ class GraphModel:
         self.graph, self.settings = graph, settings
 
     @one_thread()
-    def fit(self, X: Any, rows: np.ndarray, codes: np.ndarray, n_classes: int, prior: np.ndarray | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        rows: np.ndarray,
+        codes: np.ndarray,
+        n_classes: int,
+        prior: np.ndarray | None = None,
+        guesses: tuple[Guesses, ...] = (),
+    ) -> Self:
         """Learn from the answers.
 
         Parameters
@@ -61,7 +70,7 @@ class GraphModel:
         self.n_classes_, self.n_answered_classes_ = n_classes, len(np.unique(codes))
         width = max(n_classes, 2)  # A lone class is set against one that is yet to be met.
         self._one_hot = (codes[:, None] == np.arange(width)).astype(np.float32)
-        self._means = prior_means(graph, prior, width, settings)
+        self._means = prior_means(graph, prior, guesses, width, settings)
         self._links = graph.links[rows]
         self._answered = Sites(graph.coordinates.transform(X), self._links @ graph.anchor_weights)
 
@@ -69,7 +78,7 @@ class GraphModel:
         self.regression_, used = self._fit_regression(shuffled_nodes[: settings.metric_nodes])
         self._position = np.full(len(rows), -1)  # Of each answer in the regression; -1 where it only votes.
         self._position[used] = np.arange(len(used))
-        self._node_means = self.regression_.mean(self._means.at_nodes)
+        self._node_means = self.regression_.mean(self._means.at_rows(graph.nodes))
         self._gaussians = None
         if settings.use_gaussians and self.n_answered_classes_ > 1:
             sample = shuffled_nodes[: settings.gaussian_nodes]
@@ -100,16 +109,29 @@ class GraphModel:
 
         return _in_blocks(block, rows, BLOCK_ROWS)[:, : self.n_classes_]
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return (rows, classes) probabilities for any rows' features."""
+    def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
+        """Return, for each source of the prior, the `probabilities` of `rows` had it said what it says of `others`."""
+        links, own, swapped = self.graph.links[rows], self._means.at_rows(rows), self._means.at_rows(others)
 
-        def block(X: Any) -> np.ndarray:
-            sites, links = self._locate(X)
-            scores = self._scores(sites) + links @ self._node_means
+        def with_other(name: str) -> np.ndarray:
+            means = np.where(np.equal(self._means.names, name)[:, None, None], swapped, own)
+            scores = links @ self._all_scores + self.regression_.mean(means)
+            return self._probabilities(signals(scores, links @ self._votes, self.settings), links)
+
+        return {name: with_other(name) for name in self._means.names}
+
+    def predict(self, X: Any, prior_rows: np.ndarray | None = None) -> np.ndarray:
+        """Return (rows, classes) probabilities for any rows, with the prior of `prior_rows` or of their neighbors."""
+
+        def block(rows: np.ndarray) -> np.ndarray:
+            sites, links = self._locate(X[rows])
+            means = links @ self._node_means
+            if prior_rows is not None:
+                means = self.regression_.mean(self._means.at_rows(prior_rows[rows]))
             votes = links @ (self._ballots + self._votes) / 2
-            return self._probabilities(signals(scores, votes, self.settings), links)
+            return self._probabilities(signals(self._scores(sites) + means, votes, self.settings), links)
 
-        return _in_blocks(block, X, BLOCK_ROWS)[:, : self.n_classes_]
+        return _in_blocks(block, np.arange(X.shape[0]), BLOCK_ROWS)[:, : self.n_classes_]
 
     def band(self, X: Any) -> np.ndarray:
         """Return the posterior standard deviation of the scores, for any rows' features."""
@@ -135,7 +157,9 @@ class GraphModel:
 
         def fit(answers: np.ndarray, metrics: list[np.ndarray]) -> Regression:
             regression = Regression(self.graph.kernels, metrics, settings)
-            return regression.fit(self._answered[answers], targets[answers], means[:, answers])
+            return regression.fit(
+                self._answered[answers], targets[answers], means[:, answers], self._means.initial_trust
+            )
 
         metrics, used = [euclidean_metric(points, settings)], np.arange(n_answers)
         learn, too_many = settings.learn_metric and self.n_answered_classes_ > 1, n_answers > settings.max_answers
@@ -143,7 +167,7 @@ class GraphModel:
             sample = evenly_spaced(n_answers, settings.metric_answers)
             first = fit(sample, metrics)
             if learn:
-                scores = first.scores(self.nodes[nodes]) + first.mean(self._means.at_nodes[:, nodes])
+                scores = first.scores(self.nodes[nodes]) + first.mean(self._means.at_rows(self.graph.nodes[nodes]))
                 # A class that swallows the pool would leave the metric no boundary to learn from.
                 pseudo_labels = softmax(settings.pseudo_label_sharpness * (scores - scores.mean(axis=0) / 2))
                 metrics = [*metrics, learn_metric(points, pseudo_labels, settings)]

@@ -60,7 +60,7 @@ class Regression:
     def __init__(self, graph_kernels: np.ndarray, metrics: list[np.ndarray], settings: GraphSettings) -> None:
         self.graph_kernels, self.metrics, self.settings = graph_kernels, metrics, settings
 
-    def fit(self, answered: Sites, targets: np.ndarray, means: np.ndarray) -> Self:
+    def fit(self, answered: Sites, targets: np.ndarray, means: np.ndarray, initial_trust: np.ndarray) -> Self:
         """Learn the kernels' mix and the posterior.
 
         Parameters
@@ -70,6 +70,8 @@ class Regression:
             The one-hot answers, less 1 / classes.
         means : ndarray of shape (means, answers, classes)
             Prior means at the answered rows. There may be none.
+        initial_trust : ndarray of shape (means,)
+            Their weights before the answers tell.
         """
         self._centers = [answered.points.dot(metric) for metric in self.metrics]
         mix, self.noise_ = self._fit_mix(answered, targets)
@@ -79,7 +81,7 @@ class Regression:
 
         white_targets, white_means = self._root @ targets, self._root @ means
         flat_means = white_means.reshape(len(means), targets.size)
-        self.trust_ = _fit_trust(flat_means, white_targets.ravel(), self.settings.prior_answers)
+        self.trust_ = _fit_trust(flat_means, white_targets.ravel(), initial_trust, self.settings.prior_answers)
         residuals = white_targets - self.mean(white_means)
         self.scale_ = float(np.square(residuals).sum() / max(residuals.size, 1))
         self._dual = self._discount_slips(self._root.T @ residuals, targets)
@@ -177,10 +179,10 @@ def slip_probabilities(scores: np.ndarray, codes: np.ndarray, settings: GraphSet
     return (judged * (by_slip / in_all)[best]).astype(np.float32)
 
 
-def _fit_trust(means: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
-    """Return the means' weights by non-negative least squares, with a ridge toward equal weights that sum to 1."""
+def _fit_trust(means: np.ndarray, targets: np.ndarray, initial: np.ndarray, ridge: float) -> np.ndarray:
+    """Return the means' weights by non-negative least squares, with a ridge toward the `initial` ones."""
     precision = means @ means.T + ridge * np.eye(len(means))
-    moment = means @ targets + np.full(len(means), ridge) / max(len(means), 1)
+    moment = means @ targets + ridge * initial
     trust = np.zeros(len(means))
     for _ in range(_TRUST_SWEEPS):
         for i in range(len(trust)):
