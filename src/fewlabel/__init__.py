@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fewlabel.audit.certificate import Certificate as Certificate
+    from fewlabel.audit.estimates import Estimates as Estimates
     from fewlabel.errors import FewlabelError as FewlabelError
     from fewlabel.features.encoder import Encoder as Encoder
     from fewlabel.files.reading import read_table as read_table
@@ -36,6 +37,7 @@ _MODULES = {
     "BandSelfTrainingClassifier": "methods.bands.self_training",
     "Certificate": "audit.certificate",
     "Encoder": "features.encoder",
+    "Estimates": "audit.estimates",
     "FewlabelError": "errors",
     "GraphKernelClassifier": "methods.graph.estimator",
     "HybridSelection": "methods.tcm.selection",

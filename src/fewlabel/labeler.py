@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +13,10 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
+from fewlabel.loop import picking
 from fewlabel.loop.answers import Action, Answer, Receipt
 from fewlabel.loop.belief import Doubt
-from fewlabel.loop.checks import check_count, check_rows
+from fewlabel.loop.checks import check_count, check_limits, check_rows
 from fewlabel.loop.classes import as_labels, as_text, without_marker
 from fewlabel.loop.deciding import decide
 from fewlabel.loop.events import DATA, AuditClosed, ClassRemoved, Configured, Log, MemoryLog
@@ -45,6 +47,12 @@ class Labeler(Journal):
     classes : sequence, optional
         Classes known in advance. Others may still appear. For text, their names serve as the prior.
     method : {"graph", "tcm", "bands"} or a scikit-learn classifier
+    goal : {"most", "all", "each", "measure"}
+        Certify as many rows as possible; finish the whole file; certify within every class; or only estimate.
+    find : class, optional
+        In place of a goal: label nearly all rows of this class, and certify how many are missed.
+    min_recall : float, optional
+        The share of that class to find; 0.95 by default.
     max_error : float or None
         The share of certified labels that may be wrong. None learns only.
     confidence_level : float
@@ -81,6 +89,9 @@ class Labeler(Journal):
         *,
         classes: Iterable[Any] | None = None,
         method: Any = "graph",
+        goal: str = "most",
+        find: Any = None,
+        min_recall: float | None = None,
         max_error: float | None = 0.05,
         confidence_level: float = 0.95,
         budget: int | None = None,
@@ -97,7 +108,8 @@ class Labeler(Journal):
             LearningModel(lambda: inputs, method, declared, cache_dir),
             _index_of(X),
         )
-        self._start(y, declared, max_error, confidence_level, budget, random_state)
+        limits = Configured(0, max_error, budget, goal, find, min_recall)
+        self._start(y, declared, limits, confidence_level, random_state)
 
     @classmethod
     def from_predictions(
@@ -107,7 +119,10 @@ class Labeler(Journal):
         *,
         y: Any = None,
         classes: Iterable[Any] | None = None,
-        max_error: float = 0.05,
+        goal: str = "most",
+        find: Any = None,
+        min_recall: float | None = None,
+        max_error: float | None = 0.05,
         confidence_level: float = 0.95,
         budget: int | None = None,
         random_state: Any = 0,
@@ -127,7 +142,8 @@ class Labeler(Journal):
             MemoryLog() if log is None else log, FixedModel(lambda: (predictions, score)), _index_of(predictions)
         )
         declared = as_labels(() if classes is None else classes, "classes")
-        self._start(y, declared, max_error, confidence_level, budget, random_state)
+        limits = Configured(0, max_error, budget, goal, find, min_recall)
+        self._start(y, declared, limits, confidence_level, random_state)
         return self
 
     @classmethod
@@ -146,10 +162,11 @@ class Labeler(Journal):
         self._told: dict[int, int] = {}  # By row, the length of the log when this object last answered it.
         self._has_told: set[str | None] = set()  # Those who have answered since they last asked.
 
-    def _start(
-        self, y: Any, declared: list[Any], max_error: float | None, level: float, budget: int | None, random_state: Any
-    ) -> None:
+    def _start(self, y: Any, declared: list[Any], limits: Configured, level: float, random_state: Any) -> None:
+        find = check_limits(limits).find  # Ahead of the slow work.
         n_rows, classes = self.model.prepare()
+        if find is not None and declared and find not in [*declared, *classes, *self.classes]:
+            raise FewlabelError(f"The class to find, {find!r}, is not among the classes.")
         given = [] if y is None else without_marker(as_labels(y, "y", n_rows), declared)
         with self.reading() as state:
             new = [
@@ -159,7 +176,7 @@ class Labeler(Journal):
             ]
             answers = [Answer(row, label, state.seen, DATA, given=True) for row, label in new]
         with self.writing() if answers else self.reading(), self.looking():
-            self.begin(Configured(n_rows, max_error, budget), level, random_state, [*declared, *classes])
+            self.begin(replace(limits, n_rows=n_rows), level, random_state, [*declared, *classes])
             self.submit(answers, "warn")
 
     @property
@@ -238,7 +255,7 @@ class Labeler(Journal):
         state, now = self._decided(exclude), time.time()
 
         def pick(count: int, free: np.ndarray, out: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-            return self.model.belief(state).fit.pick(count, np.flatnonzero(free), out, rng)
+            return picking.pick(state, self.model.belief(state), count, free, out, rng)
 
         return next_batch(state, count, state.rows_out(now, exclude), now, pick).picked
 
@@ -341,6 +358,11 @@ class Labeler(Journal):
         -------
         Result
         """
+        with self.reading() as state:
+            ending = not state.left and state.spent and state.needs_plan
+        if ending:  # The last decision draws up the estimates.
+            with suppress(FewlabelError):  # A copy of a job may be read-only.
+                self.advance()
         state, hidden = self._before_showing(withhold) if blind else (self._snapshot(), np.empty(0, np.int64))
         with self.reading():
             self._looked = max(self._looked or 0, state.seen)
@@ -407,10 +429,10 @@ class Labeler(Journal):
             asked = (row for row, one in state.history.questions.items() if one.reason == "audit")
             rows = {*withhold, *asked, *audit.unread_rows().tolist()}
             return state, np.array(sorted(row for row in rows if not state.touched(row)), dtype=np.int64)
-        if state.open_audit and len(state.open_audit.unread_rows()):
+        if any(len(audit.unread_rows()) for audit in state.open_audits):
             # It has stopped for lack of budget or of hope, and must not go on once its guesses have been seen.
             with suppress(FewlabelError), self.writing() as current:  # No audit can go on in a read-only copy.
-                if current.open_audit and not current.running_audit:
+                if current.open_audits and not current.running_audit:
                     self._append([AuditClosed()])
         return state, np.empty(0, dtype=np.int64)
 

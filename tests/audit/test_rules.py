@@ -21,7 +21,7 @@ def job(**options):
 
 
 def audits(labeler):
-    return [event.claim for event in started(labeler)]
+    return [event.claims[0] for event in started(labeler)]
 
 
 def started(labeler):
@@ -143,7 +143,7 @@ def test_the_bound_covers_the_rows_that_are_left():
         sizes.append(len(certified))
         if len(certified):
             assert audit.allowed[audit.tiers[certified].max()] <= allowed_errors(len(certified), 0.05, 0)
-    assert sizes[0] > 3000
+    assert sizes[0] > N / 2
     assert sizes[-1] == 0
 
 
@@ -252,7 +252,7 @@ def test_a_second_audit_keeps_the_certified_labels():
     labeler.certify_now()
     certified = before.source == "certified"
     second = started(labeler)[1]
-    assert not second.claim.tiers[certified].any()
+    assert not second.claims[0].tiers[certified].any()
     assert [second.classes[code] for code in second.codes[certified]] == before.labels[certified].tolist()
 
 

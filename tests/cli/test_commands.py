@@ -15,7 +15,7 @@ from fewlabel import Job
 from fewlabel.files import parquet
 from fewlabel.job import store
 
-KEYS = {"rows", "answers", "certified", "guesses", "done", "certificate"}
+KEYS = {"rows", "answers", "certified", "guesses", "done", "certificate", "estimates"}
 
 
 def test_a_whole_job_by_the_commands_that_it_suggests(user):

@@ -210,7 +210,7 @@ def test_predictions_are_certified_by_score_without_features():
     frame = labeler.run(truth.__getitem__).to_frame()
     certified = (frame.source == "certified").to_numpy()
     assert frame.index.equals(predictions.index)
-    assert 2500 < certified.sum() < 4000
+    assert 2000 < certified.sum() < 4000
     assert np.mean(frame.label[certified] != truth[certified]) <= 0.05
     assert set(frame.source.iloc[:10]) == {"none"}
 

@@ -16,7 +16,7 @@ def pair(blobs):
 
 
 def claims(labeler):
-    return [event.claim for event in labeler.events if isinstance(event, AuditStarted)]
+    return [event.claims[0] for event in labeler.events if isinstance(event, AuditStarted)]
 
 
 def test_each_name_keeps_rows_of_its_own_until_it_tells(pair, blobs):
@@ -58,7 +58,7 @@ def test_an_answer_that_would_cost_the_certificate_can_be_refused(pair, blobs):
 
 def test_a_question_that_goes_out_during_the_fit_stays_out_of_the_audit(pair, blobs, monkeypatch):
     one, other = pair
-    one.tell(range(30), blobs[1][:30])
+    one.tell(range(12), blobs[1][:12])
     one.advance()
     fit, asked = one.model.belief, []
     monkeypatch.setattr(one.model, "belief", lambda state: asked.extend(other.ask(3, by="Bo")) or fit(state))

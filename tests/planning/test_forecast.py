@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fewlabel.audit.audit import Audit
-from fewlabel.audit.claim import claim_few_wrong
+from fewlabel.audit.claim import Proposal
 from fewlabel.planning import forecast
 from fewlabel.planning.calibration import calibrate, expit, logit
 
@@ -10,8 +10,8 @@ from fewlabel.planning.calibration import calibrate, expit, logit
 def run_audit(option, risk, rng):
     n = len(risk)
     wrong = rng.random(n) < risk
-    settings = {"max_error": 0.05, "alpha": 0.045, "length": option.length, "seed": [rng.integers(2**31)]}
-    audit = Audit(claim_few_wrong(np.zeros(n), np.arange(n), option.sizes, **settings))
+    proposal = Proposal("most", np.arange(n), option.sizes, 0.05, 0.045, option.length)
+    audit = Audit(proposal.freeze(np.zeros(n), [rng.integers(2**31)]))
     while audit.running:
         for row in audit.questions(10).tolist():
             audit.record(row, not wrong[row])

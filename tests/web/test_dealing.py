@@ -142,7 +142,7 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         seen = tab.question()
         assert len(seen["suggestions"]) == 9
         tab.call("certify")
-        [audit] = [event.claim for event in job.labeler.events if isinstance(event, AuditStarted)]
+        [audit] = [event.claims[0] for event in job.labeler.events if isinstance(event, AuditStarted)]
         assert seen["row"] not in audit.order
 
     for _ in range(3):
@@ -181,7 +181,7 @@ def test_rows_that_were_shown_with_suggestions_stay_out_of_an_audit_started_else
     assert all(question["suggestions"] for question in shown)
     leaving.call("leave")
     Job.open(job.path).labeler.certify_now()
-    [claim] = [event.claim for event in job.labeler.events if isinstance(event, AuditStarted)]
+    [claim] = [event.claims[0] for event in job.labeler.events if isinstance(event, AuditStarted)]
     assert (claim.tiers[[question["row"] for question in shown]] == len(claim.allowed)).all()
     staying.answer(truth)
     question = staying.question()

@@ -10,6 +10,7 @@ from fewlabel.audit.boundary import allowed_errors
 from fewlabel.audit.claim import Claim
 
 HOPELESS = 2.0  # Standard deviations between a tier's likely final error count and its boundary.
+_IMAGINED_AGREEING = 20  # Rows that keep one early error from swelling a batch.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Verdict:
     n_rows: int
     evidence: np.ndarray  #: The rows that it has read.
     erred: np.ndarray  #: Whether each counts as an error.
+    most_errors: int  #: The bound on the errors among the rows still in it.
 
 
 class Audit:
@@ -68,7 +70,7 @@ class Audit:
         if place is not None and (self.open or self._read[place]):
             self._read[place] = True
             self._erred[place] |= not agrees
-        self.__dict__.pop("_passed", None)
+            self.__dict__.pop("_passed", None)
 
     def forget(self, row: int) -> None:
         """Take back a row's answer. An error stays in the test."""
@@ -86,13 +88,40 @@ class Audit:
         """Return the rows that it has read."""
         return self.claim.order[self._read]
 
+    def widest_sample(self, highest: int | None = None) -> tuple[int, np.ndarray]:
+        """Return the largest tier, up to the `highest`, that it has read a fair part of, and the rows read."""
+        tiers = range(min(self._passed, len(self._sizes) - 1) + 1 if highest is None else highest + 1)
+        prefixes = list(map(self._prefix, tiers))
+        tier = max(tier for tier in tiers if 2 * len(prefixes[tier]) >= max(map(len, prefixes)))
+        return tier, self.claim.order[prefixes[tier]]
+
+    def failure(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the rows read and whether each was an error, if it has stopped without passing any tier."""
+        prefix = self._prefix(0)
+        return (
+            None if self._passed or self.running or not len(prefix) else (self.claim.order[prefix], self._erred[prefix])
+        )
+
+    @property
+    def n_passed(self) -> int:
+        """The number of tiers passed."""
+        return self._passed
+
+    def likely_reads(self) -> int:
+        """Return a low forecast of its reads in all."""
+        reads = int(self._read.sum())
+        return reads if self.claim.event == "missed" else (self.claim.length + reads) // 2
+
     def unread_rows(self) -> np.ndarray:
         """Return the rows that it may yet ask about."""
         places = np.unique(np.concatenate([np.empty(0, np.int64), *self._places[self._passed :]]))
         return self.claim.order[places[~self._read[places]]]
 
     def verdict(self, withheld: np.ndarray | None = None) -> Verdict | None:
-        """Return the largest passed tier with B − confirmed errors ≤ e · (rows still in it), less any `withheld`."""
+        """Return the largest passed tier, less any rows `withheld`.
+
+        Where the bound is a share e of the tier's own rows, it also needs B − confirmed errors ≤ e · (rows left in it).
+        """
         if not self._passed:
             return None
         gone = dict.fromkeys([] if withheld is None else filter(self.holds, withheld.tolist()), False) | self._left
@@ -100,14 +129,23 @@ class Audit:
         confirmed = np.fromiter(gone.values(), bool, len(gone))
         left = np.bincount(tiers, minlength=len(self._sizes)).cumsum()
         found = np.bincount(tiers[confirmed], minlength=len(self._sizes)).cumsum()
-        bounded = self.claim.allowed - found <= allowed_errors(self._sizes, self.claim.max_error, left)
-        # More confirmed errors than the bound allows prove the bound false.
-        tiers = np.flatnonzero((bounded & (found <= self.claim.allowed) & (left < self._sizes))[: self._passed])
-        if not len(tiers):
+        allowed = self._shown_bounds()
+        holds = found <= allowed  # More confirmed errors than the bound allows prove the bound false.
+        if self.claim.goal in ("most", "each"):
+            holds &= (allowed - found <= allowed_errors(self._sizes, self.claim.max_error, left)) & (left < self._sizes)
+        if not len(tiers := np.flatnonzero(holds[: self._passed])):
             return None
         tier = int(tiers[-1])
-        prefix = self._prefix(tier)
-        return Verdict(tier, int(self._sizes[tier] - left[tier]), self.claim.order[prefix], self._erred[prefix])
+        prefix, n_rows = self._prefix(tier), int(self._sizes[tier] - left[tier])
+        most_errors = min(int(allowed[tier] - found[tier]), n_rows)
+        return Verdict(tier, n_rows, self.claim.order[prefix], self._erred[prefix], most_errors)
+
+    def _shown_bounds(self) -> np.ndarray:
+        """Return the errors that each passed tier is shown to hold at most."""
+        if self.claim.allowed_by_count is None:
+            return self.claim.allowed
+        prefix = self._prefix(0)
+        return self.claim.allowed_by_count[[self._erred[prefix][: np.argmax(self._passes(0, prefix)) + 1].sum()]]
 
     @property
     def running(self) -> bool:
@@ -127,12 +165,13 @@ class Audit:
         return max(1, int(np.sum(~self._read[self._places[self._passed][:needed]])))
 
     def questions(self, count: int) -> np.ndarray:
-        """Return the next rows of a running audit: those that it would ask one at a time if all answers agreed."""
-        read = self._read.copy()
+        """Return the next rows of a running audit: those that it would ask one at a time if errors came as so far."""
+        read, rate = self._read.copy(), self._erred.sum() / (self._read.sum() + _IMAGINED_AGREEING)
         asked: list[int] = []
         for tier in range(self._passed, len(self._sizes)):
             places = self._places[tier]
-            passes = self._passes(tier, places)
+            errors = np.floor(np.where(self._read[places], self._erred[places], rate).cumsum())
+            passes = errors <= self.claim.boundaries[tier, 1 : len(places) + 1]
             needed = places[: np.argmax(passes) + 1] if passes.any() else places
             asked += needed[~read[needed]].tolist()
             read[needed] = True

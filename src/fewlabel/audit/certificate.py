@@ -1,40 +1,73 @@
-"""The claim that an audit supports."""
+"""The sentence that an audit supports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+_NAMED = 10  # The most classes that a sentence lists.
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """A bound on the wrong labels among the certified rows.
-
-    It covers these rows as a whole: not each class, and not rows that come later.
+    """A bound on the machine's mistakes. It does not cover rows that come later.
 
     Attributes
     ----------
     n_rows : int
-        The rows certified.
-    max_error : float
-        The largest share of them that can be wrong.
+        The rows certified: those that the machine labeled, and that the bound is about.
+    max_error : float or None
+        The largest share of wrong labels: among those rows as a whole for the goal "most", within each of `classes`
+        for "each", and among all `n_labels` for "all". None for "find".
     confidence_level : float
         The chance, over the whole job, that no certificate is ever false.
     n_audited : int
         The random rows that the claim rests on.
     n_errors : int
         How many of those were wrong or skipped.
+    goal : {"most", "all", "each", "find"}
+    n_labels : int or None
+        For "all", the labels of the whole file, people's included.
+    classes : dict or None
+        For "each", the certified rows of each class that has any.
+    find, min_recall, max_missed
+        For "find": the class, the share of it that has its label, and the most rows of it that have another.
     """
 
     n_rows: int
-    max_error: float
+    max_error: float | None
     confidence_level: float
     n_audited: int
     n_errors: int
+    goal: str = "most"
+    n_labels: int | None = None
+    classes: dict[Any, int] | None = field(default=None, hash=False)
+    find: Any = None
+    min_recall: float | None = None
+    max_missed: int | None = None
 
     def __str__(self) -> str:
         rows = "1 row was" if self.n_rows == 1 else f"{self.n_rows:,} rows were"
-        return (
-            f"{rows} labeled by machine. With {percent(self.confidence_level)} confidence, "
-            f"at most {percent(self.max_error)} of them are wrong."
-        )
+        return f"{rows} labeled by machine. With {percent(self.confidence_level)} confidence, {self._claim()}."
+
+    def summary(self) -> dict[str, Any]:
+        """Return the fields that its goal has, as JSON values."""
+        fields = {name: value for name, value in vars(self).items() if value is not None or name == "max_error"}
+        if self.goal == "most":
+            del fields["goal"]
+        return fields
+
+    def _claim(self) -> str:
+        if self.max_error is None:
+            missed = "1 row is" if self.max_missed == 1 else f"{self.max_missed:,} rows are"
+            share = percent(self.min_recall or 0)
+            return f"at least {share} of all “{self.find}” is labeled “{self.find}”: at most {missed} missed"
+        bound = f"at most {percent(self.max_error)}"
+        if self.n_labels is not None:
+            return f"{bound} of all {self.n_labels:,} labels are wrong"
+        if self.classes is None:
+            return f"{bound} of them are wrong"
+        names = ", ".join(map(str, list(self.classes)[:_NAMED]))
+        more = f" and {len(self.classes) - _NAMED:,} more" if len(self.classes) > _NAMED else ""
+        return f"{bound} of them are wrong in each of these classes: {names}{more}"
 
 
 def percent(share: float) -> str:

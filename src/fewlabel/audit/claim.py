@@ -2,61 +2,79 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewlabel.audit.boundary import allowed_errors, boundaries, reserve
+from fewlabel.audit.recall import reads_to_pass
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
     """That each of some nested sets of frozen rows, the tiers, holds at most so many errors; and how to test it.
 
-    The test is the same whatever counts as an error. Changing any field would be a new audit.
+    Changing any field would be a new audit.
     """
 
-    event: str  #: What counts as an error: "wrong" is a frozen label that the person does not give.
-    max_error: float  #: The share of a tier's rows that the certificate allows to be errors.
+    #: What counts as an error. "wrong" is a frozen label that the person does not give; "missed" is a row that they
+    #: give the class `subject`.
+    event: str
+    #: The share of errors that the certificate allows; for the goal "find", about that of the rows in the tier.
+    max_error: float
     alpha: float  #: The largest chance of passing if the claim is false: its part of 1 − confidence_level.
     length: int  #: The most rows that a tier reads.
     tiers: np.ndarray  #: (rows,) The lowest tier that holds each row; the number of tiers for a row in none.
     allowed: np.ndarray  #: (tiers,) The errors that each tier may hold.
     boundaries: np.ndarray  #: (tiers, length + 1) The most errors with which a tier passes after each read, or -1.
     order: np.ndarray  #: The rows in random order, less those that no tier can reach.
+    goal: str = "most"
+    subject: int | None = None  #: The code of the class that it is about, if it is about one.
+    #: For "missed": what a pass shows in place of `allowed`, by the errors that it was made with.
+    allowed_by_count: np.ndarray | None = None
 
 
-def claim_few_wrong(
-    codes: np.ndarray,
-    ranked: np.ndarray,
-    sizes: np.ndarray,
-    *,
-    max_error: float,
-    alpha: float,
-    length: int,
-    seed: Sequence[int],
-) -> Claim:
-    """Return the claim that at most `max_error` of the safest labels are wrong.
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A claim as a planner wants it, before its rows are final and its order is drawn. See `Claim` for the fields."""
 
-    Parameters
-    ----------
-    codes : ndarray of shape (rows,)
-        The frozen labels.
-    ranked : ndarray
-        The rows that may be certified, safest first.
-    sizes : ndarray of shape (tiers,)
-        How many of them each tier holds, rising.
-    max_error, alpha, length
-        See `Claim`.
-    seed : sequence of int
-        It must differ for each audit of a job.
-    """
-    tiers = np.full(len(codes), len(sizes), dtype=np.uint8)
-    tiers[ranked[: sizes[-1]]] = np.repeat(np.arange(len(sizes), dtype=np.uint8), np.diff(sizes, prepend=0))
-    order = _random_order(np.flatnonzero(tiers < len(sizes)), codes, tiers, seed)
-    allowed = allowed_errors(sizes, max_error, reserve(length, max_error, alpha))
-    test = boundaries(sizes, allowed, alpha, length)
-    return Claim("wrong", max_error, alpha, length, tiers, allowed, test, _within_reach(order, tiers, sizes, length))
+    goal: str
+    ranked: np.ndarray  #: The rows that it may hold, safest first.
+    sizes: np.ndarray  #: How many of them each tier holds, rising.
+    max_error: float
+    alpha: float
+    length: int
+    subject: int | None = None
+    allowed: int | None = None  #: The errors that any tier may hold. By default, `max_error` of its own rows.
+    #: For a claim that few rows of the `subject` are missed: K_f and α_f of `fewlabel.audit.recall`.
+    too_many: np.ndarray | None = None
+    alphas: np.ndarray | None = None
+
+    def without(self, rows: np.ndarray) -> "Proposal":
+        """Return the proposal with some rows taken out of its tiers."""
+        kept = ~np.isin(self.ranked, rows)
+        sizes = np.unique(kept.cumsum()[self.sizes - 1])
+        return replace(self, ranked=self.ranked[kept], sizes=sizes[sizes > 0])
+
+    def freeze(self, codes: np.ndarray, seed: Sequence[int]) -> Claim:
+        """Return the claim about the labels `codes`. The `seed` must differ for each claim of a job."""
+        sizes, length, by_count = self.sizes, self.length, None
+        tiers = np.full(len(codes), len(sizes), dtype=np.uint8)
+        tiers[self.ranked[: sizes[-1]]] = np.repeat(np.arange(len(sizes), dtype=np.uint8), np.diff(sizes, prepend=0))
+        if self.too_many is not None and self.alphas is not None:
+            reads = reads_to_pass(int(sizes[0]), self.too_many, np.minimum(self.alphas, self.alpha))
+            length, by_count, allowed = int(reads[-1]), self.too_many - 1, self.too_many[-1:] - 1
+            test = (np.searchsorted(reads, np.arange(length + 1), side="right") - 1).astype(np.int16)[None]
+        else:
+            allowed = allowed_errors(sizes, self.max_error, reserve(length, self.max_error, self.alpha))
+            allowed = allowed if self.allowed is None else np.full(len(sizes), self.allowed)
+            test = boundaries(sizes, allowed, self.alpha, length)
+        order = _within_reach(
+            _random_order(np.flatnonzero(tiers < len(sizes)), codes, tiers, seed), tiers, sizes, length
+        )
+        event = "wrong" if by_count is None else "missed"
+        details = self.goal, self.subject, by_count
+        return Claim(event, self.max_error, self.alpha, length, tiers, allowed, test, order, *details)
 
 
 def _random_order(rows: np.ndarray, codes: np.ndarray, tiers: np.ndarray, seed: Sequence[int]) -> np.ndarray:

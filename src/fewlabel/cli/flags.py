@@ -24,6 +24,7 @@ no_browser_option = click.option("--no-browser", is_flag=True, help="Print the p
 
 _YES = "fewlabel.yes"
 _KINDS = ("number", "category", "date", "text", "image", "ignore")
+_GOALS = ("most", "all", "each", "measure")
 _METHODS = ("graph", "tcm", "bands")
 
 
@@ -65,10 +66,13 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _method(text: str) -> str:
-    if text not in _METHODS:
-        raise ValueError(f"{text!r} is not one of {', '.join(_METHODS)}")
-    return text
+def _one_of(choices: tuple[str, ...]) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"{text!r} is not one of {', '.join(choices)}")
+        return text
+
+    return parse
 
 
 def _column(text: str) -> str:
@@ -88,7 +92,10 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--describe": ("descriptions", "CLASS=TEXT", _descriptions, "A class in words, as a start for text. Repeatable."),
     "--unlabeled": ("unlabeled", "MARK", str, "What stands for no answer in the label column, such as NA."),
     "--prior-column": ("prior_column", "COLUMN", _column, "Another model's guesses, as a start. Never shown."),
-    "--method": ("method", "NAME", _method, "graph, tcm or bands. [default: graph]"),
+    "--method": ("method", "NAME", _one_of(_METHODS), "graph, tcm or bands. [default: graph]"),
+    "--goal": ("goal", "GOAL", _one_of(_GOALS), "most, all (the whole file), each (class) or measure. [default: most]"),
+    "--find": ("find", "CLASS", str.strip, "Find nearly all rows of this class, in place of a --goal."),
+    "--min-recall": ("min_recall", "SHARE", _share, "How much of that class to find. [default: 0.95]"),
     "--max-error": ("max_error", "SHARE", _or_none(_share), "The error to certify, or none. [default: 0.05]"),
     "--confidence-level": ("confidence_level", "SHARE", _share, "How sure the certificate is. [default: 0.95]"),
     "--budget": ("budget", "N", _or_none(_count), "The most rows to ask about. [default: none]"),
@@ -117,7 +124,7 @@ MODEL_FLAGS = (
     "--embeddings",
     "--scheduler",
 )
-AUDIT_FLAGS = ("--max-error", "--confidence-level", "--budget")
+AUDIT_FLAGS = ("--goal", "--find", "--min-recall", "--max-error", "--confidence-level", "--budget")
 
 
 def output_option(text: str, default: str | None = None) -> Callable[[Command], Command]:

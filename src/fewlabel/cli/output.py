@@ -129,3 +129,5 @@ def _say_written(result: "Result", output: Path) -> None:
     parts = ", ".join(f"{counts[source]:,} {words}" for source, words in _SOURCES.items() if counts[source])
     say(f"Wrote {counted(len(result.source), 'row')} to {output}: {parts}.")
     say(str(result.certificate or "No label is certified."))
+    if result.estimates:
+        say(str(result.estimates))

@@ -77,3 +77,7 @@ def _say_outcome(outcome: "Simulation") -> None:
     say_status(outcome.job.labeler.status())
     certified = "" if outcome.certified_error is None else f", and {outcome.certified_error:.1%} of the certified wrong"
     say(f"Checked against the known labels: {outcome.accuracy:.1%} of all rows are right{certified}.")
+    worst_first = sorted(outcome.recall.items(), key=lambda pair: pair[1])
+    say(f"Recall by class, lowest first: {', '.join(f'{name} {share:.1%}' for name, share in worst_first)}.")
+    for step in outcome.job.labeler.status().next_steps:
+        say(f"A real job could go on. {step}")

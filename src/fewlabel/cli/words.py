@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fewlabel.audit.estimates import Estimates
     from fewlabel.job.intake import Intake
     from fewlabel.job.job import Job
     from fewlabel.loop.status import Status
@@ -103,6 +104,8 @@ def say_status(status: "Status") -> None:
         say("Settle these in the page's Review, or with `fewlabel answer --replace` and a file of rows and labels.")
     if status.certificate:
         say(str(status.certificate))
+    if status.estimates:
+        say_estimates(status.estimates)
 
 
 def say_next(status: "Status", data: Path, folder: Path | None) -> None:
@@ -113,10 +116,26 @@ def say_next(status: "Status", data: Path, folder: Path | None) -> None:
         say(f"  or: {command('ask', data, folder, '-o', 'todo.csv')}")
         return
     say(f"Next: {command('export', data, folder, '-o', 'labeled.csv')}")
-    if status.reachable_error:
-        say(f"  or: {command('ask', data, folder, '--max-error', f'{status.reachable_error:g}')}")
-    elif status.budget is not None and status.guesses:
-        say(f"  or: {command('ask', data, folder, '--budget', max(2 * status.budget, 100))}")
+    for step in status.next_steps:
+        changes = (
+            ("--" + name.replace("_", "-"), "none" if value is None else value) for name, value in step.changes.items()
+        )
+        say(f"  or: {command('label', data, folder, *(part for change in changes for part in change))}")
+        say(f"      {step}")
+
+
+def say_estimates(estimates: "Estimates") -> None:
+    """Tell what the random rows show: the accuracy, and a line for each of the largest classes."""
+    say(str(estimates))
+    names = sorted(estimates.shares, key=lambda name: -estimates.shares[name].value)
+    lines = [["Class", "Share of all rows", "Precision", "Recall"]]
+    parts = estimates.shares, estimates.precision, estimates.recall
+    lines += [[str(name), *(str(part[name]) for part in parts)] for name in names[:_MOST_LISTED]]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(lines[0]))]
+    for line in lines:
+        say("  " + "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    if len(names) > _MOST_LISTED:
+        say(f"  The report and --json have the other {len(names) - _MOST_LISTED:,} classes.")
 
 
 def _harmless(text: str) -> str:

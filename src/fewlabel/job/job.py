@@ -17,10 +17,11 @@ from fewlabel.job.data import Data, read_data
 from fewlabel.job.folders import check_writable, holds_only_a_job, job_folder
 from fewlabel.job.intake import AnswerFile, Intake, classes_meant, column_answers, file_answers
 from fewlabel.job.model_inputs import ModelInputs
-from fewlabel.job.options import LIMITS, repeated_limits, resolve_options
+from fewlabel.job.options import repeated_limits, resolve_options
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
+from fewlabel.loop.checks import LIMITS, changed_limits
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.events import Configured
 from fewlabel.loop.journal import IfCostly
@@ -124,14 +125,15 @@ class Job:
         # New rows join only once the model has accepted them.
         brought = labeler.model.prepare()[1] if len(self.table) > known_rows else []
         schema = self._inputs.schema_to_store()
+        sought = self._class_to_find([*meant.values(), *brought])
 
         with nullcontext() if len(self.table) > known_rows else suppress(FewlabelError):  # A copy may be read-only.
             store.set("rows", data.rows_fact)  # It binds only the rows that the log then takes in.
         labels = {row: meant[cell] for row, cell in changed.items()}
         with labeler.writing() if labels or self.is_new else nullcontext(), labeler.looking() as state:
-            limits = state.limits if state.seen else Configured(0, options.max_error, options.budget)
+            limits = state.limits if state.seen else Configured(0, options.max_error, None)
             given = {name: self._given[name] for name in LIMITS if name in self._given}
-            limits = replace(limits, n_rows=len(self.table), **given)
+            limits = changed_limits(replace(limits, n_rows=len(self.table)), given | sought)
             labeler.begin(limits, options.confidence_level, options.seed, [*options.declared, *brought])
             answers = column_answers(labels, changed.keys() & data.former_cells.keys(), data.seen, self.path.name)
             self.intake = Intake.of(labeler.submit(answers, if_costly), meant, classes or options.declared)
@@ -145,6 +147,18 @@ class Job:
         with suppress(FewlabelError):  # These only save time, and a copy of a job may be read-only.
             store.set("schema", schema)
             store.set("stamp", {"stamp": data.stamp})
+
+    def _class_to_find(self, joining: list[Any]) -> dict[str, Any]:
+        """Return the option `find`, if it was given, spelled as one of the job's classes or of those `joining` it."""
+        if (typed := self._given.get("find")) is None:
+            return {}
+        with self.labeler.reading() as state:
+            classes = state.classes.copy()
+        for name in filter(None, [*self.options.declared, *joining]):
+            classes.number(name)
+        # Labels made elsewhere have all their classes from the start.
+        closed = self.options.declared or (list(map(as_text, classes.names)) if self.options.predictions else [])
+        return {"find": classes_meant([as_text(typed)], classes, closed, "--find")[as_text(typed)]}
 
     def keep(self) -> None:
         """Put a new job on disk, and keep any job no more readable than its data."""

@@ -33,7 +33,9 @@ def _event_fields(kind: str, fields: dict[str, Any], files: set[str]) -> dict[st
     if kind == "AuditStarted":
         labels = {name: fields.pop(name) for name in ("classes", "codes")}
         claim = fields | {"event": "wrong", "alpha": fields["share"]}
-        return labels | {f"claim.{name}": value for name, value in claim.items() if name != "share"}
+        return labels | {f"claim.0.{name}": value for name, value in claim.items() if name != "share"}
+    if kind == "Planned":
+        del fields["reachable_error"]
     if kind in ("Answered", "Retracted"):
         by = str(fields["by"])
         if fields.get("given"):

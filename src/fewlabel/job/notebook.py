@@ -15,7 +15,9 @@ from fewlabel.job.options import Options, stored_options
 from fewlabel.job.spelling import settle_guesses
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.labeler import Labeler
+from fewlabel.loop.checks import LIMITS, changed_limits
 from fewlabel.loop.classes import as_labels, as_text
+from fewlabel.loop.events import Configured
 from fewlabel.loop.state import State
 
 _UNSTORABLE = ("method", "prior", "encoder")
@@ -34,8 +36,8 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     y : sequence, optional
         Answers known already. They count for the rows that the job has no record of.
     **options
-        Those of `Labeler`. Left out, `max_error`, `confidence_level`, `budget`, `random_state` and a named `method`
-        stay as they were. A classifier, a prior or an encoder cannot be stored, and must be passed each time.
+        Those of `Labeler`. Left out, the goal, `max_error`, `confidence_level`, `budget`, `random_state` and a named
+        `method` stay as they were. A classifier, a prior or an encoder cannot be stored, and must be passed each time.
         To audit labels made elsewhere, give ``predictions=`` and perhaps ``score=`` in place of `X`.
 
     Returns
@@ -56,14 +58,18 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
             f"The job in {folder} was last opened with a {missing[0]} of yours, which it cannot store. Pass it "
             f"again, or go on without it: {missing[0]}={'graph' if missing[0] == 'method' else None!r}."
         )
-    limits = {"max_error": stored.max_error, "confidence_level": stored.confidence_level, "budget": stored.budget}
-    settings: dict[str, Any] = limits | {"random_state": stored.seed} | options
+    limits = changed_limits(
+        Configured(0, *(getattr(stored, name) for name in LIMITS)),
+        {name: options[name] for name in LIMITS if name in options},
+    )
+    settings: dict[str, Any] = {"confidence_level": stored.confidence_level, "random_state": stored.seed} | options
+    settings |= {name: getattr(limits, name) for name in LIMITS}
     if X is not None:
         settings = {"method": stored.method, "cache_dir": folder / "cache"} | settings
         if from_file:
             settings = _model_of_file_job(stored, known, X, settings["cache_dir"], state) | settings
     if from_file:
-        y = _spelled(y, state)
+        y, [settings["find"]] = _spelled(y, state), _spelled([limits.find], state)
         settings |= {name: _spelled(settings[name], state) for name in ("classes", "predictions") if name in settings}
 
     store.set("rows", rows)  # It binds only the rows that the log then takes in.

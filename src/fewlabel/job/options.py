@@ -10,11 +10,11 @@ from typing import Any, get_origin, get_type_hints
 from fewlabel.errors import FewlabelError
 from fewlabel.files.options import ReadOptions
 from fewlabel.job.store import Store
+from fewlabel.loop.checks import LIMITS
 from fewlabel.loop.state import State
 
 # The rows' hashes show whether a file was read as before, so a file saved another way may be read another way.
 _READING = [option.name for option in fields(ReadOptions)]
-LIMITS = ("max_error", "budget")  #: The options that the log keeps, and that any interface may change.
 _FREE = {*_READING, *LIMITS}
 _FLAGS = {"kinds": "--kind", "descriptions": "--describe"}
 
@@ -31,6 +31,9 @@ class Options:
     predictions: str | None = None
     score: str | None = None
     method: str = "graph"
+    goal: str = "most"
+    find: Any = None
+    min_recall: float | None = None
     max_error: float | None = 0.05
     confidence_level: float = 0.95
     budget: int | None = None
@@ -56,7 +59,7 @@ class Options:
         """Return stored options, or raise a TypeError for one of another type than its field's."""
         for name, hint in get_type_hints(cls).items():
             kind = hint if isinstance(hint, UnionType) else get_origin(hint) or hint
-            if name in stored and not isinstance(stored[name], kind):
+            if name in stored and kind is not Any and not isinstance(stored[name], kind):
                 raise TypeError(f"{name} is {stored[name]!r}")
         return cls(**stored)
 
@@ -105,13 +108,8 @@ def stored_options(store: Store, state: State) -> Options | None:
         return None
     with store.decoding("its entry 'options'"):
         options = Options.from_json(store.get("options", "label_column"))
-    return replace(
-        options,
-        max_error=state.max_error,
-        budget=state.budget,
-        seed=state.seed,
-        confidence_level=state.confidence_level,
-    )
+    limits = {name: getattr(state.limits, name) for name in LIMITS}
+    return replace(options, **limits, seed=state.seed, confidence_level=state.confidence_level)
 
 
 def repeated_limits(given: Mapping[str, Any], store: Store) -> dict[str, Any]:

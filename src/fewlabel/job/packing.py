@@ -15,32 +15,35 @@ _CLAIM = "claim."
 
 
 def pack_event(event: Event) -> tuple[str, str, bytes | None]:
-    """Return an event's kind, its plain fields and its arrays. Those of a claim have ``claim.`` before their names."""
+    """Return an event's kind, its plain fields and its arrays. A claim's have names such as ``claim.0.alpha``."""
     fields = dict(vars(event))
-    if claim := fields.pop("claim", None):
-        fields |= {_CLAIM + name: value for name, value in vars(claim).items()}
+    for number, claim in enumerate(fields.pop("claims", ())):
+        fields |= {f"{_CLAIM}{number}.{name}": value for name, value in vars(claim).items()}
     for value in fields.values():
         if isinstance(value, tuple):  # JSON would hand it back as a list.
             _plain(value)
-    return type(event).__name__, *pack(fields)
+    return type(event).__name__, *pack(fields, compressed=True)
 
 
 def unpack_event(kind: str, text: str, blob: bytes | None) -> Event:
     """Undo `pack_event`."""
-    fields = unpack(text, blob)
-    if claim := {name.removeprefix(_CLAIM): fields.pop(name) for name in list(fields) if name.startswith(_CLAIM)}:
-        fields["claim"] = Claim(**claim)
+    fields, claims = unpack(text, blob), dict[int, dict[str, Any]]()
+    for key in [key for key in fields if key.startswith(_CLAIM)]:
+        _, number, name = key.split(".")
+        claims.setdefault(int(number), {})[name] = fields.pop(key)
+    if claims:
+        fields["claims"] = [Claim(**claims[number]) for number in sorted(claims)]
     return _KINDS[kind](**fields)
 
 
-def pack(fields: dict[str, Any]) -> tuple[str, bytes | None]:
+def pack(fields: dict[str, Any], *, compressed: bool = False) -> tuple[str, bytes | None]:
     """Return the plain fields as JSON, and the arrays as an ``.npz`` file or None."""
     arrays: dict[str, Any] = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     text = json.dumps({name: value for name, value in fields.items() if name not in arrays}, default=_plain)
     if not arrays:
         return text, None
     buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
+    (np.savez_compressed if compressed else np.savez)(buffer, **arrays)
     return text, buffer.getvalue()
 
 

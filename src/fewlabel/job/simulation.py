@@ -23,11 +23,12 @@ class Simulation:
     job: Job
     accuracy: float  #: Over all rows, answered ones included.
     certified_error: float | None  #: The share of wrong labels among the certified; None where there are none.
+    recall: dict[str, float]  #: The share of each class's rows that have its label, answered ones included.
     curves: dict[str, tuple[list[int], list[float]]]  #: Accuracy by answers.
 
     def summary(self) -> dict[str, Any]:
         """Return the main figures as JSON values."""
-        scores = {"accuracy": self.accuracy, "certified_error": self.certified_error}
+        scores = {"accuracy": self.accuracy, "certified_error": self.certified_error, "recall": self.recall}
         return self.job.labeler.status().summary() | scores
 
 
@@ -72,7 +73,10 @@ def simulate(
     result = job.labeler.result()
     certified = (result.source == "certified") & labels.astype(bool)
     error = float(np.mean(result.labels[certified] != labels[certified])) if certified.any() else None
-    return Simulation(job, _accuracy(job.labeler, labels), error, lines)
+    recall = {
+        str(name): float(np.mean(result.labels[labels == name] == name)) for name in dict.fromkeys(filter(None, labels))
+    }
+    return Simulation(job, _accuracy(job.labeler, labels), error, recall, lines)
 
 
 def _run(job: Job, labels: np.ndarray, batch_size: int, curve: bool) -> tuple[list[int], list[float]]:

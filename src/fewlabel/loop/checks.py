@@ -1,14 +1,20 @@
 """Checks on what a caller passes to the loop."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
-from fewlabel.loop.events import Configured
+from fewlabel.loop.classes import as_label
+from fewlabel.loop.events import GOALS, Configured
+
+#: What a job can change while it keeps its answers.
+LIMITS = ("max_error", "budget", "goal", "find", "min_recall")
+USUAL_RECALL = 0.95
 
 
 def check_share(value: Any, name: str, example: float) -> float:
@@ -26,10 +32,34 @@ def check_count(value: Any, name: str, least: int) -> int:
 
 
 def check_limits(limits: Configured) -> Configured:
-    """Return a job's limits as plain numbers."""
+    """Return a job's limits as plain values. Naming a class to find makes that the goal."""
     max_error = None if limits.max_error is None else check_share(limits.max_error, "max_error", 0.05)
     budget = None if limits.budget is None else check_count(limits.budget, "budget", 0)
-    return Configured(limits.n_rows, max_error, budget)
+    if (find := as_label(limits.find)) is not None:
+        if limits.goal not in ("most", "find"):
+            raise FewlabelError(
+                f"Finding a class is a goal of its own, so it does not go with the goal {limits.goal!r}."
+            )
+        min_recall = check_share(USUAL_RECALL if limits.min_recall is None else limits.min_recall, "min_recall", 0.95)
+        return Configured(limits.n_rows, max_error, budget, "find", find, min_recall)
+    if limits.goal not in GOALS:
+        raise FewlabelError(f"goal must be {', '.join(GOALS)}, not {limits.goal!r}. To find a class, name it in find.")
+    if limits.min_recall is not None:
+        raise FewlabelError("min_recall needs a class to find.")
+    if max_error is None and limits.goal in ("all", "each"):
+        raise FewlabelError(f"The goal {limits.goal!r} needs a max_error.")
+    return Configured(limits.n_rows, max_error, budget, limits.goal)
+
+
+def changed_limits(limits: Configured, changes: Mapping[str, Any]) -> Configured:
+    """Return the limits with some changed. A new goal takes the place of finding a class, and the other way round."""
+    if unknown := changes.keys() - set(LIMITS):
+        raise FewlabelError(f"Only {', '.join(LIMITS)} can change, not {', '.join(sorted(unknown))}.")
+    if changes.get("find") is not None:
+        limits = replace(limits, goal="most")
+    elif "find" in changes or changes.get("goal", "find") != "find":
+        limits = replace(limits, goal="most" if limits.goal == "find" else limits.goal, find=None, min_recall=None)
+    return check_limits(replace(limits, **changes))
 
 
 def check_seed(random_state: Any) -> int:

@@ -1,58 +1,49 @@
-"""Turn the model's belief into the next decision: a plan, and perhaps the start of an audit."""
+"""Turn the model's belief into the next decision: a plan, and perhaps the start of an audit or of the estimates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fewlabel.audit.claim import claim_few_wrong
 from fewlabel.errors import FewlabelError
 from fewlabel.loop.belief import Belief
 from fewlabel.loop.events import AuditStarted, Event, Planned
+from fewlabel.loop.measuring import sampled_so_far, start_survey
 from fewlabel.loop.state import State
 from fewlabel.loop.streams import AUDITS, TIES
-from fewlabel.planning import forecast
-from fewlabel.planning.most import Choice, Planner
+from fewlabel.planning import advice, each, find, forecast, measure, most, whole_file
+from fewlabel.planning.situation import Choice, Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
+#: That doubt for labels made elsewhere, before any random row. It shrinks as their errors are counted.
+_UNKNOWN_SPREAD = 1.0
+_IMAGINED_ERRORS = 0.125  # Picked rows are the hardest, so a faultless record on them says much about the rest.
+_LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
 @dataclass(frozen=True)
 class Decision:
     """A choice that is not in the log yet."""
 
-    planner: Planner
+    planned: Planned
     choice: Choice
-    error: float  #: The estimated share of wrong guesses among the `ranked` rows.
     classes: list[Any]  #: The names behind `codes`.
     codes: np.ndarray  #: (rows,) The labels that an audit would freeze.
-    ranked: np.ndarray  #: The rows that it could certify, safest first.
+    survey: Event | None = None
 
     def events(self, state: State, left_out: np.ndarray) -> list[Event]:
-        """Return the events that carry it out. An audit gets none of the rows `left_out`."""
-        choice, audit = self.choice, self.choice.audit
-        answers, known = audit.answers if audit else 0, self.planner.outlook.known
-        unlabeled = int(np.sum(state.untouched() & (self.codes < 0)))
-        planned = Planned(
-            known, self.error, choice.learn, answers, round(choice.certified), choice.reachable_error, unlabeled
-        )
-        if audit is None or choice.learn:
-            return [planned]
+        """Return the events that carry it out; none if it comes too late. An audit gets no row that is `left_out`."""
+        if self.survey:
+            return [self.planned, self.survey]
+        if not self.choice.audit or self.choice.learn:
+            return [self.planned]
         # Questions may have gone out while the model was being fitted.
-        kept = ~np.isin(self.ranked, left_out)
-        sizes = np.unique(kept.cumsum()[audit.sizes - 1])
-        if not sizes.any():
+        proposals = [proposal.without(left_out) for proposal in self.choice.audit]
+        if not all(len(proposal.sizes) for proposal in proposals):
             return []
-        claim = claim_few_wrong(
-            self.codes,
-            self.ranked[kept],
-            sizes[sizes > 0],
-            max_error=self.planner.max_error,
-            alpha=self.planner.alpha,
-            length=audit.length,
-            seed=[state.seed, AUDITS, len(state.alphas)],
-        )
-        return [planned, AuditStarted(self.classes, self.codes.astype(np.int16), claim)]
+        seeds = ([state.seed, AUDITS, len(state.alphas) + number] for number in range(len(proposals)))
+        claims = [proposal.freeze(self.codes, seed) for proposal, seed in zip(proposals, seeds, strict=True)]
+        return [self.planned, AuditStarted(self.classes, self.codes.astype(np.int16), claims, self.choice.keep)]
 
 
 def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = False) -> Decision:
@@ -68,48 +59,123 @@ def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = F
     audit_now : bool
         Whether to start an audit at once, however poor its outlook.
     """
-    if state.max_error is None:
+    if not state.limits.has_end:
         raise FewlabelError("This job only learns. Set max_error to certify its labels.")
-    certified, frozen = state.certified_labels()
-    codes, confidence = belief.labels(certified, frozen)
+    codes, confidence = belief.labels(*state.frozen_labels())
+    now, goal = _situation(state, belief, codes, confidence, out), state.limits.goal
+    choice = (
+        _choose(state, belief, now, audit_now) if now.left or audit_now else Choice(certified=now.outlook.certified)
+    )
+    planned = Planned(
+        known=now.outlook.known,
+        error=float(now.risk.mean()) if len(now.risk) else 1.0,
+        learn=choice.learn,
+        audit=choice.answers + (choice.keep[-1] if choice.keep else 0),
+        certified=round(choice.certified),
+        unlabeled=int(np.sum(state.untouched() & (codes < 0))),
+        finishing=choice.finishing,
+    )
+    if choice.learn or choice.audit:
+        return Decision(planned, choice, belief.names, codes)
+
+    room = measure.sample_size(now) if goal == "measure" else now.room
+    worthwhile = now.unanswered and belief.informed and (now.sampled[1] or room >= _LEAST_SURVEYED)
+    if worthwhile and (not state.is_surveyed or (goal == "measure" and room)):
+        survey = start_survey(state, belief.names, codes, 1 - confidence, room)
+        planned = replace(planned, audit=sum(not state.touched(row) for row in survey.order.tolist()))
+        return Decision(planned, choice, belief.names, codes, survey)
+    return Decision(replace(planned, steps=_steps(state, belief, now), final=True), choice, belief.names, codes)
+
+
+def _choose(state: State, belief: Belief, now: Situation, audit_now: bool) -> Choice:
+    goal = state.limits.goal
+    if goal == "measure":
+        return Choice() if audit_now else measure.choose(now)
+    if goal in ("all", "find") and state.certificate():
+        choice = None if audit_now else Choice(certified=now.outlook.certified)
+    elif goal == "find":
+        choice = (find.audit_now if audit_now else find.choose)(now, _search(state, belief))
+    else:
+        planner = {"most": most, "all": whole_file, "each": each}[goal]
+        choice = planner.audit_now(now) if audit_now else planner.choose(now)
+    if choice is None:
+        raise FewlabelError("No audit can certify more: too few answers, uncertified rows or budget for one.")
+    return choice
+
+
+def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.ndarray, out: np.ndarray) -> Situation:
+    limits, frozen = state.limits, np.zeros(state.n_rows, dtype=bool)
+    frozen[state.frozen_labels()[0]] = True
     free = state.untouched()
-    unanswered = int(free.sum())
     free[out] = free[list(state.hinted)] = False
     # Certified rows keep their labels and stay certified. Ties fall at random, not in the file's order.
-    safety = confidence.copy()
-    safety[certified] += 1
-    rows = np.random.default_rng([state.seed, TIES]).permutation(np.flatnonzero(free & (codes >= 0)))
-    ranked = rows[np.argsort(-safety[rows], kind="stable")]
+    rows = np.flatnonzero(free & ((codes >= 0) | (limits.goal == "find")))
+    rows = np.random.default_rng([state.seed, TIES]).permutation(rows)
+    ranked = rows[np.argsort(-(confidence + frozen)[rows], kind="stable")]
+    risk = _at_most_as_picks_show(1 - confidence[ranked], belief)
 
-    risk = 1 - confidence[ranked] if len(ranked) else np.ones(1)
-    error, known = float(risk.mean()), len(state.answers)
-    history = np.array([(past.known, past.error) for past in state.plans] + [(known, error)])
+    known, binned = len(state.answers), forecast.binned(risk if len(risk) else np.ones(1))
+    history = np.array([(past.known, past.error) for past in state.plans] + [(known, binned.mean())])
+    unmeasured = 0 if belief.learns else _UNKNOWN_SPREAD / np.sqrt(1 + belief.evidence.random.sum() / 10)
     outlook = forecast.Outlook(
         n_rows=len(ranked),
-        risk=forecast.binned(risk),
-        spread=float(np.hypot(belief.calibration.spread, _LEAST_SPREAD)),
-        certified=len(certified),
+        risk=binned,
+        spread=float(np.linalg.norm([belief.calibration.spread, _LEAST_SPREAD, unmeasured])),
+        certified=int(frozen.sum()),
         known=known,
         pace=forecast.pace(*history.T),
         skipping=belief.skipping,
-        ranked=bool(np.ptp(risk) > 0),
+        ranked=bool(len(risk) and np.ptp(risk) > 0),
     )
-    planner = Planner(
+    _, strata, drawn = sampled_so_far(state, codes)
+    last, level = state.plan, (limits.goal, limits.max_error, limits.find, limits.min_recall)
+    return Situation(
         outlook,
-        state.max_error,
+        ranked,
+        risk,
+        codes[ranked],
+        frozen[ranked],
+        max_error=limits.max_error or 0.05,
         alpha_left=1 - state.confidence_level - sum(state.alphas),
-        earlier_audits=len(state.alphas),
+        earlier_audits=state.levels_audited.count(level),
         n_classes=len(state.classes),
-        unanswered=unanswered,
+        n_labels=state.n_rows - len(state.skipped),
+        unanswered=state.unanswered,
         left=state.left,
         out=len(out),
-        budgeted=state.budget is not None,
+        budget=state.budget,
         learns=belief.learns,
+        sampled=(float(np.sum((strata >= 0) & state.untouched())) / max(state.unanswered, 1), len(drawn)),
+        # Within a budget, the last batch has been cut short for the audit.
+        audit_is_due=state.budget is not None
+        and last is not None
+        and bool(last.learn and last.audit)
+        and not state.learning_left,
     )
-    # Within a budget, the last batch has been cut short for the audit.
-    last = state.plan
-    due = planner.budgeted and last is not None and bool(last.learn and last.audit) and not state.learning_left
-    choice = planner.audit_now() if audit_now else planner.choose(audit_is_due=due)
-    if choice is None:
-        raise FewlabelError("No audit can certify more: too few answers, uncertified rows or budget for one.")
-    return Decision(planner, choice, error, belief.names, codes, ranked)
+
+
+def _at_most_as_picks_show(risk: np.ndarray, belief: Belief) -> np.ndarray:
+    """Scale down the risks of a model that doubts itself although it gets even the hardest rows right."""
+    if not belief.learns or not len(risk) or len(np.unique(belief.evidence.codes)) < 2:
+        return risk
+    wrong = belief._held_out.argmax(axis=1) != belief.evidence.codes
+    return risk * min(1, (wrong.sum() + _IMAGINED_ERRORS) / (len(wrong) + 1) / max(risk.mean(), 1e-9))
+
+
+def _search(state: State, belief: Belief) -> find.Search:
+    code = belief.names.index(state.sought) if state.sought in belief.names else -1
+    is_sought = belief.evidence.codes == code
+    surprises = is_sought & (belief._held_out.argmax(axis=1) != code) if is_sought.any() else is_sought
+    return find.Search(code, state.limits.min_recall or 1, int(is_sought.sum()), surprises)
+
+
+def _steps(state: State, belief: Belief, now: Situation) -> list[advice.Step]:
+    """Return the next steps, each with all the changes that it takes."""
+    goal, steps = state.limits.goal, advice.next_steps(now, state.limits.goal)
+    if goal in ("all", "find", "each") and not state.left and now.unanswered and not state.certificate():
+        free = replace(now, budget=None, left=now.unanswered, out=0, audit_is_due=False)
+        if answers := (choice := _choose(state, belief, free, False)).learn + choice.answers:
+            steps.insert(0, {"answers": answers, "certified": round(choice.certified), "changes": {"budget": None}})
+    if goal == "measure" and now.unanswered:  # Four times the sample makes the intervals half as wide.
+        steps = [{"answers": min(3 * max(now.sampled[1], 50), now.unanswered), "certified": 0, "changes": {}}]
+    return [step | {"changes": {"budget": state.spent + step["answers"]} | step["changes"]} for step in steps]

@@ -1,7 +1,7 @@
 """The events that make up a job, and the log that keeps them.
 
 Stored jobs hold these classes' names and fields, so a change here is a change of the job format. Fields are JSON
-values, NumPy arrays or a `Claim`.
+values, NumPy arrays or a list of `Claim`.
 
 A *channel* is a place where questions go out and answers come in: one tab of the page, one file, one caller in
 Python, or Label Studio. Its name starts with its kind, as in ``page:1234``.
@@ -10,17 +10,19 @@ Python, or Label Studio. Its name starts with its kind, as in ``page:1234``.
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from fewlabel.audit.claim import Claim
 
-#: Why a row is asked about: the model picked it, it was drawn at random to calibrate, or an audit needs it.
-Reason = Literal["learning", "random", "audit"]
+#: Why a row is asked about: the model picked it, it was drawn at random to calibrate, an audit or the estimates
+#: need it, or it is among the rest that the goal leaves to a person.
+Reason = Literal["learning", "random", "audit", "rest"]
 #: The channel of answers that came with the data.
 DATA = "data:"
+GOALS = ("most", "all", "each", "measure")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Configured:
     n_rows: int
     max_error: float | None
     budget: int | None
+    goal: str = "most"  #: One of `GOALS`, or "find".
+    find: Any = None  #: For the goal "find", the class.
+    min_recall: float | None = None
+
+    @property
+    def has_end(self) -> bool:
+        """Whether the job works toward a result, as opposed to learning for as long as there are rows."""
+        return self.max_error is not None or self.goal in ("measure", "find")
 
 
 @dataclass(frozen=True)
@@ -138,17 +148,34 @@ class Planned:
     learn: int  #: Answers to learn from before the next audit.
     audit: int  #: Answers that this audit is likely to take; 0 where none is in sight.
     certified: int  #: Rows likely to be certified in the end.
-    reachable_error: float | None  #: An error level within reach, where the job's own leaves many rows uncertified.
     unlabeled: int = 0  #: The unanswered rows that have no guess.
+    finishing: bool = False  #: The rows to `learn` from are simply all that no passed tier holds.
+    final: bool = False  #: It ends the job.
+    #: What a job that has ended could do next: the `answers` that each step takes, the rows that it is likely to get
+    #: `certified`, and its `changes` to the limits.
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    reliance: dict[str, float] = field(default_factory=dict)  #: What the model's labels rest on, in shares.
 
 
 @dataclass(frozen=True, eq=False)
 class AuditStarted:
-    """The machine's labels, frozen, and a claim about them that random rows are to test."""
+    """The machine's labels, frozen, and the claims about them that random rows are to test. No two share a row."""
 
     classes: list[Any]  #: The names behind `codes`.
     codes: np.ndarray  #: (rows,)
-    claim: Claim
+    claims: list[Claim]
+    #: The answers that it leaves for the estimates, by the number of tiers that its first claim has passed.
+    keep: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyStarted:
+    """Every row's label, frozen, and the random rows that are to measure them."""
+
+    classes: list[Any]  #: The names behind `codes`.
+    codes: np.ndarray  #: (rows,) -1 for no label.
+    strata: np.ndarray  #: (rows,) -1 for a row that was answered before its stratum was sampled.
+    order: np.ndarray  #: The rows drawn. Those that an audit has read come first.
 
 
 @dataclass(frozen=True)
@@ -171,6 +198,7 @@ Event = (
     | Planned
     | AuditStarted
     | AuditClosed
+    | SurveyStarted
 )
 
 

@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import Any, Literal
+
+import numpy as np
 
 from fewlabel.errors import CertificateCostError, FewlabelError
 from fewlabel.loop import events as kinds
 from fewlabel.loop.answers import Action, Answer, Collision, Receipt, judge, open_collisions
-from fewlabel.loop.checks import check_limits, check_rows, check_seed, check_share
+from fewlabel.loop.checks import changed_limits, check_limits, check_rows, check_seed, check_share
 from fewlabel.loop.classes import MAX_CLASSES, as_label
 from fewlabel.loop.events import Asked, ClassAdded, ClassRenamed, Configured, Event, Log, RandomRowsDrawn, Released
 from fewlabel.loop.questions import Batch, next_batch, picks_from
@@ -219,11 +220,9 @@ class Journal:
             self._append([ClassRenamed(as_label(old), _named(new))])
 
     def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
-        """Change `budget` or `max_error`. Another `max_error` takes a new audit."""
-        if unknown := changes.keys() - {"budget", "max_error"}:
-            raise FewlabelError(f"Only budget and max_error can change, not {', '.join(sorted(unknown))}.")
+        """Change `budget`, `max_error`, `goal`, `find` or `min_recall`. All but the first take a new audit."""
         with self.writing() as state:
-            self._set_limits(replace(state.limits, **changes), if_costly)
+            self._set_limits(changed_limits(state.limits, changes), if_costly)
 
     def begin(self, limits: Configured, confidence_level: Any, random_state: Any, classes: list[Any]) -> None:
         """Start the job if the log is empty, and log the limits and the classes that are new to it."""
@@ -238,9 +237,9 @@ class Journal:
             if not state.seen:
                 self._append([kinds.Started(seed, level)])
             _check_resumes(state, limits.n_rows, level, random_state)
-            self._set_limits(limits, "warn")
             self.check_room(classes)
-            self._append(list(map(ClassAdded, _new_classes(state, classes))))
+            self._append(list(map(ClassAdded, _new_classes(state, [*classes, limits.find]))))
+            self._set_limits(limits, "warn")
 
     def status(self) -> Status:
         """Return the stage, the counts and the forecast as of the last decision."""
@@ -275,12 +274,12 @@ class Journal:
     def audit_counts(self) -> dict[Any, tuple[int, int]]:
         """Return the rows audited and the errors behind the certificate, by the machine's label."""
         with self.reading() as state:
-            if not (best := state.best()):
+            if not (parts := state.standing().parts) or not state.certificate():
                 return {}
-            audit, verdict = best
-            codes = state.frozen_codes(audit, verdict.evidence)
+            codes = np.concatenate([state.frozen_codes(audit, verdict.evidence) for audit, verdict in parts])
+            erred = np.concatenate([verdict.erred for _, verdict in parts])
             return {
-                name: (int(mask.sum()), int(verdict.erred[mask].sum()))
+                name: (int(mask.sum()), int(erred[mask].sum()))
                 for code, name in enumerate(state.classes.names)
                 if (mask := codes == code).any()
             }
@@ -317,7 +316,10 @@ class Journal:
 
     def _set_limits(self, limits: Configured, if_costly: IfCostly) -> None:
         if (limits := check_limits(limits)) != self._state.limits:
-            self._append_at_cost(limits, "Until a new audit passes, the stricter error level", if_costly)
+            what = "stricter level" if limits.goal == self._state.limits.goal else "new goal"
+            self._append_at_cost(limits, f"Until a new audit passes, the {what}", if_costly)
+            if limits.find is not None and limits.find not in self._state.classes:
+                self._append([ClassAdded(limits.find)])
 
     def check_room(self, labels: list[Any]) -> None:
         """Refuse labels that would make too many classes."""

@@ -42,15 +42,20 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     pick : Picker
     """
     # Without a budget, a plan is only a forecast and need not cut a batch short.
-    room = state.left if state.budget is None or state.running_audit else state.learning_left
+    audit = state.running_audit
+    room = audit.room if audit else state.left if state.budget is None else state.learning_left
     count = min(count, room - len(out))
     if state.done or count <= 0:
         return Batch()
-    if audit := state.running_audit:
+    if audit:
         rows = audit.questions(count + len(out))
         return Batch(dict.fromkeys(rows[~np.isin(rows, out)][:count].tolist(), "audit"))
-    if state.open_audit or (state.plan is None and state.max_error is not None):
+    if state.is_checking or (state.plan is None and state.limits.has_end):
         return Batch()  # Only a new plan can say whether to go on.
+    if state.plan and state.plan.finishing:
+        free = state.untouched()
+        free[out] = free[state.frozen_labels()[0]] = False
+        return Batch(dict.fromkeys(np.flatnonzero(free)[:count].tolist(), "rest"))
     return _learning_batch(state, count, out, now, pick)
 
 
@@ -69,7 +74,7 @@ def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick:
     free = state.untouched()
     free[out] = False
     # Answers to certified rows would wear the certificate down, and could not change their frozen labels.
-    certified = state.certified_labels()[0]
+    certified = state.frozen_labels()[0]
     if free.sum() > free[certified].sum():
         free[certified] = False
     count = min(count, int(free.sum()))
@@ -83,7 +88,8 @@ def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick:
     turn = state.spent + len(out)
     every = 2 if len(state.answers) >= _ALL_AGREE and len(set(state.answers.values())) == 1 else RANDOM_EVERY
     slots = np.flatnonzero((turn + np.arange(count)) % every == every - 1)
-    random, drawn = _draw(state, 0 if state.max_error is None or len(certified) else len(slots), free)
+    calibrates = state.max_error is not None and state.limits.goal not in ("measure", "find") and not len(certified)
+    random, drawn = _draw(state, len(slots) if calibrates else 0, free)
     free[random] = False
     picked = []
     if count > len(random):

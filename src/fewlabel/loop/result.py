@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewlabel.audit.certificate import Certificate
+from fewlabel.audit.estimates import Estimates
 from fewlabel.loop.belief import Belief
 from fewlabel.loop.classes import label_array
+from fewlabel.loop.measuring import estimates_of
 from fewlabel.loop.state import State
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 SOURCES = np.array(["person", "certified", "guess", "none"], dtype=object)
 PERSON, CERTIFIED, GUESS, NONE = range(4)
+_FREE = -2  # A label that is not frozen.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,8 @@ class Result:
     confidence : ndarray of shape (n_rows,)
         The estimated chance that the label is right; 1 for a person's answer.
     certificate : Certificate or None
+    estimates : Estimates or None
+        The labels' measured accuracy, and each class's share, precision and recall; None without a random sample.
     columns : dict of ndarray
         Further outputs of the method, such as the credibility and prediction set of "tcm".
     """
@@ -39,6 +44,7 @@ class Result:
     source: np.ndarray
     confidence: np.ndarray
     certificate: Certificate | None
+    estimates: Estimates | None = None
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     index: Any = None
 
@@ -54,7 +60,8 @@ class Result:
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count:,} {source}" for source, count in self._counts().items())
-        return f"<Result of {len(self.labels):,} rows: {counts}. {self.certificate or 'No certificate.'}>"
+        measured = f" {self.estimates}" if self.estimates else ""
+        return f"<Result of {len(self.labels):,} rows: {counts}. {self.certificate or 'No certificate.'}{measured}>"
 
     def _repr_html_(self) -> str:
         rows = "".join(
@@ -63,17 +70,23 @@ class Result:
         )
         claim = escape(str(self.certificate or "No label is certified."))
         head = "<tr><th>Source</th><th>Rows</th><th>Share</th></tr>"
-        return f"<p><strong>{claim}</strong></p><table><thead>{head}</thead><tbody>{rows}</tbody></table>"
+        measured = f"<p>{self.estimates}</p>" if self.estimates else ""
+        return f"<p><strong>{claim}</strong></p>{measured}<table><thead>{head}</thead><tbody>{rows}</tbody></table>"
 
 
 def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any) -> Result:
     """Lay the person's answers over the certified labels, and those over the guesses. Rows `withheld` get none."""
-    certified, frozen = state.certified_labels(withheld)
-    codes, confidence = belief.labels(certified, frozen)
+    certificate, (rows, frozen) = state.certificate(withheld), state.frozen_labels(withheld)
+    fixed = np.full(state.n_rows, _FREE)
+    surveyed, measured = state.surveyed_labels()
+    fixed[surveyed], fixed[rows] = measured, frozen
+    if state.limits.goal in ("all", "find") and certificate:  # See `fewlabel.loop.certifying`.
+        fixed[list(state.skipped)] = belief.names.index(state.sought) if state.limits.goal == "find" else -1
+    codes, confidence = belief.labels(np.flatnonzero(fixed != _FREE), fixed[fixed != _FREE])
     codes[withheld] = -1
     source = np.where(codes < 0, NONE, GUESS).astype(np.int8)
     confidence[codes < 0] = 0
-    source[certified] = CERTIFIED
+    source[rows if certificate else []] = CERTIFIED
     answered = belief.evidence.rows
     codes[answered], source[answered], confidence[answered] = belief.evidence.codes, PERSON, 1
 
@@ -81,4 +94,4 @@ def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any) -> 
     for values in columns.values():
         values[withheld] = None if values.dtype == object else np.nan if values.dtype.kind == "f" else ""
     labels = label_array(belief.names, codes)
-    return Result(labels, SOURCES[source], confidence, state.certificate(withheld), columns, index)
+    return Result(labels, SOURCES[source], confidence, certificate, estimates_of(state), columns, index)

@@ -1,22 +1,38 @@
 """A job's state, folded from its events."""
 
 import copy
+from collections import Counter
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from fewlabel.audit.audit import Audit, Verdict
+from fewlabel.audit.audit import Audit
 from fewlabel.audit.certificate import Certificate
 from fewlabel.loop import events as kinds
+from fewlabel.loop.certifying import Standing, standing
+from fewlabel.loop.checking import Checking
 from fewlabel.loop.classes import Classes
 from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted, SecondAnswer
 from fewlabel.loop.history import Entry, History
+from fewlabel.loop.streams import AUDITS
+from fewlabel.loop.survey import Survey
 
 REPLAN = 1.1  # A plan lasts until the answers have grown by this factor.
 _TEACHING = Answered | Retracted | Configured | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
 _DECIDING = Configured | Planned | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved | kinds.AuditClosed
+
+
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    """The labels that a round of audits froze."""
+
+    round: int
+    codes: np.ndarray
+    numbers: list[int]  #: The class number behind each code.
+    keep: list[int]  #: See `AuditStarted`.
 
 
 class State:
@@ -27,9 +43,7 @@ class State:
         self.evidence_version = 0  #: Changes with each event that a model would learn from.
         self.decisions = 0  #: Changes with each event that a plan made before it could not know of, but for answers.
         self.seed, self.confidence_level = 0, 0.0
-        self.n_rows = 0
-        self.max_error: float | None = None
-        self.budget: int | None = None
+        self.limits = Configured(0, None, None)  #: The pool's size, the goal and the limits.
         self.classes = Classes()
         self.answers: dict[int, int] = {}  #: Row to class number, in the order of first answers.
         self.skipped: set[int] = set()
@@ -39,10 +53,12 @@ class State:
         self.random_sample: list[int] = []  #: Rows drawn from the whole pool, in order.
         self.plans: list[Planned] = []
         self.plan: Planned | None = None  #: The plan in force.
-        self._spent_at_plan = 0
+        self._spent_at_plan = self._unanswered_at_plan = 0
         self.alphas: list[float] = []  #: What each audit so far took of 1 − confidence_level, void ones too.
-        #: The audits that still count, each with its frozen codes and the class number behind each code.
-        self.audits: dict[Audit, tuple[np.ndarray, list[int]]] = {}
+        self.levels_audited: list[tuple[Any, ...]] = []  #: The goal and its level, for each round of audits so far.
+        self.audits: dict[Audit, Frozen] = {}  #: Those that still count.
+        self.survey: Survey | None = None  #: The sample of the labels as they are, if there is one.
+        self._survey_is_open = False
         for event in events:
             self.apply(event)
 
@@ -70,16 +86,20 @@ class State:
             case kinds.Started():
                 self.seed, self.confidence_level = event.seed, event.confidence_level
             case Configured():
-                if event.max_error != self.max_error:
+                if replace(event, n_rows=self.n_rows, budget=self.budget) != self.limits:
                     self._close_audit()
-                self.n_rows, self.max_error, self.budget = event.n_rows, event.max_error, event.budget
-                self.plan = None
+                self.limits, self.plan = event, None
             case kinds.ClassAdded():
                 self.classes.add(event.name)
                 if event.split_from is not None:
-                    self.audits, self.plan = {}, None
+                    self.audits, self.plan, self.survey = {}, None, None
             case kinds.ClassRenamed():
+                merged = {self.classes.current(event.old), self.classes.current(event.new)}
+                about_them = [
+                    audit for audit in self.audits if audit.claim.goal == "find" and self.subject_of(audit) in merged
+                ]
                 if self.classes.rename(event.old, event.new):
+                    self.audits = {audit: frozen for audit, frozen in self.audits.items() if audit not in about_them}
                     # Going on would let the errors seen so far choose what counts as one.
                     self._close_audit()
                     self.plan = None
@@ -88,9 +108,14 @@ class State:
             case Planned():
                 self._close_audit()
                 self.plans.append(event)
-                self.plan, self._spent_at_plan = event, self.spent
+                self.plan, self._spent_at_plan, self._unanswered_at_plan = event, self.spent, self.unanswered
+                if event.learn and not event.finishing:
+                    self.survey = None
             case kinds.AuditStarted():
                 self._start_audit(event)
+            case kinds.SurveyStarted():
+                numbers = [self.classes.number(name) for name in event.classes]
+                self.survey, self._survey_is_open = Survey(event, numbers, len(self.answers)), True
             case kinds.AuditClosed():
                 self._close_audit()
 
@@ -107,6 +132,8 @@ class State:
         self.history.reply(event, self.seen)
         for audit in self.audits:
             self._tell_audit(audit, event.row)
+        if self.survey and self.survey.is_outdated_by(len(self.answers), self.answers.get(event.row), event.row):
+            self.survey = self.plan = None
 
     def _retract(self, event: Retracted) -> None:
         self.answers.pop(event.row, None)
@@ -117,34 +144,76 @@ class State:
             audit.forget(event.row)
 
     def _start_audit(self, event: kinds.AuditStarted) -> None:
-        self.alphas.append(event.claim.alpha)
-        audit = Audit(event.claim)
-        self.audits[audit] = event.codes, [self.classes.number(name) for name in event.classes]
-        for row in [*self.answers, *self.skipped]:  # Some may have come while the labels were being frozen.
-            self._tell_audit(audit, row)
+        limits, numbers = self.limits, [self.classes.number(name) for name in event.classes]
+        self.levels_audited.append((limits.goal, limits.max_error, limits.find, limits.min_recall))
+        self.survey, frozen = None, Frozen(len(self.levels_audited), event.codes, numbers, event.keep)
+        for claim in event.claims:
+            self.alphas.append(claim.alpha)
+            self.audits[audit := Audit(claim)] = frozen
+            for row in [*self.answers, *self.skipped]:  # Some may have come while the labels were being frozen.
+                self._tell_audit(audit, row)
 
     def _tell_audit(self, audit: Audit, row: int) -> None:
-        if audit.holds(row):
-            codes, numbers = self.audits[audit]
-            frozen = self.classes.name(numbers[codes[row]])
-            audit.record(row, self.label_of(row) == frozen if row in self.answers else None)
+        if not audit.holds(row):
+            return
+        frozen, answer = self.audits[audit], self.label_of(row)
+        if row not in self.answers:
+            audit.record(row, None)
+        elif audit.claim.event == "missed":
+            audit.record(row, answer != self.subject_of(audit))
+        else:
+            audit.record(row, answer == self.classes.name(frozen.numbers[frozen.codes[row]]))
 
     def _close_audit(self) -> None:
         for audit in self.audits:
             audit.open = False
+        self._survey_is_open = False
 
     def copy(self) -> "State":
         """Return a state that later events leave as it is."""
         twin = copy.copy(self)
-        for name in ("classes", "answers", "skipped", "given", "history", "hinted", "plans", "alphas"):
+        for name in (
+            "classes",
+            "answers",
+            "skipped",
+            "given",
+            "history",
+            "hinted",
+            "plans",
+            "alphas",
+            "levels_audited",
+        ):
             setattr(twin, name, getattr(self, name).copy())
         twin.audits = {audit.copy(): frozen for audit, frozen in self.audits.items()}
         return twin
 
     @property
-    def limits(self) -> Configured:
-        """The pool's size and the job's limits."""
-        return Configured(self.n_rows, self.max_error, self.budget)
+    def n_rows(self) -> int:
+        return self.limits.n_rows
+
+    @property
+    def max_error(self) -> float | None:
+        return self.limits.max_error
+
+    @property
+    def budget(self) -> int | None:
+        return self.limits.budget
+
+    @property
+    def sought(self) -> Any:
+        """The class of the goal "find", by its present name."""
+        return self.classes.current(self.limits.find)
+
+    @property
+    def unanswered(self) -> int:
+        """The number of rows neither answered nor skipped."""
+        return self.n_rows - len(self.answers) - len(self.skipped)
+
+    def count_of(self, name: Any) -> int:
+        """Return the number of answers of a class."""
+        return sum(
+            count for number, count in Counter(self.answers.values()).items() if self.classes.name(number) == name
+        )
 
     def touched(self, row: int) -> bool:
         """Say whether a row is answered or skipped."""
@@ -181,7 +250,10 @@ class State:
 
     def random_rows(self) -> np.ndarray:
         """Return the answered or skipped rows that were drawn at random: the uniform ones, and the audits' rows."""
-        return np.unique(np.concatenate([self.uniform_rows(), *(audit.random_rows() for audit in self.audits)]))
+        surveyed = self.survey.sampled_rows(self.touched) if self.survey else np.empty(0, dtype=np.int64)
+        return np.unique(
+            np.concatenate([self.uniform_rows(), surveyed, *(audit.random_rows() for audit in self.audits)])
+        )
 
     def untouched(self) -> np.ndarray:
         """Return a mask of the rows neither answered nor skipped."""
@@ -197,8 +269,7 @@ class State:
     @property
     def left(self) -> int:
         """How many more rows can be asked about."""
-        rows = self.n_rows - len(self.answers) - len(self.skipped)
-        return rows if self.budget is None else max(0, min(rows, self.budget - self.spent))
+        return self.unanswered if self.budget is None else max(0, min(self.unanswered, self.budget - self.spent))
 
     @property
     def since_plan(self) -> int:
@@ -211,73 +282,102 @@ class State:
         return self.left if self.plan is None else max(0, min(self.left, self.plan.learn - self.since_plan))
 
     @property
-    def open_audit(self) -> Audit | None:
-        """The audit that further answers would count for."""
-        return next((audit for audit in self.audits if audit.open), None)
+    def open_audits(self) -> list[Audit]:
+        """The audits that further answers would count for."""
+        return [audit for audit in self.audits if audit.open]
 
     @property
-    def running_audit(self) -> Audit | None:
-        """The open audit, if it has more to ask and the budget allows that."""
-        audit = self.open_audit
-        return audit if audit is not None and self.left and audit.running else None
+    def is_checking(self) -> bool:
+        """Whether an audit or a survey has started since the last plan, and has not been closed."""
+        return bool(self.open_audits or (self.survey and self._survey_is_open))
+
+    @property
+    def is_surveyed(self) -> bool:
+        """Whether there is a sample of every row's present label."""
+        return self.survey is not None and len(self.survey.frozen.strata) == self.n_rows
+
+    @property
+    def running_audit(self) -> Checking | None:
+        """The random rows that are being asked about, if there are more of them and the budget allows that."""
+        audits, rows, room = self.open_audits, np.empty(0, dtype=np.int64), self.left
+        if audits and (keep := self.audits[audits[0]].keep):
+            room -= keep[min(max(audits[0].n_passed - 1, 0), len(keep) - 1)]
+        if self.survey and self._survey_is_open:
+            rows = self.survey.unread_rows(self.touched)
+        audits = [audit for audit in audits if audit.running]
+        return (
+            Checking(audits, rows, room, [self.seed, AUDITS, self.spent])
+            if room > 0 and (audits or len(rows))
+            else None
+        )
 
     @property
     def needs_plan(self) -> bool:
         """Whether a decision is due, which takes a fit of the model."""
-        if self.max_error is None or not self.left or self.running_audit:
+        if not self.limits.has_end or self.running_audit:
             return False
         plan = self.plan
-        if plan is None or self.open_audit or len(self.answers) >= REPLAN * plan.known + 5:
+        if plan is None or self.is_checking:
+            return True
+        if not self.left:
+            return not plan.final
+        if len(self.answers) >= REPLAN * plan.known + 5:
             return True
         if plan.learn or plan.audit:
-            return not self.learning_left
-        return self.certified < plan.certified / REPLAN  # Later answers have worn the certificate down.
+            return not self.learning_left or (plan.finishing and self.certificate() is not None)
+        # Later answers may have worn the certificate down, and answers that were taken back leave gaps.
+        return self.standing().n_rows < plan.certified / REPLAN or self.unanswered > self._unanswered_at_plan
 
     @property
     def done(self) -> bool:
         """Whether nothing more is to be asked."""
         if not self.left:
             return True
-        return self.plan is not None and not self.needs_plan and not (self.plan.learn or self.plan.audit)
+        return self.plan is not None and not (
+            self.plan.learn or self.plan.audit or self.needs_plan or self.running_audit
+        )
 
-    def best(self, withheld: np.ndarray | None = None) -> tuple[Audit, Verdict] | None:
-        """Return the audit that certifies most rows within the job's `max_error`, and its verdict."""
-        verdicts = [
-            (audit, verdict)
-            for audit in self.audits
-            if audit.claim.max_error <= (self.max_error or 1) and (verdict := audit.verdict(withheld))
-        ]
-        return max(verdicts, key=lambda pair: pair[1].n_rows, default=None)
+    def standing(self, withheld: np.ndarray | None = None) -> Standing:
+        """Return what the audits have shown, for the rows that are not `withheld`."""
+        return standing(self, withheld)
+
+    def certificate(self, withheld: np.ndarray | None = None) -> Certificate | None:
+        """Return the certificate, for the rows that are not `withheld`."""
+        return self.standing(withheld).certificate
 
     @property
     def certified(self) -> int:
         """The number of certified rows."""
-        best = self.best()
-        return best[1].n_rows if best else 0
+        certificate = self.certificate()
+        return certificate.n_rows if certificate else 0
 
-    def certificate(self, withheld: np.ndarray | None = None) -> Certificate | None:
-        """Return the certificate, for the rows that are not `withheld`."""
-        if not (best := self.best(withheld)):
-            return None
-        audit, verdict = best
-        counts = len(verdict.evidence), int(verdict.erred.sum())
-        return Certificate(verdict.n_rows, audit.claim.max_error, self.confidence_level, *counts)
+    def frozen_labels(self, withheld: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the unanswered rows of the passed tiers, and their frozen labels as codes of today's classes."""
+        rows, codes = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)]
+        if parts := self.standing(withheld).parts:
+            free = self.untouched()
+            free[[] if withheld is None else withheld] = False
+        for audit, verdict in parts:
+            rows.append(np.flatnonzero((audit.claim.tiers <= verdict.tier) & free[: len(audit.claim.tiers)]))
+            codes.append(self.frozen_codes(audit, rows[-1]))
+        return np.concatenate(rows), np.concatenate(codes)
 
-    def certified_labels(self, withheld: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the certified rows and their frozen labels, as codes of today's classes."""
-        if not (best := self.best(withheld)):
+    def surveyed_labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows that the estimates are about, and their frozen labels as codes of today's classes."""
+        if self.survey is None:
             return np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
-        audit, verdict = best
-        free = self.untouched()
-        if withheld is not None:
-            free[withheld] = False
-        rows = np.flatnonzero((audit.claim.tiers <= verdict.tier) & free[: len(audit.claim.tiers)])
-        return rows, self.frozen_codes(audit, rows)
+        rows = np.flatnonzero(self.survey.frozen.strata >= 0)
+        return rows, np.append(self.classes.codes(self.survey.numbers), -1)[self.survey.frozen.codes[rows]]
 
     def frozen_codes(self, audit: Audit, rows: np.ndarray) -> np.ndarray:
-        """Return the labels that an audit froze for some rows, as codes of today's classes."""
-        codes, numbers = self.audits[audit]
-        return self.classes.codes(numbers)[codes[rows]]
+        """Return the labels that an audit froze for some rows, as codes of today's classes; -1 for none."""
+        frozen = self.audits[audit]
+        return np.append(self.classes.codes(frozen.numbers), -1)[frozen.codes[rows]]
+
+    def subject_of(self, audit: Audit) -> Any:
+        """Return the present name of the class that an audit's claim is about, or None."""
+        subject = audit.claim.subject
+        return None if subject is None else self.classes.name(self.audits[audit].numbers[subject])
 
     def is_frozen(self, name: Any) -> bool:
         """Say whether an audit has frozen this class as the label of any row that it holds."""

@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from fewlabel.audit.certificate import Certificate, percent
+from fewlabel.audit.certificate import Certificate
+from fewlabel.audit.estimates import Estimates
 from fewlabel.loop.answers import Collision, open_collisions
 from fewlabel.loop.events import Event
 from fewlabel.loop.history import kind_of
+from fewlabel.loop.measuring import estimates_of
 from fewlabel.loop.state import State
+from fewlabel.loop.wording import Step, ending, next_steps, under_way
 from fewlabel.planning.forecast import could_pass
-from fewlabel.planning.most import next_alpha
+from fewlabel.planning.situation import next_alpha
 
 _PLACES = {"page": "the page", "python": "Python", "label studio": "Label Studio"}
 
@@ -32,8 +35,14 @@ class Status:
         A forecast of the answers until the job is done; None where there is no basis for one.
     waiting_for : int or None
         The row that the audit needs next. Answers further along its order count once this one is in.
-    reachable_error : float or None
-        An error level at which most rows could be certified, where the job's own leaves many uncertified.
+    goal : {"most", "all", "each", "measure", "find"}
+    find, min_recall
+        For the goal "find", the class and the share of it to find.
+    estimates : Estimates or None
+    next_steps : list of Step
+        What a finished job could do next, each with its cost.
+    reliance : dict of str to float
+        The columns that the labels rest on, with their shares, as of the last decision.
     can_certify : bool
         Whether `certify_now` could start an audit.
     message : str
@@ -56,7 +65,12 @@ class Status:
     budget: int | None
     answers_needed: int | None
     waiting_for: int | None
-    reachable_error: float | None
+    goal: str
+    find: Any
+    min_recall: float | None
+    estimates: Estimates | None
+    next_steps: list[Step]
+    reliance: dict[str, float]
     can_certify: bool
     message: str
     open_questions: dict[str, list[int]]
@@ -66,10 +80,16 @@ class Status:
     def done(self) -> bool:
         return self.stage == "done"
 
+    @property
+    def reachable_error(self) -> float | None:
+        """An error level at which most rows could be certified, where the job's own has left many uncertified."""
+        return next((step.changes["max_error"] for step in self.next_steps if "max_error" in step.changes), None)
+
     def summary(self) -> dict[str, Any]:
         """Return the main figures as JSON values."""
         counts = {key: getattr(self, key) for key in ("rows", "answers", "certified", "guesses", "done")}
-        return counts | {"certificate": self.certificate and asdict(self.certificate)}
+        results = {"certificate": self.certificate, "estimates": self.estimates}
+        return counts | {name: result and result.summary() for name, result in results.items()}
 
 
 def status_of(events: Iterable[Event]) -> Status:
@@ -81,10 +101,7 @@ def describe(state: State) -> Status:
     """Return the status of a job in this state."""
     audit, certificate = state.running_audit, state.certificate()
     certified = certificate.n_rows if certificate else 0
-    last_plan = state.plans[-1] if state.plans else None
-    reachable = last_plan.reachable_error if last_plan else None
-    if reachable and (reachable <= (state.max_error or 1) or certified >= 0.8 * (state.n_rows - len(state.answers))):
-        reachable = None
+    steps = next_steps(state)
     needed, unlabeled = _answers_needed(state), min(_unlabeled(state), state.n_rows - len(state.answers) - certified)
     return Status(
         stage="done" if state.done else "auditing" if audit else "learning",
@@ -98,10 +115,15 @@ def describe(state: State) -> Status:
         max_error=state.max_error,
         budget=state.budget,
         answers_needed=needed,
-        waiting_for=int(audit.questions(1)[0]) if audit else None,
-        reachable_error=reachable,
+        waiting_for=audit.waiting_for() if audit else None,
+        goal=state.limits.goal,
+        find=state.sought,
+        min_recall=state.limits.min_recall,
+        estimates=None if audit else estimates_of(state),
+        next_steps=steps,
+        reliance=state.plans[-1].reliance if state.plans else {},
         can_certify=not audit and _can_certify(state, certified, unlabeled),
-        message=_ending(state, certified, reachable) if state.done else _under_way(state, needed),
+        message=ending(state, steps) if state.done else under_way(state, needed),
         open_questions=holders(state),
         collisions=open_collisions(state),
     )
@@ -130,8 +152,15 @@ def _can_certify(state: State, certified: int, unlabeled: int) -> bool:
     """Say whether labels without any error could pass an audit that adds certified rows."""
     out = len(state.history.open_questions(time.time()))
     rows = state.n_rows - len(state.answers) - len(state.skipped) - unlabeled - out
-    if state.max_error is None or rows <= certified:
+    goal = state.limits.goal
+    if not state.limits.has_end or rows <= certified or state.left <= out:
         return False
+    if goal == "measure" or state.max_error is None or goal in ("all", "find"):
+        return (
+            not state.is_surveyed
+            and not state.standing().parts
+            and (goal != "find" or state.count_of(state.sought) > 0)
+        )
     alpha = next_alpha(1 - state.confidence_level - sum(state.alphas), state.budget is not None)
     return could_pass(rows, state.max_error, alpha, state.left - out)
 
@@ -142,38 +171,7 @@ def _answers_needed(state: State) -> int | None:
     audit, plan = state.running_audit, state.plan
     if plan is None and not audit:
         return None if state.budget is None else state.left
-    if plan and not plan.audit and state.budget is not None:
+    if plan and not plan.audit and not plan.finishing and state.budget is not None:
         return state.left
     planned = plan.learn + plan.audit - state.since_plan if plan else 0
-    if audit:  # One that outlasts its forecast tends to run on to its full length.
-        planned = max(planned, (audit.claim.length - len(audit.random_rows())) // 2, audit.fewest_answers())
-    return max(1, min(state.left, planned))
-
-
-def _under_way(state: State, needed: int | None) -> str:
-    forecast = "" if needed is None else f" About {needed:,} more {'answer' if needed == 1 else 'answers'} to go."
-    if state.running_audit:
-        return "Auditing: the machine's labels are frozen, and random rows are checked against them." + forecast
-    if state.max_error is None:
-        return "Learning, with no audit: stop when the guesses are good enough." + forecast
-    return "Learning from the rows that teach most. Nothing more is certified until an audit." + forecast
-
-
-def _ending(state: State, certified: int, reachable: float | None) -> str:
-    unanswered = state.n_rows - len(state.answers) - len(state.skipped)
-    if not unanswered:
-        return "Done: every row has been asked about."
-    if certified == unanswered:
-        return "Done: every row that was not asked about is certified."
-    if state.max_error is None:
-        return "Done: the budget is spent."
-    if state.left:
-        cause = f"too many labels are uncertain for {percent(state.max_error)} error, so " if reachable else ""
-        text = f"Done: {cause}more answers would add few certified rows."
-    elif certified:
-        text = "Done: the budget is spent. A larger one may certify more rows."
-    else:
-        plan = state.plans[-1] if state.plans else None
-        more = max(plan.learn + plan.audit if plan else 0, round(5 / state.max_error))
-        text = f"Done: the budget is spent, with no certificate. One likely needs at least {more:,} more answers."
-    return text + (f" An error level of {percent(reachable)} is within reach for most rows." if reachable else "")
+    return max(1, min(state.left, max(planned, audit.likely_answers() if audit else 0)))

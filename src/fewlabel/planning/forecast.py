@@ -1,6 +1,6 @@
 """Forecast what further answers would certify: by learning from some, and auditing with the rest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 from statistics import NormalDist
 
@@ -13,10 +13,6 @@ BINS = 40  #: Tiers grow by one bin, 2.5% of the unanswered rows. Finer steps ce
 LONGEST_AUDIT = 5000
 #: Equally likely misjudgments of the error, in standard deviations. A model can be far worse than it believes.
 SCENARIOS = np.array([-1.5, -0.8, -0.4, 0.0, 0.4, 0.9, 2.2])
-#: The round error levels that may be named as within reach, by an audit of at most `_SHORT_AUDIT` answers.
-LEVELS = (0.01, 0.02, 0.03, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-MOST_ROWS = 0.8  #: The share of the rows that counts as "most".
-_SHORT_AUDIT = 400
 
 _LEARNING_STEP, _LENGTH_STEP = (
     1.4,
@@ -93,14 +89,9 @@ def could_pass(n_rows: int, max_error: float, alpha: float, most: int) -> bool:
     return bool(most > 2 * reads and n_rows > 10 * reads) or bool(faultless_options(n_rows, max_error, alpha, most))
 
 
-def reachable_error(outlook: Outlook, max_error: float, alpha: float) -> float | None:
-    """Return the lowest round level above `max_error` at which a short audit would certify most rows."""
-    outlook = replace(outlook, certified=0)
-    for level in (level for level in LEVELS if level > max_error):
-        audits = options(outlook, level, alpha, _SHORT_AUDIT, learning=False)
-        if any(audit.certified >= MOST_ROWS * (outlook.n_rows - audit.answers) for audit in audits):
-            return level
-    return None
+def after_learning(outlook: Outlook, risk: np.ndarray, learn: int) -> np.ndarray:
+    """Return what some chances of an error are likely to be after `learn` more answers."""
+    return expit(logit(risk) - outlook.pace * np.log1p(learn / max(outlook.known, 10)))
 
 
 def _grid(low: int, high: int, step: float) -> list[int]:
@@ -111,7 +102,7 @@ def _grid(low: int, high: int, step: float) -> list[int]:
 
 
 def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: float) -> list[Option]:
-    """Forecast audits of up to `room` answers, for each length and for three choices of the first tier."""
+    """Forecast audits of up to `room` answers, for each length and for several choices of the first tier."""
     shortest = int(faultless_reads(max_error, alpha) / 2) + 1
     lengths = np.array(_grid(shortest, min(room, LONGEST_AUDIT), _LENGTH_STEP))
     sizes, rates = _tiers_after_learning(outlook, learn)
@@ -163,7 +154,7 @@ def _each_tier_alone(
 
 
 def _first_tiers(sizes: np.ndarray, lengths: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return a cautious, a middling and a bold choice of the first tier, as (3, lengths).
+    """Return choices of the first tier from very cautious to bold, as (4, lengths).
 
     A large first tier may fail at once. A small one wastes answers, which only a long audit can afford.
     """
@@ -171,7 +162,7 @@ def _first_tiers(sizes: np.ndarray, lengths: np.ndarray, chances: np.ndarray) ->
     best = mean.max(axis=1, keepdims=True)
     largest_likely = np.where(mean >= best / 2, sizes, 0).max(axis=1)
     cautious = 0.65 * np.minimum(500 / lengths, 1) ** 0.4
-    shares = np.stack(np.broadcast_arrays(cautious, 0.8, 1.0))
+    shares = np.stack(np.broadcast_arrays(cautious / 2, cautious, 0.8, 1.0))
     smallest_near_best = np.argmax(mean >= 0.95 * best, axis=1)
     return np.maximum(smallest_near_best, np.searchsorted(sizes, shares * largest_likely))
 

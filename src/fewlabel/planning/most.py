@@ -1,127 +1,85 @@
-"""The choice between learning, auditing and stopping, for the goal of certifying as many rows as possible."""
+"""The goal "most": certify as many rows as possible."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from fewlabel.audit.claim import Proposal
 from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
+from fewlabel.planning.situation import Choice, Situation
 
 #: Without a budget, the further rows that an answer has to certify to be worth asking for. Learning has a lower bar,
 #: since it also improves the rows that stay guesses.
-WORTH_LEARNING, WORTH_AUDITING = 1.0, 2.0
+WORTH_LEARNING, WORTH_AUDITING = 2.0, 3.0
 #: Within a budget: what an answer costs when options are compared, and the rows that each audit answer must certify.
 WORTH_IN_BUDGET, LEAST_IN_BUDGET = 0.1, 0.25
 #: Having a certificate at all is worth this many rows for two audits. For the first, which takes most of α, it is
-#: worth this share of the pool as well. That rules out short gambles.
+#: worth this share of the pool as well. That rules out gambles.
 FIRST_ROWS, FIRST_SHARE = 600, 0.5
-#: An audit's part of the α that is left. A budget leaves little for a second audit, so the first takes more.
-ALPHA_PART, ALPHA_PART_IN_BUDGET = 0.7, 0.95
-#: The answers, in all and for each class, before an audit starts by itself, and before a job gives up on one.
-BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS = 20, 6
-BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS = 200, 20
+_USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
 
 
-def next_alpha(alpha_left: float, budgeted: bool) -> float:
-    """Return what the next audit gets of the α that is left."""
-    return alpha_left * (ALPHA_PART_IN_BUDGET if budgeted else ALPHA_PART)
+def choose(now: Situation) -> Choice:
+    """Return the best way on."""
+    options = _options(now, now.outlook, now.learning)
+    if (best := _best(now, options)) is not None:
+        return _choice(now, max(best.learn, now.first_lessons()), best)
+    if now.outlook.certified == now.unanswered:
+        return Choice(certified=now.outlook.certified)
+    faultless = forecast.faultless_options(now.unanswered, now.max_error, now.alpha, now.left)
+    pays = any(option.certified >= option.answers for option in faultless)
+    if not pays and not now.outlook.certified and now.left == now.unanswered:
+        return Choice(now.left)  # The pool is too small for an audit, so it is asked in full.
+    learn = now.learning_without_audit()
+    # Without any audit, too little is known of the error to give up.
+    if not learn and not now.earlier_audits and (at_once := [option for option in options if not option.learn]):
+        return _choice(now, 0, _likeliest(at_once))
+    return Choice(learn, certified=now.outlook.certified)
 
 
-@dataclass(frozen=True)
-class Choice:
-    """What to do next."""
+def audit_now(now: Situation) -> Choice | None:
+    """Return the best audit to start at once, however poor its outlook. None if no labels could pass one."""
+    # Where the model sees no chance, it may be better than it believes.
+    hopeful = replace(now.outlook, risk=now.outlook.risk * now.max_error / 2, skipping=0.0)
+    for outlook in (now.outlook, hopeful):
+        if options := _options(now, outlook, learning=False):
+            return _choice(now, 0, _best(now, options) or _likeliest(options))
+    return None
 
-    learn: int  #: The answers to learn from first.
-    audit: Option | None  #: The audit after them. It starts now if `learn` is 0.
-    certified: float  #: The rows expected to be certified in the end.
-    reachable_error: float | None  #: An error level within reach, where the job's own leaves many rows uncertified.
+
+def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:
+    """Return the audits that leave enough for the estimates or, if there are none, those that fit at all."""
+    for kept in dict.fromkeys([now.kept_for_estimates(*_USUAL_AUDIT), 0]):
+        if options := forecast.options(outlook, now.max_error, now.alpha, max(0, now.room - kept), learning=learning):
+            return options
+    return []
 
 
-@dataclass(frozen=True)
-class Planner:
-    """Chooses for one moment of a job."""
+def _best(now: Situation, options: list[Option]) -> Option | None:
+    def pays(option: Option) -> bool:
+        if now.budget is None:
+            return _value(now, option) > 0
+        return option.certified - now.outlook.certified >= LEAST_IN_BUDGET * option.answers
 
-    outlook: Outlook
-    max_error: float
-    alpha_left: float  #: What earlier audits have left of 1 − confidence_level.
-    earlier_audits: int
-    n_classes: int
-    unanswered: int  #: Rows neither answered nor skipped.
-    left: int  #: How many more rows may be answered.
-    out: int  #: How many of those are out as questions already.
-    budgeted: bool
-    learns: bool  #: Whether answers can change the labels.
+    return max(filter(pays, options), key=lambda option: _value(now, option), default=None)
 
-    @property
-    def alpha(self) -> float:
-        """What the next audit gets of α."""
-        return next_alpha(self.alpha_left, self.budgeted)
 
-    def choose(self, *, audit_is_due: bool) -> Choice:
-        """Return the best way on. Where an `audit_is_due`, the last plan has been carried out up to it."""
-        learning = self.learns and not audit_is_due
-        options = self._options(self.outlook, learning)
-        if (best := self._best(options)) is None:
-            learn = self._learning_without_audit()
-            # Without any audit, too little is known of the error to give up.
-            if not learn and not self.earlier_audits and (at_once := [one for one in options if not one.learn]):
-                return self._choice(0, _likeliest(at_once))
-            return self._choice(learn, None)
-        # A model that has seen little cannot know what it has missed.
-        missing = max(BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS * self.n_classes) - self.outlook.known
-        return self._choice(max(best.learn, min(missing, self.left // 3) if learning else 0), best)
-
-    def audit_now(self) -> Choice | None:
-        """Return the best audit to start at once, however poor its outlook. None if no labels could pass one."""
-        # Where the model sees no chance, it may be better than it believes.
-        hopeful = replace(self.outlook, risk=self.outlook.risk * self.max_error / 2, skipping=0.0)
-        for outlook in (self.outlook, hopeful):
-            if options := self._options(outlook, learning=False):
-                return self._choice(0, self._best(options) or _likeliest(options))
-        return None
-
-    def _options(self, outlook: Outlook, learning: bool) -> list[Option]:
-        return forecast.options(outlook, self.max_error, self.alpha, max(0, self.left - self.out), learning=learning)
-
-    def _best(self, options: list[Option]) -> Option | None:
-        return max(filter(self._pays, options), key=self._value, default=None)
-
-    def _pays(self, option: Option) -> bool:
-        if self.budgeted:
-            return option.certified - self.outlook.certified >= LEAST_IN_BUDGET * option.answers
-        return self._value(option) > 0
-
-    def _value(self, option: Option) -> float:
-        """Return the rows that an option is expected to add, less the worth of its answers."""
-        outlook, audits = self.outlook, self.earlier_audits
-        if self.budgeted:
-            return option.certified - WORTH_IN_BUDGET * (option.learn + option.answers)
-        prize = 0 if outlook.certified else FIRST_ROWS * (audits < 2) + FIRST_SHARE * outlook.n_rows * (audits < 1)
+def _value(now: Situation, option: Option) -> float:
+    """Return the rows that an option is expected to add, less the worth of its answers."""
+    outlook, audits = now.outlook, now.earlier_audits
+    prize = 0 if outlook.certified else FIRST_ROWS * (audits < 2) + FIRST_SHARE * outlook.n_rows * (audits < 1)
+    if now.budget is None:
         cost = WORTH_LEARNING * option.learn + WORTH_AUDITING * option.answers
-        return option.certified - outlook.certified + prize * option.chance - cost
+    else:
+        cost = WORTH_IN_BUDGET * (option.learn + option.answers)
+    return option.certified - outlook.certified + prize * option.chance - cost
 
-    def _learning_without_audit(self) -> int:
-        """Return how many answers to learn from, where no audit is in sight."""
-        certified = self.outlook.certified
-        faultless = forecast.faultless_options(self.unanswered, self.max_error, self.alpha, self.left)
-        too_small = not any(option.certified >= option.answers for option in faultless)
-        if certified == self.unanswered:
-            return 0
-        if too_small and not certified:
-            return self.left
-        if not self.learns:
-            return 0
-        if self.budgeted:  # The outlook may yet improve, so keep half for an audit while one is possible.
-            return min(self.left if too_small else (self.left + 1) // 2, self.unanswered - certified)
-        # Early forecasts are too rough to give up on.
-        enough = max(BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS * self.n_classes)
-        return 0 if certified else max(0, enough - self.outlook.known)
 
-    def _choice(self, learn: int, audit: Option | None) -> Choice:
-        certified, answers = (audit.certified, audit.answers) if audit else (self.outlook.certified, 0)
-        reachable = None
-        if certified < forecast.MOST_ROWS * (self.outlook.n_rows - learn - answers):
-            alpha_then = (self.alpha_left - self.alpha * (answers > 0)) * ALPHA_PART
-            reachable = forecast.reachable_error(self.outlook, self.max_error, alpha_then)
-        return Choice(learn, audit, certified, reachable)
+def _choice(now: Situation, learn: int, option: Option) -> Choice:
+    proposal = Proposal("most", now.ranked, option.sizes, now.max_error, now.alpha, option.length)
+    spare, keep = max(0, now.room - learn - option.length), [now.kept_for_estimates(*_USUAL_AUDIT)]
+    if not learn:  # The farther an audit gets, the less is left to sample.
+        keep = [now.kept_for_estimates(size / now.unanswered, option.length // 2) for size in option.sizes]
+    return Choice(learn, [proposal], option.answers, option.certified, [min(kept, spare) for kept in keep])
 
 
 def _likeliest(options: list[Option]) -> Option:

@@ -57,7 +57,7 @@ def class_lines(
     counts = {source: np.bincount(codes[mask], minlength=len(classes)) for source, mask in by_source.items()}
     audited, errors = np.array([audit.get(name, (0, 0)) for name in classes], dtype=int).reshape(-1, 2).T
     called_out = np.zeros(len(classes), dtype=bool)
-    if certificate is not None:
+    if certificate is not None and certificate.goal == "most" and certificate.max_error:
         called_out = worse_than_bound(audited, errors, certificate.max_error, 1 - certificate.confidence_level)
     order = np.lexsort((-np.sum(list(counts.values()), axis=0), ~called_out))
     return [

@@ -1,0 +1,69 @@
+"""An exact test that few rows of one class are missed, in which each one that turns up counts as found.
+
+Some rows are not labeled X, and K of them are X. If f of those turn up, K − f are still missed and F + f are found.
+The recall is too low if K is at least K_f = f + ⌊(F + f)(1 − recall)/recall⌋ + 1. The test passes once n_f rows have
+been read with at most f of X among them. A pass at f is false only if K ≥ K_f, and K_f rises with f. So for any K the
+false passes are those up to some f, and each n_f is chosen to keep their chance within α at K = K_f. A larger K only
+makes them rarer.
+"""
+
+import numpy as np
+
+
+def allowed_missed(found: np.ndarray | int, min_recall: float) -> np.ndarray:
+    """Return the most rows that may be missed where this many are found."""
+    return np.floor(np.asarray(found) * (1 - min_recall) / min_recall + 1e-9).astype(np.int64)
+
+
+def reads_to_pass(n_rows: int, too_many: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+    """Return n_f for each f from 0 on.
+
+    Parameters
+    ----------
+    n_rows : int
+        The rows not labeled X.
+    too_many : ndarray
+        K_f, rising.
+    alphas : ndarray
+        The chance that the passes up to each f may have. None is above the audit's α.
+    """
+    reads: list[int] = []
+    for count, (total, alpha) in enumerate(zip(too_many.tolist(), alphas.tolist(), strict=True)):
+        done = reads[-1] if reads else 0
+        if total > n_rows:  # There cannot be too many.
+            reads.append(max(done, 1))
+            continue
+        going_on, passed = _after_checks(n_rows, total, reads, count)
+        low, high = max(done, 1), n_rows
+        while low < high:
+            middle = (low + high) // 2
+            chance = passed + (going_on @ _transition(n_rows - done, total, middle - done, count)).sum()
+            low, high = (low, middle) if chance <= alpha else (middle + 1, high)
+        reads.append(low)
+    return np.array(reads)
+
+
+def _after_checks(n_rows: int, total: int, reads: list[int], most: int) -> tuple[np.ndarray, float]:
+    """Return the chance of each count up to `most` with no pass so far, and the chance of a pass."""
+    going_on, passed, done = np.eye(most + 1)[0], 0.0, 0
+    for count, until in enumerate(reads):
+        going_on = going_on @ _transition(n_rows - done, total, until - done, most)
+        passed += going_on[: count + 1].sum()
+        going_on[: count + 1], done = 0, until
+    return going_on, passed
+
+
+def _transition(n_rows: int, total: int, draws: int, most: int) -> np.ndarray:
+    """Return the hypergeometric chances of going from one count to another in `draws` of the `n_rows` unread rows."""
+    from scipy.special import gammaln
+
+    before, after = np.ogrid[: most + 1, : most + 1]
+    unread, new = total - before, after - before
+    possible = (new >= 0) & (new <= unread) & (new <= draws) & (draws - new <= n_rows - unread)
+
+    def log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
+        n, k = np.where(possible, n, 0), np.where(possible, k, 0)
+        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+    ways = log_choose(unread, new) + log_choose(n_rows - unread, draws - new) - log_choose(n_rows, draws)
+    return np.exp(ways) * possible

@@ -1,0 +1,105 @@
+"""From the verdicts of a job's audits to the certificate of its goal."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewlabel.audit.audit import Audit, Verdict
+from fewlabel.audit.certificate import Certificate
+from fewlabel.audit.recall import allowed_missed
+
+if TYPE_CHECKING:
+    from fewlabel.loop.state import State
+
+Part = tuple[Audit, Verdict]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the audits have shown so far."""
+
+    #: The passed tiers that the goal rests on. They share no row, and their labels are frozen.
+    parts: list[Part]
+    #: None also where the goal is about the whole file, and a person has yet to answer the rows outside the `parts`.
+    certificate: Certificate | None
+
+    @property
+    def n_rows(self) -> int:
+        """The unanswered rows in the parts."""
+        return _rows(self.parts)
+
+
+def standing(state: "State", withheld: np.ndarray | None = None) -> Standing:
+    """Return the best that the audits for the job's goal support, for the rows that are not `withheld`."""
+    limits, rounds = state.limits, dict[int, list[Part]]()
+    for audit, frozen in state.audits.items():
+        claim = audit.claim
+        fits = (
+            state.subject_of(audit) == state.sought
+            if limits.goal == "find"
+            else claim.max_error <= (limits.max_error or 1)
+        )
+        if claim.goal == limits.goal and fits and (verdict := audit.verdict(withheld)):
+            rounds.setdefault(frozen.round, []).append((audit, verdict))
+    if not rounds:
+        return Standing([], None)
+    if limits.goal == "each":
+        return _each(state, list(rounds.values()))
+    judge = {"most": _most, "all": _all, "find": _find}[limits.goal]
+    # Of equals the latest counts, as an audit is repeated only where the earlier one has fallen short.
+    candidates = [judge(state, parts) for parts in reversed(rounds.values())]
+    return max(candidates, key=lambda one: (one.certificate is not None, one.n_rows))
+
+
+def _most(state: "State", parts: list[Part]) -> Standing:
+    return Standing(parts, _certificate(state, parts))
+
+
+def _each(state: "State", rounds: list[list[Part]]) -> Standing:
+    """Take each class from its best round. Classes that have been merged each hold their bound, so their sum does."""
+    best: dict[Any, list[Part]] = {}
+    for parts in rounds:
+        for name in dict.fromkeys(state.subject_of(audit) for audit, _ in parts):
+            own = [part for part in parts if state.subject_of(part[0]) == name]
+            best[name] = max(best.get(name, []), own, key=_rows)
+    parts = [part for own in best.values() for part in own]
+    classes = {name: _rows(best[name]) for name in state.classes.names if name in best}
+    return Standing(parts, _certificate(state, parts, classes=classes))
+
+
+def _all(state: "State", parts: list[Part]) -> Standing:
+    """A skipped row gets no label, so it is neither right nor wrong."""
+    [(audit, verdict)] = parts
+    n_labels = state.n_rows - len(state.skipped)
+    if verdict.most_errors > audit.claim.max_error * n_labels + 1e-9:
+        return Standing([], None)
+    return Standing(parts, _certificate(state, parts, n_labels=n_labels) if _rows(parts) == state.unanswered else None)
+
+
+def _find(state: "State", parts: list[Part]) -> Standing:
+    """A skipped row gets the label that is sought, so it is never missed."""
+    by_event = {audit.claim.event: verdict for audit, verdict in parts}
+    if (missed := by_event.get("missed")) is None:
+        return Standing([], None)
+    if _rows(parts) < state.unanswered:
+        return Standing(parts, None)
+    found, min_recall = state.count_of(state.sought), state.limits.min_recall or 1
+    if wrong := by_event.get("wrong"):
+        found += max(0, wrong.n_rows - wrong.most_errors)
+    if missed.most_errors > allowed_missed(found, min_recall):
+        # The machine's labels of the class may hold more than is certified, which answering them would show.
+        return Standing([part for part in parts if wrong and wrong.n_rows and part[1] is missed], None)
+    claim = {"find": state.sought, "min_recall": min_recall, "max_missed": missed.most_errors}
+    return Standing(parts, _certificate(state, parts, **claim))
+
+
+def _rows(parts: list[Part]) -> int:
+    return sum(verdict.n_rows for _, verdict in parts)
+
+
+def _certificate(state: "State", parts: list[Part], **details: Any) -> Certificate:
+    goal = state.limits.goal
+    max_error = None if goal == "find" else max(audit.claim.max_error for audit, _ in parts)
+    audited, errors = sum(len(one.evidence) for _, one in parts), sum(int(one.erred.sum()) for _, one in parts)
+    return Certificate(_rows(parts), max_error, state.confidence_level, audited, errors, goal, **details)

@@ -1,0 +1,44 @@
+"""The random sample behind a job's estimates, as the log has it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fewlabel.loop.events import SurveyStarted
+
+_GROWTH = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Frozen labels for every row, and rows drawn at random to measure them."""
+
+    frozen: SurveyStarted
+    numbers: list[int]  #: The class number behind each of its codes.
+    answers_before: int  #: The job's answers when it started.
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The rows by stratum and frozen code, with those that have no label last."""
+        strata, width = self.frozen.strata, len(self.numbers) + 1
+        cells = strata[strata >= 0].astype(np.int64) * width + self.frozen.codes[strata >= 0] % width
+        return np.bincount(cells, minlength=(int(strata.max()) + 1) * width).reshape(-1, width)
+
+    def is_outdated_by(self, n_answers: int, number: int | None, row: int) -> bool:
+        """Say whether an answer ends it: the model has learned so much since that its labels should take over."""
+        new_class = number is not None and number not in self.numbers and row not in self.frozen.order
+        return new_class or n_answers >= _GROWTH * (self.answers_before + len(self.frozen.order)) + 5
+
+    def unread_rows(self, touched: Callable[[int], bool]) -> np.ndarray:
+        """Return the rows that it has yet to ask about, in order."""
+        return np.array([row for row in self.frozen.order.tolist() if not touched(row)], dtype=np.int64)
+
+    def sampled_rows(self, touched: Callable[[int], bool]) -> np.ndarray:
+        """Return the rows that count: in each stratum, those up to the first without an answer."""
+        order = self.frozen.order
+        read, strata = np.fromiter(map(touched, order.tolist()), bool, len(order)), self.frozen.strata[order]
+        for stratum in np.unique(strata[~read]):
+            read[strata == stratum] = np.logical_and.accumulate(read[strata == stratum])
+        return order[read]

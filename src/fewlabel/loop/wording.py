@@ -1,0 +1,149 @@
+"""Where a job stands, and what it could do next, in plain words."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewlabel.audit.certificate import percent
+from fewlabel.loop.state import State
+
+_NAMED = 3  # The most small classes that a message names.
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that a finished job could do next.
+
+    Attributes
+    ----------
+    text : str
+        What it is for, and what it costs.
+    answers : int or None
+        The further answers that it is likely to take; None where that shows only once it has begun.
+    changes : dict
+        Pass these to `Labeler.configure` to take it.
+    """
+
+    text: str
+    answers: int | None
+    changes: dict[str, Any]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def next_steps(state: State) -> list[Step]:
+    """Return the steps that the last decision named, if the job is done, and one for a class that is too small."""
+    if not state.done or not state.unanswered:
+        return []
+    steps = [_step(state, **step) for step in (state.plan.steps if state.plan else [])]
+    if small := small_classes(state):
+        changes = {"find": small[0], "budget": None}
+        steps = [*steps[:2], Step(f"Find nearly all “{small[0]}”, and certify how many are missed.", None, changes)]
+    return steps
+
+
+def small_classes(state: State) -> list[Any]:
+    """Return the classes that a certificate of the goal "most" or "all" could miss whole, smallest first."""
+    standing = state.standing()
+    if standing.certificate is None or state.limits.goal not in ("most", "all"):
+        return []
+    names, answered = state.classes.names, Counter(map(state.classes.name, state.answers.values()))
+    codes = state.surveyed_labels()[1] if state.survey else state.frozen_labels()[1]
+    sizes = np.bincount(codes[codes >= 0], minlength=len(names)) + [answered[name] for name in names]
+    allowed = (state.max_error or 0) * (standing.certificate.n_labels or standing.certificate.n_rows)
+    return [names[code] for code in np.argsort(sizes, kind="stable") if 0 < sizes[code] <= allowed]
+
+
+def under_way(state: State, needed: int | None) -> str:
+    """Say what a job that is not done is doing."""
+    forecast = "" if needed is None else f" About {needed:,} more {'answer' if needed == 1 else 'answers'} to go."
+    goal, audit, plan = state.limits.goal, state.running_audit, state.plan
+    if audit and not audit.audits:
+        return f"{_failure(state)}Measuring: random rows show how good the machine's labels are.{forecast}"
+    if audit and goal == "find":
+        return f"Auditing: random rows show how many “{state.sought}” the machine has missed.{forecast}"
+    if audit:
+        return f"Auditing: the machine's labels are frozen, and random rows are checked against them.{forecast}"
+    if not state.limits.has_end:
+        return f"Learning, with no audit: stop when the guesses are good enough.{forecast}"
+    if plan and plan.finishing:
+        return f"{_failure(state)}Finishing: these rows are too doubtful for the machine.{forecast}"
+    if goal == "find":
+        found = state.count_of(state.sought)
+        cost = f" Of those, {plan.audit:,} are random rows, to show that few are missed." if plan and plan.audit else ""
+        return f"{_failure(state)}Searching for “{state.sought}”: {found:,} found.{forecast}{cost}"
+    if goal == "measure":
+        return f"Learning from the rows that teach most, before a random sample is measured.{forecast}"
+    return (
+        f"{_failure(state)}Learning from the rows that teach most. Nothing more is certified until an audit.{forecast}"
+    )
+
+
+def ending(state: State, steps: list[Step]) -> str:
+    """Say why a job is done, and what is missing from its result."""
+    certified, goal = state.certified, state.limits.goal
+    if not state.unanswered:
+        return "Done: every row has been asked about."
+    if not state.limits.has_end:
+        return "Done: the budget is spent."
+    if goal == "measure":
+        return "Done: the random sample is measured."
+    if certified == state.unanswered:
+        text = "Done: every row that was not asked about is certified."
+    elif certified:
+        text = "Done: more answers would add few certified rows." if state.left else "Done: the budget is spent."
+    else:
+        cause = "no further audit is likely to pass" if state.left else "the budget is spent"
+        text = f"Done, with no certificate: {cause}. {_failure(state) or _why_no_audit(state)}".strip()
+    if goal == "each" and (certificate := state.certificate()):
+        left_out = [name for name in state.classes.names if name not in (certificate.classes or {})]
+        text += f" No row is certified of {_listed(left_out)}." if left_out else ""
+    if small := small_classes(state):
+        verb = "is" if len(small) == 1 else "are"
+        text += f" {_listed(small)} {verb} so rare that the certificate would hold even with every such row missed."
+    if level := next((step.changes["max_error"] for step in steps if "max_error" in step.changes), None):
+        text += f" An error level of {percent(level)} is within reach for most rows."
+    return text
+
+
+def _failure(state: State) -> str:
+    """Tell of the last audit, if it has passed no tier."""
+    last = max((frozen.round for frozen in state.audits.values()), default=0)
+    failures = [audit.failure() for audit, frozen in state.audits.items() if frozen.round == last]
+    if not failures or any(failure is None for failure in failures) or state.standing().parts:
+        return ""
+    rows, erred = (np.concatenate(part) for part in zip(*filter(None, failures), strict=True))
+    skips = sum(row in state.skipped for row in rows.tolist())
+    what = f"of “{state.sought}” missed" if state.limits.goal == "find" else "wrong"
+    counted = f" and {skips:,} skipped, which count as errors" if skips else ""
+    return f"The audit did not pass: of {len(rows):,} random rows, {int(erred.sum()) - skips:,} were {what}{counted}. "
+
+
+def _why_no_audit(state: State) -> str:
+    if state.standing().parts:
+        return (
+            f"The audit passed, but {state.unanswered - state.standing().n_rows:,} doubtful rows still need a person."
+        )
+    return "" if state.alphas else "No audit was within reach; the next steps say what more answers would bring."
+
+
+def _step(state: State, answers: int, certified: int, changes: dict[str, Any]) -> Step:
+    level, cost = percent(changes.get("max_error", state.max_error or 0)), f"about {answers:,} more answers"
+    goal = changes.get("goal", state.limits.goal)
+    rows = f"about {float(f'{certified:.2g}'):,.0f} rows"
+    purposes = {
+        "most": f"Certify {rows} at {level} error",
+        "each": f"Certify {rows} at {level} error within each class",
+        "all": f"Finish the file, so that at most {level} of all its labels are wrong",
+        "find": f"Find {percent(state.limits.min_recall or 0)} of all “{state.sought}”",
+        "measure": "Make the intervals about half as wide",
+    }
+    return Step(f"{purposes[goal]}: {cost}.", answers, changes)
+
+
+def _listed(names: list[Any]) -> str:
+    more = f" and {len(names) - _NAMED:,} more classes" if len(names) > _NAMED else ""
+    return ", ".join(f"“{name}”" for name in names[:_NAMED]) + more

@@ -1,0 +1,66 @@
+"""What a finished job could do next, and what each step is likely to cost."""
+
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+from fewlabel.planning import forecast, whole_file
+from fewlabel.planning.forecast import Option
+from fewlabel.planning.situation import Situation, next_alpha
+
+LEVELS = (0.01, 0.02, 0.03, 0.05, 0.06, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_LIKELY = 0.93  # The chance that the audit of a step must have, by the forecast.
+_MARGIN = 1.25  # A step's cost is its forecast times this, which also covers a new sample for the estimates.
+_SHORT_AUDIT, _LONG_STEP = 500, 3000  # The most answers for a looser level, and for going on at the job's own.
+_MOST_ROWS, _SOME_ROWS = 0.6, 0.2  # The shares of the unanswered rows that these two must certify, or add.
+_NEARLY_ALL = 0.9
+
+Step = dict[str, Any]  #: The `answers` that it takes, the rows that it is likely to certify, and its `changes`.
+
+
+def next_steps(now: Situation, goal: str) -> list[Step]:
+    """Return up to three steps for a job that has stopped short of certifying nearly all rows."""
+    outlook = now.outlook
+    if outlook.certified >= _NEARLY_ALL * now.unanswered or not len(now.ranked):
+        return []
+    now = replace(now, budget=now.unanswered, left=now.unanswered, out=0, audit_is_due=False, earlier_audits=0)
+    steps = []
+    if goal == "most":
+        wanted = outlook.certified + _SOME_ROWS * now.unanswered
+        if same := _cheapest(now, now.max_error, _LONG_STEP, wanted, learning=now.learns):
+            steps.append(_step(same))
+    if goal in ("most", "each") and (looser := within_reach(now)):
+        steps.append(_step(looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
+    answers = whole_file.likely_answers(now)
+    if goal in ("most", "each") and answers < _NEARLY_ALL * now.unanswered:
+        changes = {"goal": "all", "budget": None}
+        steps.append(
+            {"answers": _rounded(_MARGIN * answers), "certified": now.unanswered - answers, "changes": changes}
+        )
+    return steps
+
+
+def within_reach(now: Situation) -> tuple[float, Option] | None:
+    """Return the lowest round level above the job's at which a short audit would certify most rows, and that audit."""
+    wanted = max(_MOST_ROWS * now.unanswered, now.outlook.certified + _SOME_ROWS / 2 * now.unanswered)
+    for level in (level for level in LEVELS if level > now.max_error):
+        if option := _cheapest(now, level, _SHORT_AUDIT, wanted, learning=False):
+            return level, option
+    return None
+
+
+def _cheapest(now: Situation, level: float, most: int, wanted: float, *, learning: bool) -> Option | None:
+    options = forecast.options(now.outlook, level, next_alpha(now.alpha_left, True), most, learning=learning)
+    good = [option for option in options if option.chance >= _LIKELY and option.certified >= wanted]
+    worthwhile = [option for option in good if option.certified - now.outlook.certified > option.learn + option.length]
+    return min(worthwhile, key=lambda option: option.learn + option.length, default=None)
+
+
+def _step(option: Option, **changes: Any) -> Step:
+    answers = _rounded(_MARGIN * (option.learn + option.length) + 30)
+    return {"answers": answers, "certified": round(option.certified), "changes": changes}
+
+
+def _rounded(answers: float) -> int:
+    unit = 10 if answers < 1000 else 100
+    return unit * ceil(answers / unit)

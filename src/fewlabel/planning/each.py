@@ -1,0 +1,95 @@
+"""The goal "each": certify the bound within every class. Each class needs an audit of its own, at a part of α."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewlabel.audit.boundary import faultless_reads
+from fewlabel.audit.claim import Proposal
+from fewlabel.planning import forecast
+from fewlabel.planning.forecast import Option, Outlook
+from fewlabel.planning.situation import Choice, Situation
+
+_WORTH = 1.0  # Without a budget, the rows that an answer has to certify.
+_CLASS_PRIZE = 1.0  # A class's first certificate is worth this many times its rows, which rules out gambles.
+_LEARNING = (0.5, 1.5, 4)  # The amounts of further learning that are tried, as multiples of the answers so far.
+_USUAL_AUDIT = 0.7, 200  # The share of the rows that the audits end on, and their reads.
+
+Plan = dict[int, Option]  #: An audit for each of some classes.
+
+
+def choose(now: Situation) -> Choice:
+    """Return the best way on."""
+    amounts = [0, *(max(10, int(now.outlook.known * factor)) for factor in _LEARNING if now.learning)]
+    plans = [(learn, _plan(now, learn)) for learn in amounts if learn < now.room]
+    worth = _WORTH if now.budget is None else 0.1
+
+    def value(learn: int, plan: Plan) -> float:
+        return sum(_gain(now, code, option) - worth * option.answers for code, option in plan.items()) - worth * learn
+
+    learn, plan = max((pair for pair in plans if pair[1]), key=lambda pair: value(*pair), default=(0, {}))
+    if plan and now.earlier_audits < 2:
+        return _choice(now, max(learn, now.first_lessons()), plan)
+    if not now.outlook.certified and now.left == now.unanswered and now.unanswered < 3 * _faultless(now, now.n_classes):
+        return Choice(now.left)  # The pool is too small for an audit, so it is asked in full.
+    return Choice(now.learning_without_audit(), certified=now.outlook.certified)
+
+
+def audit_now(now: Situation) -> Choice | None:
+    """Return the audits to start at once, however poor their outlook. None if no labels could pass one."""
+    plan = _plan(now, 0) or _plan(replace(now, risk=now.risk * now.max_error / 2), 0)
+    return _choice(now, 0, plan) if plan else None
+
+
+def _faultless(now: Situation, n_claims: int) -> float:
+    return float(faultless_reads(now.max_error, now.alpha / max(n_claims, 1)))
+
+
+def _plan(now: Situation, learn: int) -> Plan:
+    """Return audits for as many of the largest classes as the room allows."""
+    room = now.room - learn - now.kept_for_estimates(*_USUAL_AUDIT)
+    sizes = np.bincount(now.codes[~now.frozen], minlength=1)
+    codes = np.argsort(-sizes, kind="stable").tolist()
+    count = sum(
+        sizes[code] > 1.5 * _faultless(now, rank) and room > rank * _faultless(now, rank)
+        for rank, code in enumerate(codes, 1)
+    )
+    best: Plan = {}
+    # Fewer classes get longer audits and more of α each.
+    for n_claims in dict.fromkeys([count, (2 * count + 2) // 3, (count + 2) // 3] if now.budget else [count]):
+        options = {code: _best_audit(now, code, learn, n_claims, room // n_claims) for code in codes[:n_claims]}
+        plan = {code: option for code, option in options.items() if option}
+        best = max(best, plan, key=lambda plan: sum(_gain(now, *pair) for pair in plan.items()))
+    return best
+
+
+def _outlook(now: Situation, code: int, learn: int) -> Outlook:
+    own = now.codes == code
+    risk = forecast.after_learning(now.outlook, forecast.binned(now.risk[own]), learn)
+    # Less is known of one class than of all together.
+    spread = float(np.hypot(now.outlook.spread, 0.3))
+    return replace(now.outlook, n_rows=int(own.sum()), risk=risk, spread=spread, certified=int(now.frozen[own].sum()))
+
+
+def _best_audit(now: Situation, code: int, learn: int, n_claims: int, room: int) -> Option | None:
+    outlook = _outlook(now, code, learn)
+    options = forecast.options(outlook, now.max_error, now.alpha / n_claims, room, learning=False)
+    worth = _WORTH if now.budget is None else 0.25
+    best = max(options, key=lambda option: _gain(now, code, option) - worth * option.answers, default=None)
+    return best if best and _gain(now, code, best) > worth * best.answers else None
+
+
+def _gain(now: Situation, code: int, option: Option) -> float:
+    certified, rows = np.count_nonzero(now.frozen & (now.codes == code)), np.count_nonzero(now.codes == code)
+    return option.certified - certified + (0 if certified else _CLASS_PRIZE * rows * option.chance)
+
+
+def _choice(now: Situation, learn: int, plan: Plan) -> Choice:
+    alpha = now.alpha / len(plan)
+    proposals = [
+        Proposal("each", now.ranked[now.codes == code], option.sizes, now.max_error, alpha, option.length, subject=code)
+        for code, option in plan.items()
+    ]
+    others = int(np.sum(now.frozen & ~np.isin(now.codes, list(plan))))
+    answers, certified = sum(one.answers for one in plan.values()), sum(one.certified for one in plan.values())
+    return Choice(learn, proposals, answers, certified + others, [now.kept_for_estimates(*_USUAL_AUDIT)])
