@@ -45,7 +45,8 @@ def test_a_whole_job_by_the_commands_that_it_suggests(user):
 
     user.write("data.csv", user.rows(900) + user.rows(30, start=900))
     assert user.status()["certificate"] == status["certificate"]
-    assert {row["label_source"] for row in user.exported()[900:]} == {"guess"}
+    user.finish()  # A few of the new rows join the random sample.
+    assert [row["label_source"] for row in user.exported()[900:]].count("guess") > 20
     user("classes", "data.csv", "--rename", "ham", "bacon")
     user("classes", "data.csv", "--merge", "eggs", "bacon")
     assert user.status()["certified"] == status["certified"]
@@ -192,7 +193,7 @@ def test_simulate_prints_one_object_and_a_report_with_both_curves(user):
     outcome = user.run("simulate", "data.csv", "--truth", "label", "--budget", 150, "--json", "--report", "r.html")
     figures = json.loads(outcome.out)
     assert outcome.err == ""
-    assert set(figures) == KEYS | {"accuracy", "certified_error"}
+    assert set(figures) == KEYS | {"accuracy", "certified_error", "recall"}
     assert figures["answers"] <= 150
     assert figures["accuracy"] > 0.99
     assert figures["certified_error"] < 0.01

@@ -17,7 +17,7 @@ from fewlabel.job.data import Data, read_data
 from fewlabel.job.folders import check_writable, holds_only_a_job, job_folder
 from fewlabel.job.intake import AnswerFile, Intake, classes_meant, column_answers, file_answers
 from fewlabel.job.model_inputs import ModelInputs
-from fewlabel.job.options import repeated_limits, resolve_options
+from fewlabel.job.options import Options, repeated_limits, resolve_options
 from fewlabel.job.store import JobExistsError, Store
 from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
@@ -139,7 +139,8 @@ class Job:
             self.intake = Intake.of(labeler.submit(answers, if_costly), meant, classes or options.declared)
         cells = data.answers()
         store.set("labels", {"rows": list(cells), "cells": list(cells.values())})
-        store.set("options", asdict(options))
+        if self.is_new or options != Options.from_json(store.get("options")):
+            store.set("options", asdict(options))
         if given:
             store.set("limits given", store.get("limits given") | given)
         if "method" in self._given and store.get("python"):

@@ -110,16 +110,22 @@ def ending(state: State, steps: list[Step]) -> str:
 
 
 def _failure(state: State) -> str:
-    """Tell of the last audit, if it has passed no tier."""
-    last = max((frozen.round for frozen in state.audits.values()), default=0)
-    failures = [audit.failure() for audit, frozen in state.audits.items() if frozen.round == last]
-    if not failures or any(failure is None for failure in failures) or state.standing().parts:
+    """Tell of the longest audit for the job's goal, if none has passed a tier."""
+    rounds: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+    for audit, frozen in state.audits.items():
+        if audit.claim.goal == state.limits.goal and (failure := audit.failure()):
+            rounds.setdefault(frozen.round, []).append(failure)
+    if not rounds or state.standing().parts:
         return ""
-    rows, erred = (np.concatenate(part) for part in zip(*filter(None, failures), strict=True))
+    longest = max(rounds.values(), key=lambda failures: sum(len(rows) for rows, _ in failures))
+    rows, erred = (np.concatenate(part) for part in zip(*longest, strict=True))
     skips = sum(row in state.skipped for row in rows.tolist())
-    what = f"of “{state.sought}” missed" if state.limits.goal == "find" else "wrong"
-    counted = f" and {skips:,} skipped, which count as errors" if skips else ""
-    return f"The audit did not pass: of {len(rows):,} random rows, {int(erred.sum()) - skips:,} were {what}{counted}. "
+    what = f"“{state.sought}” missed" if state.limits.goal == "find" else "wrong"
+    counted = f" and {skips:,} skipped, and a skip counts as an error" if skips else ""
+    audit_failed = (
+        "The audit did not pass: it" if len(rounds) == 1 else f"{len(rounds)} audits did not pass. The longest"
+    )
+    return f"{audit_failed} read {len(rows):,} random rows and found {int(erred.sum()) - skips:,} {what}{counted}. "
 
 
 def _why_no_audit(state: State) -> str:

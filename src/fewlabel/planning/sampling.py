@@ -4,6 +4,7 @@ import numpy as np
 
 HALF_WIDTH = 0.052  #: What a job that certifies aims at for the interval of its accuracy.
 _Z = 1.96
+_LEAST_GAIN = 0.001  # The share of the variance aimed at that a further row must remove.
 _LEAST_READ = 4  # In each stratum.
 _LEAST_RISK = 0.03  # No stratum is taken for safer than this, whatever the model believes.
 _SMALL_CLASS = 0.05
@@ -49,10 +50,12 @@ def allocate(
     while added.sum() < most and (added < room).any():
         n = read + added
         needy = (n < _LEAST_READ) & (added < room)
-        if not needy.any() and _half_width(weights, spread, n, sizes) <= half_width:
+        gain = np.where(added < room, np.where(needy, 1 / (n + 1), spread / np.maximum(n, 1) / (n + 1)), -1)
+        # Where the widest stratum can get no more rows, those of the others soon stop helping.
+        futile = _Z**2 * gain.max() < _LEAST_GAIN * half_width**2
+        if not needy.any() and (futile or _half_width(weights, spread, n, sizes) <= half_width):
             break
-        gain = np.where(needy, 1 / (n + 1), spread / np.maximum(n, 1) / (n + 1))
-        added[np.argmax(np.where(added < room, gain, -1))] += 1
+        added[np.argmax(gain)] += 1
     return added
 
 

@@ -11,7 +11,7 @@ from fewlabel.planning.forecast import Outlook
 #: An audit's part of the α that is left. A budget leaves little for a second audit, so the first takes more.
 ALPHA_PART, ALPHA_PART_IN_BUDGET = 0.7, 0.9
 #: The answers, in all and for each class, before an audit starts by itself, and before a job gives up on one.
-BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS = 20, 6
+BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS, BEFORE_AUDIT_IN_BUDGET = 20, 6, 120
 BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS = 200, 20
 #: The most of a budget that is kept for the estimates, beside an audit and without one. Fewer rows than
 #: `_LEAST_SAMPLE` say too little by themselves to be worth the learning that they cost.
@@ -62,7 +62,9 @@ class Situation:
 
     def first_lessons(self) -> int:
         """Return how many answers must still come before any audit: a model that has seen little misses classes."""
-        missing = max(BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS * self.n_classes) - self.outlook.known
+        # A budget pays for one full audit only, so that must not rest on the first few answers' luck.
+        in_budget = min((self.budget or 0) // 5, BEFORE_AUDIT_IN_BUDGET)
+        missing = max(BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS * self.n_classes, in_budget) - self.outlook.known
         return max(0, min(missing, self.left // 3)) if self.learning else 0
 
     def kept_for_estimates(self, audited: float | None = None, n_read: int = 0) -> int:
@@ -83,7 +85,10 @@ class Situation:
             return 0 if self.outlook.certified else max(0, enough - self.outlook.known)
         # The outlook may yet improve, so look again half way.
         spare = max(0, self.left - self.kept_for_estimates())
-        return min(spare if spare < self.budget / 10 else (spare + 1) // 2, self.unanswered - self.outlook.certified)
+        return min(
+            spare if spare < max(self.budget / 10, BEFORE_AUDIT) else (spare + 1) // 2,
+            self.unanswered - self.outlook.certified,
+        )
 
 
 @dataclass(frozen=True)
