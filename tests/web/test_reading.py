@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fewlabel.job.job import Job
-from tests.web.jobs import image_job
+from tests.web.jobs import image_job, teach
 
 # The names and values of a record that take more than a line, though they have no place to break at.
 BROKEN = """() => [...document.querySelectorAll(".record dt .name, .record dd")].flatMap(cell => [...cell.childNodes])
@@ -45,3 +45,20 @@ def test_a_wide_table_says_that_there_is_more_scrolls_by_key_and_breaks_no_word(
     person.press(*["ArrowDown"] * 20)
     expect(person.page.locator(".record dd").last).to_be_in_viewport()
     expect(person.page.locator("#more")).to_be_hidden()
+
+
+def test_the_columns_that_the_guesses_rest_on_come_first_outside_audits(tmp_path, serve, visit):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(400, 30)).round(2)).add_prefix("noise ")
+    truth = rng.choice(["up", "down"], 400)
+    frame["trend"] = (10 * (truth == "up") + rng.normal(size=400)).round(2)
+    frame.to_csv(tmp_path / "wide.csv", index=False)
+    job = Job.open(tmp_path / "wide.csv", classes=["up", "down"], max_error=0.2, budget=300)
+    teach(job, truth.tolist(), 30)
+    person = visit(serve(job))
+    names = person.page.locator(".record dt")
+    assert "trend" in names.all_inner_texts()[:9]
+    person.press("Alt+a")
+    person.confirm()
+    person.sees("#row-kind", "Audit")
+    assert names.all_inner_texts() == list(frame.columns)

@@ -18,6 +18,9 @@ from fewlabel.web.keys import FEW_CLASSES
 
 _SUGGESTIONS = 9
 _REVIEWED = 10
+_FEW_COLUMNS = 24  # These fit on the screen, so they keep the file's order.
+_LEADING_COLUMNS = 9
+_REORDER = 1.25  # The columns keep their places until the answers have grown by this factor.
 _NICENESS = 10
 
 
@@ -26,6 +29,8 @@ class ModelWorker:
 
     def __init__(self, job: Job) -> None:
         self._job = job
+        self._leading: list[str] = []
+        self._answers_at_leading = 0
 
     def picks(self, count: int) -> tuple[list[int], dict[int, list[str]]]:
         """Make any decision that is due, and return the next picks, and suggestions for the next questions."""
@@ -37,6 +42,17 @@ class ModelWorker:
             return picks, {}
         likeliest = labeler.likeliest(state, np.array(rows), _SUGGESTIONS)
         return picks, {row: list(map(as_text, names)) for row, names in zip(rows, likeliest, strict=True) if names}
+
+    def leading_columns(self) -> list[str]:
+        """Return the columns of a wide table that the guesses rest on most."""
+        labeler, columns = self._job.labeler, self._job.kinds
+        with labeler.reading() as state:
+            if len(columns) <= _FEW_COLUMNS or len(state.answers) <= _REORDER * self._answers_at_leading:
+                return self._leading
+            state = state.copy()
+        self._leading = [name for name in labeler.model.belief(state).reliance if name in columns][:_LEADING_COLUMNS]
+        self._answers_at_leading = len(state.answers)
+        return self._leading
 
     def review(self) -> tuple[list[tuple[int, str, float]], list[int]]:
         """Return the doubtful answers, each with the model's guess and its chance, and the rows like no class."""

@@ -20,6 +20,7 @@ class Picks:
         self._labeler, self._model = labeler, model
         self.rows: list[int] = []
         self.suggestions: dict[int, list[str]] = {}
+        self.leading_columns: list[str] = []  #: The columns to show first.
         self.trouble: str | None = None  #: Why the last fit failed, if it did.
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None  # While a fit is under way.
@@ -79,5 +80,6 @@ class Picks:
         # The rows have to last through the rest of this fit and all of the next.
         count = min(_READY + _READY_PER_QUESTION_OUT * out + 2 * self._pace, _MOST_READY)
         self.rows, self.suggestions = self._model.call("picks", count)
+        self.leading_columns = self._model.call("leading_columns")
         with self._labeler.reading() as state:
             self._pace = max(state.spent - spent, self._pace - 1, 0)

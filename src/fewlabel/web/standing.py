@@ -43,6 +43,7 @@ class Standing:
                 "others": [[who, len(rows)] for who, rows in holders(state, ignoring=tab.channel).items()],
                 "collisions": len(status.collisions),
                 "own_collisions": [in_words(one) for one in status.collisions if tab.by in (one.by, one.other_by)],
+                "leading_columns": [] if state.running_audit else tab.picks.leading_columns,
                 "user": tab.by,
                 **self._classes(state),
             }

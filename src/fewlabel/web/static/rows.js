@@ -40,8 +40,8 @@ async function picture(cell) {
   return el("figure", {}, image, el("figcaption", { class: "hint" }, cell.text));
 }
 
-/** Return fields as a grid whose columns are wide enough that no word or number breaks. */
-function record(fields) {
+/** Return fields as a grid whose columns are wide enough that no word or number breaks. Of many, the `leading` come first. */
+function record(fields, leading) {
   const longest = (pieces) => pieces.reduce((most, piece) => Math.max(most, piece.length), 0);
   const width = ({ column, text }) => longest([...column.split(/\s|(?<=_)/), ...text.split(/\s/)]);
   const field = (cell) =>
@@ -51,13 +51,16 @@ function record(fields) {
       el("dt", {}, className(cell.column)),
       el("dd", { dir: "auto" }, orEmpty(cell.text)),
     );
-  const list = el("dl", { class: fields.length > MANY_FIELDS ? "record dense" : "record" }, fields.map(field));
+  const many = fields.length > MANY_FIELDS;
+  const leads = (cell) => many && leading.includes(cell.column);
+  const ordered = fields.toSorted((a, b) => leads(b) - leads(a));
+  const list = el("dl", { class: many ? "record dense" : "record" }, ordered.map(field));
   list.style.setProperty("--characters", Math.max(0, ...fields.map(width).filter((width) => width <= WIDE_WORD)));
   return list;
 }
 
 /** Return the nodes of a whole row, once its pictures are ready: no key may answer a picture that was not seen. */
-export async function fullRow(row) {
+export async function fullRow(row, leading) {
   const [pictures, texts, fields] = ["image", "text", "field"].map((kind) => cellsOf(row, kind));
   const long = texts.reduce((length, cell) => length + cell.text.length, 0) > LONG_TEXT;
   const text = (cell) =>
@@ -70,7 +73,7 @@ export async function fullRow(row) {
   return [
     pictures.length && el("div", { class: "pictures" }, await Promise.all(pictures.map(picture))),
     ...texts.map(text),
-    fields.length && record(fields),
+    fields.length && record(fields, leading),
     row.more && el("p", { class: "hint" }, `and ${count(row.more, "more column")}`),
   ].filter(Boolean);
 }

@@ -225,7 +225,7 @@ export class Session {
   async #draw(state = this.state) {
     const row = this.#detour ?? this.#question;
     if (row && row !== this.#shown) {
-      const nodes = await fullRow(row);
+      const nodes = await fullRow(row, state.leading_columns);
       if (row !== (this.#detour ?? this.#question)) return;
       this.chooser.dropKey();
       showRow(row, nodes);
