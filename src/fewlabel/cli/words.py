@@ -51,7 +51,10 @@ def listed(items: Iterable[object]) -> str:
 
 def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
     """Return a command on this job that can be pasted into a shell."""
-    return shlex.join(map(str, ["fewlabel", name, data, *rest, *(["--job", folder] if folder else [])]))
+    words = [str(word) for word in ("fewlabel", name, data, *rest, *(["--job", folder] if folder else []))]
+    if sys.platform == "win32":  # cmd.exe knows only double quotes, which no path on Windows can hold.
+        return " ".join(word if re.fullmatch(r"[\w\\/.:+-]+", word) else f'"{word}"' for word in words)
+    return shlex.join(words)
 
 
 def say_columns(job: "Job") -> None:

@@ -1,6 +1,7 @@
 """Bytes into text."""
 
 import codecs
+import io
 import re
 from itertools import islice
 from pathlib import Path
@@ -22,12 +23,10 @@ _WESTERN = "cp1252"
 #: Windows-1252 as Windows reads it: the five bytes that Python refuses stand for control characters.
 _WESTERN_CHARACTERS = "".join(bytes([byte]).decode(_WESTERN, "ignore") or chr(byte) for byte in range(256))
 _NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]")
-#: English with curly quotes, dashes or a degree sign, which most code pages spell alike.
-_PUNCTUATED = re.compile(rb"[@-~\x80\x85\x91-\x97\x99\xa0\xa9\xae\xb0]+")
-_WESTERN_HEAD_START = 0.01  #: About what any code page scores by chance, on signs such as £ and ½.
-#: How many times the next best score a code page needs. Higher values ask more often, and misread less.
-_WESTERN_LEAD, _OTHER_LEAD = 1.15, 2
-_SAMPLE_WORDS = 20_000
+#: Added to the score of Windows-1252: any code page scores about this by chance, on signs such as £ and ½.
+_WESTERN_HEAD_START = 0.02
+_LEAD = 2  #: How many times the next best score another code page needs. Higher values ask more, and misread less.
+_SAMPLE_LINES = 5_000
 
 
 class Text(NamedTuple):
@@ -79,38 +78,30 @@ def _detect(path: Path, data: bytes, utf8_error: UnicodeError) -> str:
     """Return the code page of a file that is not Unicode, or refuse a toss-up."""
     import chardet
 
-    words = _words_beyond_ascii(data)
+    # Only words beyond ASCII tell code pages apart. The numbers and English around them would drown them out.
+    lines = islice((line for line in io.BytesIO(data) if not line.isascii()), _SAMPLE_LINES)
+    words = re.findall(rb"(?<![A-Za-z])[A-Za-z]*[\x80-\xff][@-~\x80-\xff]*", b"".join(lines))
     if sum(word.decode(errors="ignore").encode() == word for word in words) > len(words) / 2:
         raise _not_text(path, data, "UTF-8, as most of the file is", utf8_error)
-    if sum(bool(_NOT_WESTERN.search(word)) for word in words) < len(words) / 20:
-        words = [word for word in words if not _NOT_WESTERN.search(word)]  # A stray byte rules no code page out.
-    sample = b" %b " % b" ".join(word for word in dict.fromkeys(words) if not _PUNCTUATED.fullmatch(word))
+    if len(western_words := [word for word in words if not _NOT_WESTERN.search(word)]) > 0.95 * len(words):
+        words = western_words  # A stray byte rules no code page out.
+    sample = b" %b " % b" ".join(dict.fromkeys(words))
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_CODE_PAGES, compat_names=False)
 
-    # Code pages that give the same words are one reading.
-    western = sample.decode(_WESTERN, "replace")
-    names, scores = {western: _WESTERN}, {western: 0.0 if _NOT_WESTERN.search(sample) else _WESTERN_HEAD_START}
+    readings: dict[str, tuple[float, str]] = {}  # Code pages that give the same words are one reading.
     for guess in guesses:
-        if name := guess["encoding"]:
-            reading = sample.decode(name, "replace")
-            names.setdefault(reading, name)
-            score = guess["confidence"] + _WESTERN_HEAD_START * (reading == western)
-            scores[reading] = max(scores.get(reading, 0), score)
-    best, *others = sorted(scores, key=scores.__getitem__, reverse=True)
-    lead = _WESTERN_LEAD if best == western else _OTHER_LEAD
-    rivals = [reading for reading in others if scores[reading] * lead > scores[best]]
-    if scores[best] and not rivals:
-        return names[best]
-    shown = " or ".join(f"{names[reading]} ({reading.strip()[:24]!r})" for reading in [best, *rivals][:3])
+        name = guess["encoding"] or _WESTERN
+        readings.setdefault(sample.decode(name, "replace"), (guess["confidence"], name))
+    western = sample.decode(_WESTERN, "replace")
+    readings[western] = (readings.get(western, (0,))[0] + _WESTERN_HEAD_START * (words == western_words), _WESTERN)
+    ranked = sorted(readings.values(), reverse=True)
+    top_score, best = ranked[0]
+    close = [name for score, name in ranked if score * _LEAD >= top_score]
+    if top_score and (best == _WESTERN or close == [best]):
+        return best
+    shown = " or ".join(f"{name} ({sample.decode(name, 'replace').strip()[:24]!r})" for name in close[:3])
     raise AmbiguousFileError(
         f"{path.name} is not UTF-8, and has too little text to tell its encoding, which may be {shown}. "
         "Name it with --encoding, or save the file as UTF-8.",
-        [{"encoding": name} for name in dict.fromkeys([names[best], *map(names.get, rivals), _WESTERN])],
+        [{"encoding": name} for name in dict.fromkeys([*close, _WESTERN])],
     )
-
-
-def _words_beyond_ascii(data: bytes) -> list[bytes]:
-    """Return the words that tell code pages apart. Numbers and English around them would drown them out."""
-    endings = islice(re.finditer(rb"[\x80-\xff][@-~\x80-\xff]*", data), _SAMPLE_WORDS)
-    words = (re.split(rb"[^A-Za-z]", data[max(0, end.start() - 20) : end.start()])[-1] + end[0] for end in endings)
-    return [word for word in words if len(word) > 1]  # A lone byte is a fine word in any code page.

@@ -3,7 +3,7 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from fewlabel.files.cells import as_text, decoded, is_number, is_text, text_colu
 from fewlabel.files.decimal_marks import DecimalMarks
 from fewlabel.files.table import Table
 from fewlabel.schema.distinct import Distinct
-from fewlabel.schema.values import as_strings
+from fewlabel.schema.values import LIST_START, as_strings
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class FileCells(Cells):
         if not is_text(self.column.type):
             return hasattr(self.column.type, "value_type")
         first = pc.index(self.column.is_valid(), True).as_py()
-        return first >= 0 and self.column[first].as_py().lstrip().startswith("[")
+        return first >= 0 and LIST_START.match(self.column[first].as_py()) is not None
 
     def objects(self) -> pd.Series:
         if self.holds_float_lists:
@@ -158,7 +158,10 @@ def cells_of(rows: Table | pd.DataFrame, names: Sequence[Hashable]) -> Iterator[
         marks = DecimalMarks(part, rows.options.decimal, rows.delimiter)
         conventions = Conventions(marks, rows.delimiter, rows.options.date_order)
         for name, column in zip(names, part.columns, strict=True):
-            yield FileCells(name, decoded(column), conventions)
+            # Real numbers that share a column with a word, such as #N/A, were written out with a point.
+            typed = name in rows.objects and is_text(column.type) and float in map(type, rows.objects[str(name)])
+            own = replace(conventions, marks=DecimalMarks(pa.table({}), marks.given, ",")) if typed else conventions
+            yield FileCells(name, decoded(column), own)
         return
     if not rows.index.equals(pd.RangeIndex(len(rows))):
         rows = rows.reset_index(drop=True)

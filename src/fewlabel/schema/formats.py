@@ -8,8 +8,10 @@ import pandas as pd
 
 from fewlabel.files.cells import as_floats
 from fewlabel.schema.cells import Cells, FileCells
-from fewlabel.schema.dates import WrittenDates
+from fewlabel.schema.dates import WrittenDates, from_epoch
+from fewlabel.schema.durations import DURATION, look_like_durations, parse_durations
 from fewlabel.schema.numbers import WrittenNumbers, has_codes, narrowed
+from fewlabel.schema.values import as_numbers
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Format:
 
     type: str  #: "number", "date", "text", or "object" for paths and lists, which stay as they are.
     decimal: str | None = None  #: "." or ",".
-    unit: str | None = None  #: The currency or unit that numbers may have.
+    unit: str | None = None  #: The currency or unit of numbers, or the unit of times that are counted from 1970.
     date_order: str | None = None  #: "dmy" or "mdy".
     date_format: str | None = None  #: A strftime format, for dates of no usual form.
 
@@ -37,7 +39,7 @@ class Parsed:
 
 
 def detect_format(cells: Cells, *, codes_are_text: bool = False) -> Parsed:
-    """Parse a column as the first type that most of it fits: numbers, dates, or else text.
+    """Parse a column as the first type that most of it fits: durations, numbers, dates, or else text.
 
     With `codes_are_text`, a single cell such as ``007`` keeps a column of whole numbers text.
     """
@@ -48,13 +50,16 @@ def detect_format(cells: Cells, *, codes_are_text: bool = False) -> Parsed:
     plain = _plain_numbers(cells) if cells.conventions.marks.points_are_decimal else None
     if plain is not None and not has_codes(cells.written, plain):
         return _of_plain_numbers(plain)
-    if (numbers := WrittenNumbers(cells.name, cells.distinct)).are_numbers():
+    numbers = WrittenNumbers(cells.name, cells.distinct)
+    if look_like_durations(cells.distinct) and not numbers.have_one_unit():
+        return parse(cells, Format("number", unit=DURATION))
+    if numbers.are_numbers():
         found, values = _read_numbers(cells, numbers, Format("number"))
         if not numbers.are_codes(values, any_will_do=codes_are_text):
             return _by_cell(cells, found, values)
     elif (dates := WrittenDates(cells.name, cells.distinct)).look_like_dates():
         found, values = _read_dates(cells, dates, Format("date"))
-        if cells.distinct.mostly(~np.isnat(values)):
+        if dates.are_enough(~np.isnat(values)):
             return _by_cell(cells, found, values)
     return parse(cells, TEXT)
 
@@ -71,6 +76,10 @@ def parse(cells: Cells, known: Format) -> Parsed:
         return Parsed(known, cells.text.to_pandas())
     if cells.typed is not None and (cells.typed.dtype.kind == "M") == (known.type == "date"):
         return Parsed(known, cells.typed)
+    if known.type == "date" and known.unit and (counts := parse(cells, Format("number", "."))).values.notna().any():
+        return Parsed(known, pd.Series(from_epoch(as_numbers(counts.values), known.unit)), counts.unread)
+    if known.unit == DURATION:
+        return _by_cell(cells, known, parse_durations(cells.distinct))
     if known.type == "date":
         return _by_cell(cells, *_read_dates(cells, WrittenDates(cells.name, cells.distinct), known))
     marks = cells.conventions.marks

@@ -10,6 +10,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.options import AmbiguousFileError
 from fewlabel.files.table import Table
 from fewlabel.schema.cells import Cells, cells_of
+from fewlabel.schema.dates import epoch_unit
 from fewlabel.schema.formats import (
     OBJECT,
     TEXT,
@@ -21,7 +22,15 @@ from fewlabel.schema.formats import (
     side_by_side,
     unread_note,
 )
-from fewlabel.schema.kinds import KINDS, LEFT_OUT, detect_kind, holds_vectors, is_marked_category, named_as_id
+from fewlabel.schema.kinds import (
+    KINDS,
+    LEFT_OUT,
+    detect_kind,
+    holds_vectors,
+    is_marked_category,
+    named_as_id,
+    named_as_time,
+)
 from fewlabel.schema.schema import Schema, add_notes, is_array
 from fewlabel.schema.values import as_numbers, as_strings
 
@@ -116,10 +125,20 @@ def _detected(cells: Cells) -> tuple[str, Parsed]:
     parsed = detect_format(cells)
     if parsed.format == OBJECT:  # Lists of uneven length.
         parsed = parse(cells, TEXT)
+    if parsed.format.type != "date" and named_as_time(cells.name):
+        parsed = _counted_from_1970(cells) or parsed
     kind = detect_kind(cells, parsed)
     if kind == "image":
         return kind, parse(cells, OBJECT)
     return ("category", parse(cells, TEXT)) if is_marked_category(cells) else (kind, parsed)
+
+
+def _counted_from_1970(cells: Cells) -> Parsed | None:
+    """Return a column of numbers as Unix times, or None if they are not of that size."""
+    numbers = parse(cells, Format("number", "."))
+    plain = numbers.format.unit is None and (numbers.unread is None or cells.distinct.mostly(~numbers.unread))
+    unit = epoch_unit(as_numbers(numbers.values)) if plain else None
+    return parse(cells, Format("date", unit=unit)) if unit else None
 
 
 def _previewed(cells: Cells) -> str:
@@ -134,7 +153,7 @@ def _as_given(cells: Cells, kind: str) -> tuple[str, Parsed]:
     if kind in LEFT_OUT:
         return kind, parse(cells, OBJECT) if cells.typed is None else detect_format(cells)
     if kind == "date":
-        parsed = parse_any_dates(cells)
+        parsed = _counted_from_1970(cells) or parse_any_dates(cells)
     else:
         parsed = parse(cells, {"number": Format("number"), "image": OBJECT, "vector": OBJECT}.get(kind, TEXT))
     if parsed.values.notna().any() and (kind != "image" or any(as_strings(parsed.values))):

@@ -19,8 +19,18 @@ KINDS = ("number", "category", "date", "text", "image", "vector", *LEFT_OUT)
 
 _SAMPLE = 2_000
 _FEW_ROWS = 12  #: Below this, a measurement can look like a row number by chance.
-_ID_NAME = re.compile(r"(^|_)(id|uuid|guid)$|^id_|^(index|idx|key|no|nr|row_?(id|no|num|number)?|unnamed_0|)$")
+_ID_NAME = re.compile(
+    r"(^|_)(id|uuid|guid|hash|checksum|md5|sha\d*|crc\d*)$|^id_|"
+    r"^(index|idx|key|no|nr|row_?(id|no|num|number)?|unnamed_0|)$"
+)
+_TIME_NAME = re.compile(r"(^|_)(date|datetime|time|timestamp|ts|epoch|utc|created|updated|modified)(_|$)|_(at|on)$")
 _CODE = re.compile(r"(?=.*[\d@])[!-~]+|[A-Za-z]+[ #]+\d+")
+#: A date, a time or an amount, though perhaps not in a form that can be parsed. No code is written so.
+_MEASUREMENT = re.compile(
+    r"\d{4}-(\d\d?|[QW]\d\d?)(-\d\d?)?|\d{1,4}[-/]\w{1,4}[-/]\d{1,4}([ T,].*)?|"
+    r"\d\d?\.\w{1,4}\.\d{4}( .*)?|(.*\D)?\d\d?:\d\d(?![:\da-fA-F]).*|"
+    r"[^\w\s#@]{0,2}\d+([.,]\d+)(\D{0,6}|-\d+[.,]\d+)|.{0,3}[$€£¥₹]\d.*|\d.*[%$€£°'\"]|\d+([a-z]{2,3}|/\d{1,4})"
+)
 
 
 def detect_kind(cells: Cells, parsed: Parsed) -> str:
@@ -61,8 +71,16 @@ def _without_variety(levels: int, has_gaps: bool) -> str | None:
 
 def named_as_id(name: Hashable) -> bool:
     """Say whether a column has a name such as ``id``, ``customerId`` or ``index``."""
-    words = re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_")
-    return bool(_ID_NAME.search(words.lower()))
+    return bool(_ID_NAME.search(_snake_case(name)))
+
+
+def named_as_time(name: Hashable) -> bool:
+    """Say whether a column has a name such as ``timestamp``, ``createdAt`` or ``order_date``."""
+    return bool(_TIME_NAME.search(_snake_case(name))) and not named_as_id(name)
+
+
+def _snake_case(name: Hashable) -> str:
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(name))).strip("_").lower()
 
 
 def _number_kind(name: Hashable, column: pd.Series) -> str:
@@ -79,7 +97,9 @@ def _number_kind(name: Hashable, column: pd.Series) -> str:
         # A store's id, say, stands on many rows. Its size means nothing, but rows that share it may be alike.
         return "id" if levels > len(values) / 2 or _are_serial(values, levels) else "category"
     # Account numbers and the like. Floats are not meant: any measurement in a small enough unit is a whole number.
-    long = pd.api.types.is_integer_dtype(column) and values.min() >= 1e8 and values.max() < 10 * values.min()
+    alike_in_length = values.min() >= 1e8 and values.max() < 10 * values.min()
+    hashed = np.median(np.abs(values)) > 2**53
+    long = pd.api.types.is_integer_dtype(column) and (alike_in_length or hashed)
     return "id" if (long and levels == len(values) >= _FEW_ROWS) or _are_serial(values, levels) else "number"
 
 
@@ -98,10 +118,19 @@ def _are_serial(values: np.ndarray, levels: int) -> bool:
     return bool(in_order or crowded)
 
 
+def _are_codes(sample: list[str]) -> bool:
+    """Say whether strings are codes or hashes. Of random letters and digits, some hold no digit by chance."""
+    if np.mean([bool(_MEASUREMENT.fullmatch(text[:100])) for text in sample]) > 0.5:
+        return False
+    coded = np.mean([bool(_CODE.fullmatch(text)) for text in sample])
+    one_length = len(set(map(len, sample))) == 1 and not any(" " in text for text in sample)
+    return bool(coded > (0.5 if one_length else MOST))
+
+
 def _words_kind(name: Hashable, sample: list[str], levels: int, count: int) -> str:
     repeats = levels <= count / 2
     words = np.mean([len(text.split()) for text in sample])
-    if not repeats and (named_as_id(name) or np.mean([bool(_CODE.fullmatch(text)) for text in sample]) > MOST):
+    if not repeats and (named_as_id(name) or _are_codes(sample)):
         return "id"
     # Sentences are text even when they repeat, and so are phrases that come in many forms.
     if words >= 5 or (words >= 2 and levels > 100 and levels > count / 20):

@@ -12,11 +12,22 @@ from fewlabel.files.notation import DIGITS, matches, number_with, thousands_mark
 from fewlabel.files.options import AmbiguousFileError
 from fewlabel.schema.distinct import MOST, Distinct, as_mask
 
-_START = r"^.{0,3}[\pN]|(?i)^[+-]?inf"
+_START = r"^.{0,5}[\pN]|(?i)^[+-]?inf"
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?)"
 _WITH_SIGN_AND_UNIT = (
-    rf"^(?P<sign>[+\-−(]?)(?P<currency>[$€£¥₹]?) ?(?P<second_sign>-?)(?P<digits>{DIGITS})"
-    r"(?P<unit> ?[%$€£¥₹]| ?°[CF]?| [\pL/]{1,5}[23]?|[kmc]?[gml]|)\)?$"
+    rf"^(?P<sign>[+\-−(]?)(?P<currency>{_CURRENCY}?) ?(?P<second_sign>[\-(]?)(?P<digits>{DIGITS})"
+    r"(?P<unit> ?%| ?°[CF]?| (?i:thousand|[mb]illion|trillion)| [\pL/]{1,5}[23]?|[kmc]?[gml]|[kKMBT]|[bm]n|[kKMGT]i?B|)"
+    rf"(?P<currency_after> ?{_CURRENCY}|)\)?$"
 )
+#: What a suffix multiplies by. Beside a currency, its letter case and a space before it do not matter.
+_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12}
+_SCALES |= {" thousand": 1e3, " million": 1e6, " billion": 1e9, " trillion": 1e12}
+_MONEY_SCALES = {suffix.strip().lower(): factor for suffix, factor in _SCALES.items()}
+_BYTES = {
+    f"{prefix}{binary}B": (1024.0 if binary else 1000.0) ** power
+    for prefix, power in (("k", 1), ("K", 1), ("M", 2), ("G", 3), ("T", 4))
+    for binary in ("", "i")
+}
 _CODE = r"0\d+|\d{16,}"  #: Leading zeros, or more digits than a float holds.
 
 
@@ -31,6 +42,15 @@ def narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.int64) if whole else numbers
 
 
+def _scale_and_unit(currency: str, suffix: str) -> tuple[float, str]:
+    """Return what the marks around a number multiply it by, and its unit: ``$5m`` is millions, and ``5m`` meters."""
+    currency, word = currency.strip(), suffix.strip()
+    scale = _MONEY_SCALES.get(word.lower()) if currency else _SCALES.get(suffix) or _SCALES.get(suffix.lower())
+    if scale:
+        return scale, currency
+    return (_BYTES[word], "B") if word in _BYTES else (1.0, currency + word)
+
+
 class WrittenNumbers:
     """The values of the column `name`, each split into a sign, digits and a unit."""
 
@@ -40,11 +60,16 @@ class WrittenNumbers:
 
     @cached_property
     def _parts(self) -> tuple[np.ndarray, pa.ChunkedArray, pa.ChunkedArray]:
-        """Whether each value is negative, its digits, and its currency or unit."""
+        """What each value's digits are multiplied by (its sign, and a suffix such as M), those, and its unit."""
         found = pc.extract_regex(pc.utf8_normalize(self.distinct.values, "NFKC"), _WITH_SIGN_AND_UNIT)
-        sign, currency, second_sign, digits, unit = found.flatten()
+        sign, currency, second_sign, digits, suffix, currency_after = found.flatten()
         negative = as_mask(pc.match_substring_regex(joined([sign, second_sign]), r"[\-−(]"))
-        return negative, digits, pc.utf8_trim_whitespace(joined([currency, unit]))
+        dress = joined([joined([currency, currency_after]), suffix], "|").fill_null("|")
+        coded = dress.dictionary_encode().combine_chunks()
+        meanings = [_scale_and_unit(*each.split("|")) for each in coded.dictionary.to_pylist()]
+        scales = np.array([scale for scale, _ in meanings])[coded.indices.to_numpy()]
+        units = pa.chunked_array([pa.array([unit for _, unit in meanings], pa.string()).take(coded.indices)])
+        return np.where(negative, -scales, scales), digits, units
 
     @cached_property
     def _fitting(self) -> dict[str, np.ndarray]:
@@ -61,6 +86,10 @@ class WrittenNumbers:
         units = self._parts[2]
         units = units.filter(pc.not_equal(units, "")).value_counts()
         return units.field("values")[int(np.argmax(units.field("counts")))].as_py() if len(units) else None
+
+    def have_one_unit(self) -> bool:
+        """Say whether every value is a number, and no two differ in their units."""
+        return bool(((self._fitting["."] | self._fitting[","]) & self._in_unit(self.usual_unit())).all())
 
     def are_numbers(self) -> bool:
         """Say whether the column is mostly numbers of one unit."""
@@ -98,12 +127,12 @@ class WrittenNumbers:
 
     def parse(self, decimal: str | None, unit: str | None) -> np.ndarray:
         """Return each value as a float, or NaN if it is no number or has another unit: 5 kg is not 5 g."""
-        negative, digits, _ = self._parts
+        factors, digits, _ = self._parts
         decimal = decimal or "."
         plain = pc.replace_substring(pc.replace_substring_regex(digits, thousands_marks(decimal), ""), ",", ".")
         readable = pa.array(self._fitting[decimal] & self._in_unit(unit))
         numbers = pc.if_else(readable, plain, None).cast(pa.float64()).to_numpy()
-        return np.where(negative, -numbers, numbers)
+        return factors * numbers
 
     def _in_unit(self, unit: str | None) -> np.ndarray:
         units = self._parts[2]

@@ -1,12 +1,18 @@
 """A pandas column as floats, strings or vectors."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fewlabel.schema.errors import CellError
+
+#: How a list of numbers starts as JSON, NumPy, PyTorch, Python or PostgreSQL print it.
+LIST_START = re.compile(r"\s*(array\(|tensor\()?[\[({]")
+_WRAPPING = re.compile(r"np\.\w+\(|^\s*(array|tensor)\(|,\s*(dtype|device|grad_fn)=.*", re.DOTALL)
+_SEVERAL_LISTS = re.compile(r"\][\s,]*\[")
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -32,14 +38,27 @@ def _string(cell: Any) -> str:
 
 
 def as_vector(cell: Any) -> np.ndarray | None:
-    """Return a list of numbers, or its JSON text, as an array; None for any other cell."""
+    """Return a list of numbers, or its printed form, as an array; None for any other cell."""
     try:
-        values = np.asarray(json.loads(cell) if isinstance(cell, str) else cell)
+        values = np.asarray(_printed_list(cell) if isinstance(cell, str) else cell)
         if values.dtype.kind in "SUc" or values.ndim != 1 or not values.size:
             return None
         return values if values.dtype == np.float32 else values.astype(np.float64)
     except (TypeError, ValueError, OverflowError, RecursionError):
         return None
+
+
+def _printed_list(cell: str) -> Any:
+    """Return the items of ``[1, 2]``, ``[1. 2.]``, ``tensor([[1., 2.]])`` and the like, or raise a ValueError."""
+    if not LIST_START.match(cell) or _SEVERAL_LISTS.search(cell):
+        raise ValueError("not one list")
+    try:
+        return np.ravel(json.loads(cell))
+    except json.JSONDecodeError:
+        items = re.findall(r"[^\s,\[\](){}]+", _WRAPPING.sub(" ", cell))
+    if len(items) < 2 or re.fullmatch(r"\([\d.,]+\)", cell.strip()):  # (1,200) is an accountant's negative number.
+        raise ValueError("not a list")
+    return np.array(items, dtype=np.float64)
 
 
 def as_vectors(column: pd.Series) -> np.ndarray | None:
