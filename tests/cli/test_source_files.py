@@ -1,7 +1,8 @@
 """The data file: as people save it, as it changes in mid-job, and as it comes back from an export."""
 
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -177,3 +178,20 @@ def test_a_folder_of_pictures_lists_bad_files_and_loads_the_rest(user, caplog):
     assert "cut.jpg" in caplog.text
     assert "a?.jpg" not in caplog.text
     assert {"a?.jpg", "b#1.jpg"} <= {row["image"] for row in user.read("todo.csv")}
+
+
+def test_the_flags_for_what_stands_around_a_table_are_stored(user):
+    with Path("data.csv").open("a") as file:
+        file.write("Source: our own count,,\n")
+    assert "61 rows" in user("ask", "data.csv", "--verbatim") and user.status()["rows"] == 61
+    assert "50 rows" in user("ask", "data.csv", "--last-row", 51, "--job", "other", "-o", "other.csv")
+
+
+def test_a_printed_command_is_quoted_for_windows(monkeypatch):
+    from fewlabel.cli import words
+
+    monkeypatch.setattr(words, "sys", SimpleNamespace(platform="win32"))
+    line = words.command(
+        "ask", PureWindowsPath(r"C:\My data\it's.csv"), PureWindowsPath(r"jobs\R&D"), "-o", r"to\do.csv"
+    )
+    assert line == r'''fewlabel ask "C:\My data\it's.csv" -o to\do.csv --job "jobs\R&D"'''

@@ -1,3 +1,4 @@
+import base64
 import shutil
 import subprocess
 import sys
@@ -143,3 +144,20 @@ def test_a_named_model_is_pooled_in_its_own_way(tmp_path, family):
     own = (output.last_hidden_state[:, 0] if family == "vit" else output.pooler_output).detach().numpy()
     vectors = PictureModel(str(tmp_path)).embed([tmp_path / "one.png"])
     np.testing.assert_allclose(vectors, own / np.linalg.norm(own), atol=1e-4)
+
+
+def test_pictures_inside_a_file_or_a_frame_are_learned_as_their_files_are(tmp_path, tiny_model):
+    paths = [tmp_path / f"{seed}.png" for seed in range(6)]
+    for seed, path in enumerate(paths):
+        picture(seed).save(path)
+    expected = Encoder(image_model=tiny_model).fit_transform(list(map(str, paths)))
+    frame = pd.DataFrame({"image": [{"bytes": path.read_bytes(), "path": None} for path in paths]})
+    inline = ["data:image/png;base64," + base64.b64encode(path.read_bytes()).decode() for path in paths]
+    for X in (frame, inline):
+        np.testing.assert_allclose(Encoder(image_model=tiny_model).fit_transform(X), expected, atol=1e-5)
+    frame.assign(label=["a", "b", *[None] * 4]).to_parquet(tmp_path / "a.parquet")
+    job = Job.open(tmp_path / "a.parquet", image_model=tiny_model)
+    np.testing.assert_allclose(job.labeler.features, expected, atol=1e-5)
+    predict_file(job, job.path, tmp_path / "out.parquet")
+    predicted = pd.read_parquet(tmp_path / "out.parquet")
+    assert predicted["image"].tolist() == frame["image"].tolist() and predicted["label"].notna().all()

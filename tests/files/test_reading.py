@@ -192,7 +192,7 @@ def test_text_file_has_a_row_a_line(read):
 
 def test_json(read):
     table = read('{"a": 1, "b": "x\u2028y"}\n\n{"a": "007", "c": {"d": [1]}}\n', "a.jsonl")
-    assert as_rows(table) == [["a", "b", "c"], ["1", "x\u2028y", ""], ["007", "", '{"d": [1]}']]
+    assert as_rows(table) == [["a", "b", "c.d"], ["1", "x\u2028y", ""], ["007", "", "1"]]
     assert read('[\n{"a": 1},\n{"a": 2}]', "a.json").text("a") == ["1", "2"]
     for line, message in [('{"a": ', "Line 2 .* not JSON"), ("5", "Line 2 .* object"), ('{"a": "\\ud83d"}', "Row 1")]:
         with pytest.raises(FewlabelError, match=message):

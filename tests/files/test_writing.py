@@ -82,7 +82,7 @@ def check_cell(before, after, source, target):
         assert after == ("'" + before if before[0] in "=+-@\t\r" and not is_plain_number(before) else before)
     elif target in ("csv", "tsv"):
         assert json.loads(after) == before or float(after) == before
-    elif source in ("csv", "tsv") and target == "xlsx":
+    elif source in ("csv", "tsv"):
         assert after == before or float(before) == after
     else:
         assert after == before

@@ -19,8 +19,8 @@ def test_an_audit_shows_rows_as_what_they_are_and_no_guess(data):
     job = Job.open(data, predictions="llm", score="p")
     assert job.record(2) == {"size": "2", "photo": "a.png"}
     assert list(job.kinds) == job.shown_columns == ["size", "photo"]
-    assert job.image_path(2, "photo") == data.with_name("a.png")
-    assert job.image_path(1, "photo") is job.image_path(2, "size") is None
+    assert job.picture(2, "photo") == data.with_name("a.png")
+    assert job.picture(1, "photo") is job.picture(2, "size") is None
 
 
 def test_open_questions_and_answers_are_shared_by_all_who_open_the_job(data):

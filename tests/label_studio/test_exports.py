@@ -165,3 +165,18 @@ def test_a_persons_update_corrects_and_another_persons_answer_collides(job):
     assert [(one.label, one.other_label) for one in read(*both).collisions] == [("q", "r")]
     assert read(*both).known == 2
     assert job.labeler.answers == {0: "q"}
+
+
+def test_cells_that_label_studios_import_has_emptied_still_find_their_rows(tmp_path):
+    (tmp_path / "data.csv").write_text("x,y\n1.5,NA\n2.5,None\n2.5,c\n4,NA\n4,None\n")
+    job, answer = Job.open(tmp_path / "data.csv"), [annotation("a")]
+    assert take(job, [{"data": {"x": 2.5, "y": ""}}, {"data": {"x": 1.5, "y": ""}}], [answer] * 2)[0].keys() == {0, 1}
+    assert take(job, [{"data": {"x": 4, "y": "None"}}], [answer])[0].keys() == {4}
+    with pytest.raises(FewlabelError, match="to tell which row"):
+        take(job, [{"data": {"x": 4, "y": ""}}], [answer])
+
+
+def test_tasks_imported_from_nested_json_find_their_rows(tmp_path):
+    records = [{"user": {"age": age}, "tags": ["new"]} for age in (31, 45, 27)]
+    (tmp_path / "data.json").write_text(json.dumps(records))
+    assert take(Job.open(tmp_path / "data.json"), [{"data": records[2]}], [[annotation("a")]])[0] == {2: "a"}

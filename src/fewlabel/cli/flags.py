@@ -106,12 +106,15 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--image-model": ("image_model", "NAME", str, "A model's name or a folder."),
     "--embeddings": ("embeddings", "FILE", str, "A .npy file of your own vectors, for the text or images."),
     "--scheduler": ("scheduler", "ADDRESS", str, "Embed and predict on this Dask cluster. Not stored."),
-    "--delimiter": ("delimiter", "MARK", str, "Between the cells of DATA: one character, or tab."),
+    "--delimiter": ("delimiter", "MARK", str, "Between the cells of DATA: one character, tab, or none."),
     "--encoding": ("encoding", "NAME", str, "Of DATA, such as utf-8 or cp1252."),
     "--sheet": ("sheet", "NAME", str, "The sheet of a workbook."),
     "--header-row": ("header_row", "N", _count, "The row of column names, from 1; 0 if there is none."),
     "--decimal": ("decimal", "MARK", str, "What starts a fraction: . or ,"),
     "--date-order": ("date_order", "ORDER", str, "dmy or mdy, for dates like 01/02/2024."),
+    "--last-row": ("last_row", "N", _count, "The table's last row, where notes or another table follow."),
+    "--json-key": ("json_key", "KEY", str, "The key of a JSON file that holds the rows."),
+    "--verbatim": ("verbatim", "", bool, "Keep extra header rows, footnotes, nested objects and lists as they are."),
 }
 _REPEATABLE = ("--classes", "--describe", "--ignore", "--kind")
 #: The flags that mean nothing without a model, and without an audit.
@@ -152,7 +155,7 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
         def with_flags(**values: Any) -> None:
             given = {}
             for flag, (name, _, parse, _) in flags.items():
-                if (value := values.pop(name)) not in (None, ()):
+                if (value := values.pop(name)) not in (None, (), False):
                     try:
                         given[name] = parse(value)
                     except ValueError as error:
@@ -163,7 +166,8 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
 
         click.option("--yes", is_flag=True, help="Go ahead with a change that costs the certificate.")(with_flags)
         for flag, (name, metavar, _, text) in reversed(flags.items()):
-            click.option(flag, name, metavar=metavar, multiple=flag in _REPEATABLE, help=text)(with_flags)
+            how: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True}
+            click.option(flag, name, multiple=flag in _REPEATABLE, help=text, **how)(with_flags)
         return with_flags
 
     return add

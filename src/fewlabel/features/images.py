@@ -1,4 +1,4 @@
-"""Features of a column of image paths."""
+"""Features of a column of pictures, or of paths to them."""
 
 import logging
 import warnings
@@ -18,17 +18,12 @@ from fewlabel.features.picture_loading import TooLargeError, load_picture
 from fewlabel.features.pictures import PictureModel
 from fewlabel.features.pretrained import in_threads, require_images_extra
 from fewlabel.features.views import View
-from fewlabel.schema.values import as_strings
+from fewlabel.files.pictures import Picture, content_of, picture_in
 
 _LISTED = 20
 # What stands in place of a content hash for a file that cannot be used.
 _MISSING, _DAMAGED, _TOO_LARGE = (bytes([code] * 16) for code in range(3))
 _FAULTS = {_MISSING: "not found", _DAMAGED: "damaged", _TOO_LARGE: f"over {MAX_IMAGE_PIXELS:,} pixels"}
-
-
-def image_path(folder: Path | None, cell: str) -> Path:
-    """Return the file that a cell names, which may have been written on Windows."""
-    return Path(folder or "") / cell.replace("\\", "/")
 
 
 class ImageFeatures(ColumnFeatures):
@@ -60,8 +55,9 @@ class ImageFeatures(ColumnFeatures):
         return self._embed(frame, None)[0]
 
     def _embed(self, frame: pd.DataFrame, cache_dir: Path | None) -> tuple[Encoded, dict[str, str]]:
-        names = as_strings(frame[self.name])
-        paths = [image_path(self.folder_, name) for name in names]
+        cells = frame[self.name].tolist()
+        paths = [picture_in(cell, self.folder_) for cell in cells]
+        names = [_name(row, cell, path) for row, (cell, path) in enumerate(zip(cells, paths, strict=True))]
         # A file is read again only if it has changed, and embedded again only if its content is new.
         # What one version of Pillow calls damaged, the next may read.
         stamps, folder = list(map(_stamp, paths)), cache_folder(cache_dir, f"image files {version('pillow')}")
@@ -72,9 +68,10 @@ class ImageFeatures(ColumnFeatures):
         listing = ", ".join(f"{name!r} ({fault})" for name, fault in list(faults.items())[:_LISTED])
         if blank.all() and not self._has_run:
             name, fault = next(iter(faults.items()))
+            address = " Pictures are not downloaded." * ("://" in name)
             raise FewlabelError(
                 f"No image in column {self.name!r} can be read from {self.folder_}; the first, {name!r}, is "
-                f"{fault}. Put the files there, or ignore the column."
+                f"{fault}.{address} Put the files there, or ignore the column."
             )
         if faults:
             more = f", and {len(faults) - _LISTED:,} more" if len(faults) > _LISTED else ""
@@ -83,7 +80,7 @@ class ImageFeatures(ColumnFeatures):
             return (np.zeros((len(frame), self.width_), dtype=np.float32), blank), faults
         rows = np.flatnonzero(~blank)
         found = cached_vectors(
-            [paths[row] for row in rows],
+            [path for path, left_out in zip(paths, blank, strict=True) if path and not left_out],
             [hashes[row] for row in rows],
             self.model_.embed,
             cache_folder(cache_dir, f"image {self.model_.identity}"),
@@ -95,27 +92,42 @@ class ImageFeatures(ColumnFeatures):
         return (vectors, blank), faults
 
 
-def _stamp(path: Path) -> bytes:
+def _name(row: int, cell: object, picture: Picture | None) -> str:
+    """Return what a message calls a row's picture; "" where the row has none."""
+    if isinstance(picture, Path):
+        return str(content_of(cell) or cell).strip()
+    return f"row {row}" if picture else ""
+
+
+def _stamp(picture: Picture | None) -> bytes:
+    if not isinstance(picture, Path):
+        return digest(picture) if picture else _MISSING
     try:
-        status = path.stat()
+        status = picture.stat()
     except (OSError, ValueError):
         return _MISSING
-    return digest(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    return digest(f"{picture} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
-def _content_hashes(paths: list[Path]) -> np.ndarray:
-    present = [_stamp(path) != _MISSING and path.is_file() for path in paths]
+def _is_missing(path: Path) -> bool:
+    return _stamp(path) == _MISSING or not path.is_file()
+
+
+def _content_hashes(pictures: list[Picture | None]) -> np.ndarray:
+    present = [None if isinstance(one, Path) and _is_missing(one) else one for one in pictures]
     if any(present):
         require_images_extra("A column of images")
     with warnings.catch_warnings(action="ignore"):  # Pillow warns of large files and odd metadata.
-        hashes = in_threads(lambda row: _content_hash(paths[row]) if present[row] else _MISSING, range(len(paths)))
+        hashes = in_threads(_content_hash, present)
     return np.frombuffer(b"".join(hashes), dtype=np.uint8).reshape(-1, 16)
 
 
-def _content_hash(path: Path) -> bytes:
+def _content_hash(picture: Picture | None) -> bytes:
+    if not picture:
+        return _MISSING
     try:
-        load_picture(path)
-        return digest(path.read_bytes())
+        load_picture(picture)
+        return digest(picture if isinstance(picture, bytes) else picture.read_bytes())
     except TooLargeError:
         return _TOO_LARGE
     except Exception:  # Each of Pillow's decoders fails in its own way.

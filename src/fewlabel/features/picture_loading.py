@@ -1,13 +1,12 @@
 """Opens an image file as a picture of a size and mode that a model takes."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fewlabel.features.limits import MAX_IMAGE_PIXELS
+from fewlabel.files.pictures import Picture, open_picture
 
-_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 _SIDE = 512  #: No model needs more, and a JPEG decodes far faster at a fraction of its size.
 _SLENDER = 4  #: A longer strip is squeezed to this shape: a model would enlarge it vastly, then crop most of it.
 
@@ -16,14 +15,12 @@ class TooLargeError(ValueError):
     """An image has more pixels than the limit."""
 
 
-def load_picture(path: Path) -> Any:
-    """Return an image file as an upright RGB picture, with anything transparent on white."""
+def load_picture(source: Picture) -> Any:
+    """Return an image file, or its bytes, as an upright RGB picture, with anything transparent on white."""
     from PIL import Image, ImageOps
 
-    Image.init()
     try:
-        # Pillow fails on the name of a format that it was built without, whatever the file is.
-        opened = Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
+        opened = open_picture(source)
     except Image.DecompressionBombError as error:
         raise TooLargeError from error
     with opened:

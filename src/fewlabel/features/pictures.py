@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.features import pretrained
 from fewlabel.features.picture_loading import load_picture
+from fewlabel.files.pictures import Picture
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 
@@ -20,13 +20,13 @@ class PictureModel(pretrained.NamedModel):
 
     default = DEFAULT_IMAGE_MODEL
 
-    def embed(self, paths: list[Path]) -> np.ndarray:
+    def embed(self, paths: list[Picture]) -> np.ndarray:
         """Return a unit vector for each readable image file."""
         return _load(self.location, self.identity)(paths)
 
 
 @cache
-def _load(name: str, identity: str) -> Callable[[list[Path]], np.ndarray]:
+def _load(name: str, identity: str) -> Callable[[list[Picture]], np.ndarray]:
     pretrained.require_images_extra("A column of images")
     folder, _ = pretrained.model_weights(name, pretrained.TORCH_WEIGHTS, "Give a folder that holds an image model.")
     import torch
@@ -39,10 +39,10 @@ def _load(name: str, identity: str) -> Callable[[list[Path]], np.ndarray]:
         raise FewlabelError(f"The image model {name!r} does not load ({pretrained.first_line(error)}).") from error
     model = getattr(model, "vision_model", model)  # The image half of a model such as CLIP.
 
-    def prepare(path: Path) -> Any:
+    def prepare(path: Picture) -> Any:
         return processor(load_picture(path), return_tensors="pt")["pixel_values"]
 
-    def embed(paths: list[Path]) -> np.ndarray:
+    def embed(paths: list[Picture]) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):  # Pillow's, on files that have passed the checks already.
             pixels = torch.cat(pretrained.in_threads(prepare, paths)).to(model.device)
         pooled = []

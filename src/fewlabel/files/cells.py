@@ -127,3 +127,13 @@ def unguard_formulas(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
     return pc.replace_substring_regex(text, f"^'({_FORMULA_START})", r"\1")
+
+
+def metadata_for(schema: pa.Schema, kept: set[str]) -> dict[bytes, bytes]:
+    """Keep a Parquet file's metadata, less what pandas noted about columns that are now different or gone."""
+    metadata = dict(schema.metadata or {})
+    if notes := schema.pandas_metadata:
+        notes["columns"] = [column for column in notes["columns"] if column.get("field_name") in kept]
+        notes["index_columns"] = [index for index in notes["index_columns"] if isinstance(index, dict) or index in kept]
+        metadata[b"pandas"] = json.dumps(notes).encode()
+    return metadata

@@ -1,4 +1,4 @@
-"""The decimal mark of a table as a whole."""
+"""The decimal mark of a table as a whole, and the numbers that it makes of text."""
 
 from functools import cached_property
 
@@ -47,3 +47,25 @@ class DecimalMarks:
     def points_are_decimal(self) -> bool:
         """Whether 1.234 can be taken at face value."""
         return self.usual == "." or (self.usual is None and self.delimiter != ";")
+
+
+def exact_numbers(column: pa.ChunkedArray, marks: DecimalMarks) -> pa.ChunkedArray:
+    """Return a column of text as numbers if that loses nothing. ``007``, ``NA`` and ``1.10`` beside ``1.2`` stay."""
+    if not is_text(column.type) or column.null_count == len(column):
+        return column
+
+    def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
+        return all(pc.all(matches(part, pattern), min_count=0).as_py() for part in (cells[:64], cells))
+
+    if all_match(column, "0|-?[1-9][0-9]{0,14}"):  # JSON's readers round longer ones.
+        return column.cast(pa.int64())
+    mark = "," if marks.usual == "," else "." if marks.points_are_decimal else None
+    if mark is None or not all_match(column, rf"-?(0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?(e[+-][0-9][0-9])?"):
+        return column
+    text = pc.replace_substring(column, mark, ".")
+    numbers, decimals = text.cast(pa.float64()), len(text.drop_null()[0].as_py().partition(".")[2])
+    # Zeros at the end say nothing if every cell has as many decimals.
+    padded = pc.any(matches(text, r".*\.[0-9]+0")).as_py() and not all_match(text, rf".*\.[0-9]{{{decimals}}}")
+    written, kept = (pc.replace_substring_regex(each, r"e.*|\.|-", "") for each in (text, numbers.cast(pa.string())))
+    rounded = not pc.all(pc.equal(pc.utf8_trim(written, "0"), pc.utf8_trim(kept, "0"))).as_py()
+    return column if padded or rounded else numbers

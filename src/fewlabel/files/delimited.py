@@ -5,8 +5,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +18,14 @@ import pyarrow.csv
 from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
 from fewlabel.files.decoding import Text
-from fewlabel.files.layout import SAMPLE_ROWS, column_names, find_header, title_note
-from fewlabel.files.options import ReadOptions
+from fewlabel.files.layout import SAMPLE_ROWS, column_names, find_end, find_top
+from fewlabel.files.margins import MOST_NOTE_ROWS, NOTE_START, Rows
+from fewlabel.files.options import NO_DELIMITER, ReadOptions
 from fewlabel.files.sources import MemorySource
 from fewlabel.files.table import Table
 
 _DELIMITERS = "\t;,|"
-_WHOLE_LINE = "\x1f"  # A delimiter that text does not hold, for files of one column.
+_SNIFFED = 20_000  #: The characters from which CleverCSV chooses a delimiter.
 
 
 def read_delimited(path: Path, text: Text, options: ReadOptions) -> Table:
@@ -37,35 +40,45 @@ def read_delimited(path: Path, text: Text, options: ReadOptions) -> Table:
     for row in islice(reader, SAMPLE_ROWS + (options.header_row or 0)):
         sample.append([] if hint and not sample else row)
         ends.append(reader.line_num)
-    start = find_header(path, sample, options.header_row)
+    top = find_top(path, sample, options)
     lines.seek(0)
-    above = list(islice(lines, ends[start]))
-    header = sample[start - 1] if start else [""] * len(next((row for row in sample if row), [""]))
-    if start and any("\n" in cell or "\r" in cell for cell in header):
+    above = list(islice(lines, ends[top.n_rows]))
+    header = top.header
+    if any("\n" in cell or "\r" in cell for cell in header):
         list(_strict_rows(path, "".join(above).encode(), 0, delimiter, False, csv.QUOTE_MINIMAL))
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     if spaced:
-        header = next(csv.reader(above[ends[start - 1] :], delimiter=delimiter, skipinitialspace=True))
+        header = next(csv.reader(above[ends[top.names_row - 1] :], delimiter=delimiter, skipinitialspace=True))
     limits.check_shape(path, 0, len(header))
     names = column_names(header or [""])
     offset = len("".join(above).encode())
     body = pa.py_buffer(data).slice(offset)
-    tidy = not spaced and (data.find(b'"', offset) < 0 or _is_well_quoted(body, delimiter))
-    cells = _parse_quickly(body, list(names), delimiter) if tidy else None
+    tidy = not spaced and not options.last_row and (data.find(b'"', offset) < 0 or _is_well_quoted(body, delimiter))
+    cells, misfit = _parse_quickly(body, list(names), delimiter) if tidy else None, None
     if cells is None:
-        cells = _parse_by_row(path, body.to_pybytes(), len(above), list(names), delimiter, spaced)
+        parser = _RowParser(path, names, delimiter, spaced, len(above), top.n_rows, options.last_row)
+        cells, misfit = parser.parse(body.to_pybytes())
+    n_footnotes, end_notes = find_end(sample[top.n_rows :], _last_rows(cells), options)
+    cells = cells.slice(0, len(cells) - n_footnotes)
+    if misfit and misfit.row < len(cells):
+        raise misfit.error
     cells = _without_blanks(cells, names)
     return Table(
         path,
         MemorySource(cells),
         cells.column_names,
         options,
-        notes=text.notes + title_note(sample[: max(start - 1, 0)]),
-        delimiter="," if delimiter == _WHOLE_LINE else delimiter,
+        notes=text.notes + top.notes + end_notes,
+        delimiter="," if delimiter == NO_DELIMITER else delimiter,
         from_spreadsheet=text.from_windows,
         encoding=text.encoding,
-        header=names if start else {},
+        header=names if top.names_row else {},
     )
+
+
+def _last_rows(cells: pa.Table) -> Rows:
+    tail = cells.slice(max(0, len(cells) - MOST_NOTE_ROWS))
+    return [[cell or "" for cell in row] for row in zip(*(column.to_pylist() for column in tail.columns), strict=True)]
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -73,29 +86,27 @@ def _lines(data: bytes) -> io.TextIOWrapper:
 
 
 def _find_delimiter(data: bytes) -> str:
-    """Pick the delimiter that splits the most rows into the same number of cells."""
+    """Return the mark that makes a table of the first lines. Where several do, CleverCSV chooses."""
     head = [line for line in islice(_lines(data), SAMPLE_ROWS) if not line.startswith("```")]
+    marks = [mark for mark in _DELIMITERS if _makes_a_table(head, mark)]
+    if len(marks) < 2:
+        return marks[0] if marks else NO_DELIMITER
+    import clevercsv  # Slow to import, and seldom needed.
 
-    def fit(delimiter: str) -> tuple[float, int]:
-        rows = [row for row in csv.reader(head, delimiter=delimiter) if "".join(row).strip()]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0, 0
-        width, count = widths.most_common(1)[0]
-        spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
-        if len(rows[0]) > 1:
-            # A sentence whose commas most other lines do not match starts a column of prose without a name.
-            sentence = rows[0][1].startswith(" ") and max(len(cell.split()) for cell in rows[0]) > 2
-            if sentence and count < 0.8 * len(rows):
-                return 0, 0
-            return (count + (len(rows[0]) == width)) / len(rows), width
-        # Under a lone name, commas that come and go or have a space after them are prose, not a table under a title.
-        prose = spaced > count / 2 and head[1].strip()
-        return (0, 0) if prose or count <= len(rows) / 2 else (count / len(rows), width)
+    dialect = clevercsv.Detector().detect("".join(head)[:_SNIFFED], delimiters=marks)
+    return dialect.delimiter if dialect and dialect.delimiter in marks else marks[0]
 
-    fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
-    best = max(fits, key=fits.__getitem__)
-    return best if fits[best][0] else _WHOLE_LINE
+
+def _makes_a_table(head: list[str], mark: str) -> bool:
+    """Say whether a mark stands between cells. Left to themselves, sniffers split a lone column of prose at commas."""
+    rows = [row for row in csv.reader(head, delimiter=mark) if "".join(row).strip() and not row[0].startswith("# ")]
+    count = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+    if count and len(rows[0]) > 1:
+        sentence = rows[0][1].startswith(" ") and max(len(cell.split()) for cell in rows[0]) > 2
+        return not sentence or count >= 0.8 * len(rows)
+    # Under a lone name, commas that come and go or have a space after them are prose, not a table under a title.
+    spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
+    return count > len(rows) / 2 and not (spaced > count / 2 and head[1].strip() and not head[0].startswith("# "))
 
 
 def _is_well_quoted(body: pa.Buffer, delimiter: str) -> bool:
@@ -113,7 +124,7 @@ def _parse_quickly(body: pa.Buffer, names: list[str], delimiter: str) -> pa.Tabl
         return pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=len(names) == 1),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
@@ -122,28 +133,69 @@ def _parse_quickly(body: pa.Buffer, names: list[str], delimiter: str) -> pa.Tabl
         return None
 
 
-def _parse_by_row(path: Path, body: bytes, skipped: int, names: list[str], delimiter: str, spaced: bool) -> pa.Table:
-    """Parse an untidy file, or name the line that is wrong with it."""
+class _Misfit(NamedTuple):
+    """The first row with too few or too many cells, which is refused unless it turns out to be a footnote."""
 
-    def parse(quoting: int) -> pa.Table:
-        rows = _even_rows(path, _strict_rows(path, body, skipped, delimiter, spaced, quoting), len(names))
-        schema = pa.schema(dict.fromkeys(names, pa.string()))
-        parts = [schema.empty_table()]
-        while part := list(islice(rows, 20_000)):
-            parts.append(
-                pa.table([[cell or None for cell in column] for column in zip(*part, strict=True)], schema=schema)
-            )
-        return pa.concat_tables(parts)
+    row: int
+    error: FewlabelError
 
-    try:
-        return parse(csv.QUOTE_MINIMAL)
-    except FewlabelError as error:
-        if delimiter != "\t":
-            raise
+
+@dataclass(frozen=True)
+class _RowParser:
+    """Parses an untidy file, row by row."""
+
+    path: Path
+    header: dict[str, str]
+    delimiter: str
+    spaced: bool  #: Whether a space follows each delimiter.
+    lines_above: int
+    rows_above: int
+    last_row: int | None
+
+    def parse(self, body: bytes) -> tuple[pa.Table, _Misfit | None]:
+        """Return the rows, made even, or name the line whose quote is not closed."""
+        if self.delimiter != "\t":
+            return self._parse(body, csv.QUOTE_MINIMAL)
+        # Many TSV files know no quoting: a quote is just a character.
         try:
-            return parse(csv.QUOTE_NONE)  # Many TSV files know no quoting: a quote is just a character.
+            quoted = self._parse(body, csv.QUOTE_MINIMAL)
         except FewlabelError:
-            raise error from None
+            return self._parse(body, csv.QUOTE_NONE)
+        return plain if quoted[1] and not (plain := self._parse(body, csv.QUOTE_NONE))[1] else quoted
+
+    def _parse(self, body: bytes, quoting: int) -> tuple[pa.Table, _Misfit | None]:
+        rows = _strict_rows(self.path, body, self.lines_above, self.delimiter, self.spaced, quoting)
+        misfits: list[_Misfit] = []
+        even = self._even_rows(islice(rows, self.last_row and max(0, self.last_row - self.rows_above)), misfits)
+        schema = pa.schema(dict.fromkeys(self.header, pa.string()))
+        parts = [schema.empty_table()]
+        while part := list(islice(even, 20_000)):
+            columns = [[cell or None for cell in column] for column in zip(*part, strict=True)]
+            parts.append(pa.table(columns, schema=schema))
+        return pa.concat_tables(parts), misfits[0] if misfits else None
+
+    def _even_rows(self, rows: Iterator[tuple[int, list[str]]], misfits: list[_Misfit]) -> Iterator[list[str]]:
+        """Cut or pad each row to the header's width, and put the first that does not fit into `misfits`."""
+        width = len(self.header)
+        # A delimiter may end the header's line alone.
+        fewest = width - (width > 2 and any(self.header.values()) and not [*self.header.values()][-1])
+        for position, (line, row) in enumerate(rows):
+            if len(row) == width:
+                yield row
+            elif "".join(row).strip() in ("", "```", "\x1a"):
+                yield from [[""] * width] * (width > 1)
+            else:
+                if len(row) < fewest or "".join(row[width:]).strip():
+                    misfits += [] if misfits else [_Misfit(position, self._refusal(position, line, len(row)))]
+                    row = [self.delimiter.join(row)] if NOTE_START.match(row[0]) else row
+                yield row[:width] + [""] * (width - len(row))
+
+    def _refusal(self, position: int, line: int, n_cells: int) -> FewlabelError:
+        ending = f" If the table ends above it, give --last-row {self.rows_above + position}." if position else ""
+        return FewlabelError(
+            f"Line {line} of {self.path.name} has {n_cells} cell{'s' * (n_cells > 1)}, but the header has "
+            f"{len(self.header)}. Mend the line, or give --delimiter or --header-row if the file was misread.{ending}"
+        )
 
 
 def _strict_rows(
@@ -161,19 +213,6 @@ def _strict_rows(
             f"Line {line} of {path.name} opens a quote that is not closed at the end of its cell. "
             'Close it, and write a quote inside a quoted cell as "".'
         ) from None
-
-
-def _even_rows(path: Path, rows: Iterator[tuple[int, list[str]]], width: int) -> Iterator[list[str]]:
-    for line, row in rows:
-        if len(row) == width:
-            yield row
-        elif len(row) > width and not "".join(row[width:]).strip():
-            yield row[:width]
-        elif "".join(row).strip() not in ("", "```", "\x1a"):
-            raise FewlabelError(
-                f"Line {line} of {path.name} has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {width}. "
-                "Mend the line, or give --delimiter or --header-row if the file was misread."
-            )
 
 
 def _without_blanks(cells: pa.Table, header: dict[str, str]) -> pa.Table:

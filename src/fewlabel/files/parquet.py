@@ -1,11 +1,16 @@
 """Parquet files and folders of them, read only as far as needed."""
 
+import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.sources import MemorySource, Source, take
@@ -21,7 +26,7 @@ def open_parquet(path: Path, files: list[Path]) -> Source:
     dataset = ds.dataset(
         [str(file.absolute()) for file in files],
         format=ds.ParquetFileFormat(default_fragment_scan_options=scan),
-        partitioning="hive" if path.is_dir() else None,
+        partitioning=_partitioning(path, files) if path.is_dir() else None,
         partition_base_dir=str(path.absolute()),
     )
     fragments = list(dataset.get_fragments())
@@ -35,6 +40,34 @@ def open_parquet(path: Path, files: list[Path]) -> Source:
     return source
 
 
+def live_parts(folder: Path, files: list[Path]) -> list[Path]:
+    """Return the parts of a data set: not what Arrow skips, such as ``_delta_log``, nor what a Delta table dropped."""
+    dropped = set()
+    for log in sorted(folder.glob("_delta_log/*.json")):
+        for line in log.read_bytes().splitlines():
+            with suppress(KeyError, TypeError, ValueError):  # Most lines are of other kinds.
+                action = json.loads(line)
+                if "remove" in action:
+                    dropped.add(folder / unquote(action["remove"]["path"]))
+                else:
+                    dropped.discard(folder / unquote(action["add"]["path"]))
+    kept = (file for file in files if not any(part.startswith("_") for part in file.relative_to(folder).parts))
+    return [file for file in kept if file not in dropped]
+
+
+def _partitioning(folder: Path, files: list[Path]) -> ds.Partitioning | None:
+    """Make a column of each ``key=value`` folder. Left to itself, Arrow would read ``zip=00501`` as 501."""
+    values: dict[str, set[str]] = {}
+    for name in dict.fromkeys(name for file in files for name in file.relative_to(folder).parent.parts if "=" in name):
+        key, _, value = map(unquote, name.partition("="))
+        values.setdefault(key, set()).add(value)
+    whole = re.compile(r"0|-?[1-9][0-9]{0,8}|__HIVE_DEFAULT_PARTITION__")
+    types = {key: pa.int32() if all(map(whole.fullmatch, found)) else pa.string() for key, found in values.items()}
+    # A part may hold the column too, and then its type counts.
+    types |= {field.name: field.type for field in pq.read_schema(files[0]) if field.name in types}
+    return ds.partitioning(pa.schema(types), flavor="hive") if types else None
+
+
 def _stamp(file: str) -> tuple[int, int]:
     status = Path(file).stat()
     return status.st_size, status.st_mtime_ns
@@ -42,6 +75,8 @@ def _stamp(file: str) -> tuple[int, int]:
 
 class ParquetSource(Source):
     """Cells that stay on disk. Only the row groups and columns that are asked for are read."""
+
+    on_disk = True
 
     def __init__(self, schema: pa.Schema, groups: list[ds.Fragment], stamps: dict[str, tuple[int, int]]) -> None:
         self.schema = schema

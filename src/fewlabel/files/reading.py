@@ -15,16 +15,20 @@ from fewlabel.files.cells import is_text, text_column, widened
 from fewlabel.files.decoding import Text, read_text
 from fewlabel.files.delimited import read_delimited
 from fewlabel.files.extra_rows import without_extra_rows
-from fewlabel.files.options import AUTOMATIC, ReadOptions
-from fewlabel.files.records import read_json, read_workbook
+from fewlabel.files.json_files import read_json
+from fewlabel.files.options import AUTOMATIC, NO_DELIMITER, ReadOptions
+from fewlabel.files.pictures import IMAGE_SUFFIXES
 from fewlabel.files.saving import is_data_name
 from fewlabel.files.sources import ArraySource, MemorySource, Source
 from fewlabel.files.table import Table
+from fewlabel.files.unpacking import UnpackedSource, unpacked
 
 __all__ = ["IMAGE_SUFFIXES", "ReadOptions", "read_table"]
 
-IMAGE_SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _PARQUET_SUFFIXES = (".parquet", ".pq")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".ris", ".nbib", ".ciw")
+_REFERENCES = re.compile(rb"\A(\s*PMID- \d|FN (Clarivate|Thomson|ISI))|^TY  ?- [A-Z]+\s*$", re.MULTILINE)
+_MOST_NAMED = 5
 
 
 def read_table(
@@ -39,7 +43,7 @@ def read_table(
     Parameters
     ----------
     path : str or Path
-        A CSV, TSV, xlsx, Parquet, JSON Lines, text or .npy file, or a folder of images or of Parquet files. Large
+        A CSV, TSV, xlsx, Parquet, JSON, RIS, text or .npy file, or a folder of images or of Parquet files. Large
         Parquet data stays on disk, and only the columns and rows that are used are read.
     options : ReadOptions
         Settles what the file leaves open.
@@ -91,18 +95,26 @@ def _read_file(path: Path, options: ReadOptions, code_page: str | None) -> Table
     with path.open("rb") as file:
         zipped = file.read(4) == b"PK\x03\x04"
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        from fewlabel.files.workbooks import read_workbook
+
         return without_extra_rows(read_workbook(path, options))
     if suffix == ".npy":
         return _table_of(path, ArraySource(_read_array(path)), options)
-    if zipped or suffix not in (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json"):
+    if zipped or suffix not in _TEXT_SUFFIXES:
         raise FewlabelError(
             f"Cannot read {path.name}{', which is a zip archive or a renamed workbook' * zipped}. "
-            "Give a .csv, .tsv, .xlsx, .parquet, .jsonl, .txt or .npy file, or a folder of images or Parquet files."
+            "Give a .csv, .tsv, .xlsx, .parquet, .json, .jsonl, .ris, .txt or .npy file, or a folder of images or "
+            "Parquet files."
         )
     text = read_text(path, options.encoding, code_page)
     if "json" in suffix:
         return read_json(path, text, options)
-    if suffix == ".txt" and not options.delimiter and not _has_tabs(text):
+    plain_text = suffix == ".txt" and not options.delimiter
+    if suffix in (".ris", ".nbib", ".ciw") or (plain_text and _REFERENCES.search(text.utf8[:1_000])):
+        from fewlabel.files.references import read_references
+
+        return read_references(path, text, options)
+    if (plain_text and not _has_tabs(text)) or (suffix == ".txt" and options.delimiter == NO_DELIMITER):
         return _read_lines(path, text, options)
     return without_extra_rows(read_delimited(path, text, options))
 
@@ -114,18 +126,27 @@ def _table_of(path: Path, source: Source, options: ReadOptions) -> Table:
 def _read_parquet(path: Path, files: list[Path], options: ReadOptions) -> Table:
     from fewlabel.files.parquet import open_parquet  # Arrow's data sets are slow to import.
 
-    return _table_of(path, open_parquet(path, files), options)
+    source = open_parquet(path, files)
+    source = source if options.verbatim else unpacked(source)
+    fields = source.fields if isinstance(source, UnpackedSource) else {}
+    keys = {name: field.keys for name, field in fields.items() if len(field.keys) > 1}
+    return Table(path, source, source.names, options, keys=keys)
 
 
 def _has_tabs(text: Text) -> bool:
     """Say whether a .txt file is a table with tabs, which is what spreadsheets save under that name."""
-    lines = [line for line in text.utf8[:100_000].splitlines() if line.strip()][:5]
-    return len(lines) > 1 and b"\t" in lines[0].strip() and len({line.count(b"\t") for line in lines}) == 1
+    lines = [line for line in text.utf8[:100_000].splitlines() if line.strip()]
+    tabs = [line.count(b"\t") if b"\t" in line.strip() else 0 for line in lines]
+    if len(lines) > 1 and tabs[0] and len({line.count(b"\t") for line in lines[:5]}) == 1:
+        return True
+    # A title may come first, and a tab may end the lines of data.
+    usual = [count for count in tabs[1:] if count and count == tabs[len(tabs) // 2]]
+    return len(usual) >= max(2, 0.7 * len(lines))
 
 
 def _read_lines(path: Path, text: Text, options: ReadOptions) -> Table:
     lines = [line for line in map(bytes.decode, text.utf8.splitlines()) if line.strip()]
-    cells = pa.table({"text": text_column(lines[options.header_row or 0 :])})
+    cells = pa.table({"text": text_column(lines[options.header_row or 0 : options.last_row])})
     return Table(
         path,
         MemorySource(cells),
@@ -154,13 +175,29 @@ def _read_folder(path: Path, options: ReadOptions) -> Table:
     images = [file.as_posix() for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
     parts = [path / file for file in files if file.suffix.lower() in _PARQUET_SUFFIXES]
     if len(parts) > len(images):
-        return _read_parquet(path, [part for part in parts if part.is_file()], options)
+        from fewlabel.files.parquet import live_parts
+
+        parts = [part for part in parts if part.is_file()]
+        if parts := parts if options.verbatim else live_parts(path, parts):
+            others = [file for file in files if not any(name.startswith("_") for name in file.parts)]
+            notes = _not_taken(path, others, _PARQUET_SUFFIXES, "Parquet")
+            return replace(_read_parquet(path, parts, options), notes=notes)
+    notes = _not_taken(path, files, IMAGE_SUFFIXES, "images of a known kind")
     if not images:
-        raise FewlabelError(f"The folder {path} holds neither images nor Parquet files.")
+        raise FewlabelError(" ".join([f"The folder {path} holds neither images nor Parquet files.", *notes]))
     try:
-        return _table_of(path, MemorySource(pa.table({"image": images})), options)
+        return replace(_table_of(path, MemorySource(pa.table({"image": images})), options), notes=notes)
     except UnicodeEncodeError as error:
         raise FewlabelError(f"The file name {error.object!a} is not valid Unicode. Rename the file.") from None
+
+
+def _not_taken(folder: Path, files: list[Path], suffixes: tuple[str, ...], what: str) -> list[str]:
+    """Count and name the files of a folder that end in none of the `suffixes`."""
+    others = [file for file in files if file.suffix.lower() not in suffixes and not (folder / file).is_dir()]
+    # One of each kind comes first, so that many sidecar files do not hide a few pictures of another kind.
+    named = list(dict.fromkeys([*{file.suffix: file for file in reversed(others)}.values(), *others]))[:_MOST_NAMED]
+    listing = ", ".join(repr(file.as_posix()) for file in named) + ", ..." * (len(others) > len(named))
+    return [f"Files left out, as they are not {what}: {len(others):,} ({listing})."] if others else []
 
 
 def _is_data_file(file: Path) -> bool:

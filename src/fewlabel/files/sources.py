@@ -17,6 +17,7 @@ class Source(ABC):
 
     names: list[str]
     n_rows: int
+    on_disk = False  #: Whether the cells may be too many to hold in memory.
 
     @abstractmethod
     def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
@@ -27,6 +28,10 @@ class Source(ABC):
         rows = np.arange(self.n_rows) if rows is None else rows
         for start in range(0, max(len(rows), 1), size):
             yield self.read(columns, rows[start : start + size])
+
+    def parts(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator["Source"]:
+        """Return what `stream` does, as sources in memory that are small enough to copy."""
+        return map(MemorySource, in_small_parts(self.stream(columns, rows, size)))
 
 
 def take(cells: pa.Table, rows: np.ndarray) -> pa.Table:
@@ -40,7 +45,8 @@ def take(cells: pa.Table, rows: np.ndarray) -> pa.Table:
 def in_small_parts(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Split the parts that long cells make large, so that the copies made of each stay small."""
     for part in parts:
-        if len(part) > 1 and sum(column.nbytes for column in part.columns if column.type in _LONG) > _PART_BYTES:
+        long = (column for column in part.columns if column.type in _LONG or pa.types.is_struct(column.type))
+        if len(part) > 1 and sum(column.nbytes for column in long) > _PART_BYTES:
             yield from in_small_parts([part.slice(0, len(part) // 2), part.slice(len(part) // 2)])
         else:
             yield part

@@ -13,8 +13,10 @@ import pyarrow as pa
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, decoded, unguard_formulas
 from fewlabel.files.identity import hash_rows
+from fewlabel.files.nesting import Keys
 from fewlabel.files.options import AUTOMATIC, ReadOptions
-from fewlabel.files.sources import ArraySource, MemorySource, Source, in_small_parts
+from fewlabel.files.sources import ArraySource, Source
+from fewlabel.files.unpacking import UnpackedSource
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,9 @@ class Table:
     header: dict[str, str] = field(default_factory=dict)
     #: The Python values of columns that mix types, as xlsx and JSON may.
     objects: dict[str, np.ndarray] = field(default_factory=dict)
+    #: For a column that comes from a nested object, the keys that lead to it.
+    keys: dict[str, Keys] = field(default_factory=dict)
+    lists: frozenset[str] = frozenset()  #: The columns of JSON whose cells are stored as lists of one item or none.
     rows: np.ndarray | None = None  #: The source's rows that this table shows; None for all.
 
     def __len__(self) -> int:
@@ -90,11 +95,11 @@ class Table:
         """Read the table in order, as one or more tables in memory of at most `size` rows."""
         size = size or min(_BATCH_ROWS, _BATCH_CELLS // max(len(self.columns), 1))
         start = 0
-        for cells in in_small_parts(self.source.stream(self.columns, self.rows, size)):
-            stop = start + len(cells)
+        for part in self.source.parts(self.columns, self.rows, size):
+            stop = start + part.n_rows
             rows = slice(start, stop) if self.rows is None else self.rows[start:stop]
             objects = {name: values[rows] for name, values in self.objects.items()}
-            yield replace(self, source=MemorySource(cells), objects=objects, rows=None)
+            yield replace(self, source=part, objects=objects, rows=None)
             start = stop
 
     def text(self, column: str) -> list[str | None]:
@@ -139,6 +144,21 @@ class Table:
         if cells.type == pa.float32():
             cells = as_text(cells).cast(pa.float64())  # 0.1, not 0.10000000149011612.
         return cells.to_pylist()
+
+    def class_names(self, column: str) -> list[str]:
+        """Return the classes that the file lists for a column, as a Hugging Face data set does."""
+        found = self.source.fields.get(column) if isinstance(self.source, UnpackedSource) else None
+        return list(found.classes) if found else []
+
+    def holds_pictures(self, column: str) -> bool:
+        """Say whether a column's cells only name pictures that the file itself stores. `stored` has those."""
+        return isinstance(self.source, UnpackedSource) and self.source.fields[column].picture
+
+    def stored(self, column: str) -> pa.ChunkedArray:
+        """Return a column of Parquet as the file has it: with pictures, lists and class numbers."""
+        if isinstance(self.source, UnpackedSource):
+            return self.source.stored_column(column, self.rows)
+        return self.source.read([column], self.rows)[0]
 
     def _as_written(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         return unguard_formulas(as_text(column)) if self.delimiter else as_text(column)

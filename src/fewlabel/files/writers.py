@@ -20,8 +20,10 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files import limits
 from fewlabel.files.cells import ABSENT, as_floats, as_text, cell_text, guard_formulas, is_number, joined
 from fewlabel.files.decimal_marks import DecimalMarks
+from fewlabel.files.nesting import put
 from fewlabel.files.notation import NUMBER
 from fewlabel.files.table import Table
+from fewlabel.files.unpacking import UnpackedSource, is_label_list
 
 
 class Writer(ABC):
@@ -89,9 +91,30 @@ class JsonLinesWriter(Writer):
 
     def write(self, batch: Table) -> None:
         encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
-        for row in zip(*(_python_values(batch, name) for name in batch.columns), strict=True):
-            record = {name: cell for name, cell in zip(batch.columns, row, strict=True) if cell is not ABSENT}
+        # The objects that are null or empty in some rows have no column, and come first.
+        names = [*(name for name in batch.keys if name in batch.objects and _is_parent(batch, name)), *batch.columns]
+        for row in zip(*(_json_values(batch, name) for name in names), strict=True):
+            record: dict[str, Any] = {}
+            for name, cell in zip(names, row, strict=True):
+                if cell is not ABSENT and name in batch.keys:
+                    put(record, batch.keys[name], cell)
+                elif cell is not ABSENT:
+                    record[name] = cell
             self.file.write(f"{encode(record)}\n".encode())
+
+
+def _is_parent(batch: Table, name: str) -> bool:
+    return name not in batch.columns and any(column.startswith(f"{name}.") for column in batch.columns)
+
+
+def _json_values(batch: Table, name: str) -> list[Any]:
+    """Return a column's cells, with a list wherever Parquet stores one. Classes go by their names."""
+    if not isinstance(batch.source, UnpackedSource) or batch.holds_pictures(name):
+        return _python_values(batch, name)
+    if not is_label_list((stored := batch.stored(name)).type):
+        return _python_values(batch, name)
+    names = dict(enumerate(batch.class_names(name)))
+    return [items and [names.get(item, item) for item in items] for items in stored.to_pylist()]
 
 
 def _python_values(batch: Table, name: str) -> list[Any]:
@@ -105,17 +128,24 @@ class ParquetWriter(Writer):
     def start(self, first: Table) -> None:
         import pyarrow.parquet as pq
 
-        self.schema = first.cells().schema
+        self.schema = _as_stored(first).schema
         # A dictionary of floats soon overflows, after costing more than the rest of the writing.
         repeating = [field.name for field in self.schema if not pa.types.is_floating(field.type)]
         self.writer = self.resources.enter_context(pq.ParquetWriter(self.file, self.schema, use_dictionary=repeating))
 
     def write(self, batch: Table) -> None:
-        cells = batch.cells()
+        cells = _as_stored(batch)
         self.writer.write_table(cells if cells.schema.equals(self.schema) else cells.cast(self.schema))
 
     def finish(self) -> None:
         self.writer.close()
+
+
+def _as_stored(batch: Table) -> pa.Table:
+    if not isinstance(batch.source, UnpackedSource):
+        return batch.cells()
+    stored = batch.source.with_columns(batch.columns, batch.rows, {}).stored
+    return stored.read(stored.names, None)
 
 
 class _AllDigits(float):
@@ -156,7 +186,8 @@ class XlsxWriter(Writer):
 
     def write(self, batch: Table) -> None:
         check_fits(self.path, self.n_rows + len(batch), len(batch.columns))
-        for row in zip(*(_python_values(batch, name) for name in batch.columns), strict=True):
+        columns = (batch.text(name) if name in batch.lists else _python_values(batch, name) for name in batch.columns)
+        for row in zip(*columns, strict=True):
             self.n_rows += 1
             for position, cell in enumerate(row):
                 if cell is not None and cell is not ABSENT:

@@ -1,6 +1,6 @@
 """Write a table with some columns set, and every other cell as it was."""
 
-import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -13,10 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.cells import as_text, cell_text, decoded, from_objects, is_text
+from fewlabel.files.cells import as_text, cell_text, decoded, from_objects, is_text, metadata_for
+from fewlabel.files.decimal_marks import DecimalMarks, exact_numbers
+from fewlabel.files.nesting import as_list
 from fewlabel.files.saving import Origins, as_paths, replacing
 from fewlabel.files.sources import MemorySource
 from fewlabel.files.table import Table
+from fewlabel.files.unpacking import UnpackedSource
 from fewlabel.files.writers import WRITERS, check_fits
 from fewlabel.progress import progress
 
@@ -49,17 +52,30 @@ def write_table(
     path = check_destination(path)
     order = list(columns or dict.fromkeys([*table.columns, *(set_columns or {})]))
     check_fits(path, len(table), len(order))
+    table = for_destination(table, path)
     new = {name: _as_column(table, name, values) for name, values in (set_columns or {}).items()}
 
     def batches() -> Iterator[Table]:
         start = 0
         with progress(f"Writing {path.name}", len(table)) as advance:
-            for batch in table.select([name for name in order if name not in new] or table.columns[:1]).batches():
+            # A nested column's place is in its stored parent, so that is read even if the column is replaced.
+            kept = [name for name in order if name not in new or (name in table.keys and name in table.columns)]
+            for batch in table.select(kept or table.columns[:1]).batches():
                 yield _joined(batch, {name: cells.slice(start, len(batch)) for name, cells in new.items()}, order)
                 start += len(batch)
                 advance(len(batch))
 
     write_batches(batches(), path, like=like)
+
+
+def for_destination(table: Table, path: Path) -> Table:
+    """Return a table with a CSV file's numbers as numbers, if the format of `path` has types of its own."""
+    if table.delimiter is None or path.suffix.lower() not in (".parquet", ".jsonl", ".ndjson"):
+        return table
+    cells = table.cells()
+    marks = DecimalMarks(cells, table.options.decimal, table.delimiter)
+    typed = [exact_numbers(column, marks) for column in cells.columns]
+    return replace(table, source=MemorySource(pa.table(typed, cells.column_names)), rows=None)
 
 
 def with_columns(batch: Table, set_columns: Mapping[str, Column], columns: Sequence[str] | None = None) -> Table:
@@ -73,6 +89,9 @@ def write_batches(batches: Iterable[Table], path: str | Path, *, like: Origins =
     path = check_destination(path)
     rest = iter(batches)
     first = next(rest)
+    if path.suffix.lower() != ".parquet" and (pictures := list(filter(first.holds_pictures, first.columns))):
+        message = "%s has only the names of the pictures in column %r. A .parquet file would hold the pictures."
+        logging.getLogger("fewlabel").warning(message, path.name, pictures[0])
     origins = [first.path, *as_paths(like)]
     with replacing(path, origins) as file, closing(WRITERS[path.suffix.lower()](file, path)) as writer:
         writer.start(first)
@@ -106,6 +125,8 @@ def _as_column(table: Table, name: str, values: Column) -> pa.ChunkedArray:
         cells = cells.cast(pa.string())
     if name not in table.columns or not is_text(cells.type):
         return cells
+    if isinstance(table.source, UnpackedSource) and (packed := table.source.packed(name, cells)) is not cells:
+        return packed
     old = table.select([name]).take([]).cells()[0]
     try:
         typed = cells.cast(decoded(old).type)
@@ -115,20 +136,13 @@ def _as_column(table: Table, name: str, values: Column) -> pa.ChunkedArray:
 
 
 def _joined(batch: Table, new: dict[str, pa.ChunkedArray], order: list[str]) -> Table:
+    if isinstance(batch.source, UnpackedSource):
+        return replace(batch, source=batch.source.with_columns(order, batch.rows, new), columns=order, rows=None)
     old = batch.cells()
     fields = [pa.field(name, new[name].type) if name in new else old.schema.field(name) for name in order]
-    schema = pa.schema(fields, _metadata(old.schema, set(order) - set(new)))
+    schema = pa.schema(fields, metadata_for(old.schema, set(order) - set(new)))
     cells = pa.table([new[name] if name in new else old[name] for name in order], schema=schema)
-    kept = [name for name in batch.objects if name in order and name not in new]
-    objects = {name: np.fromiter(batch.originals(name), dtype=object) for name in kept}
+    objects = {name: np.fromiter(batch.originals(name), dtype=object) for name in batch.objects if name not in new}
+    for name in batch.lists & new.keys():
+        objects[name] = np.fromiter(map(as_list, new[name].to_pylist()), dtype=object)
     return replace(batch, source=MemorySource(cells), columns=order, objects=objects, rows=None)
-
-
-def _metadata(schema: pa.Schema, kept: set[str]) -> dict[bytes, bytes]:
-    """Keep a Parquet file's metadata, less what pandas noted about columns that are now different or gone."""
-    metadata = dict(schema.metadata or {})
-    if notes := schema.pandas_metadata:
-        notes["columns"] = [column for column in notes["columns"] if column.get("field_name") in kept]
-        notes["index_columns"] = [index for index in notes["index_columns"] if isinstance(index, dict) or index in kept]
-        metadata[b"pandas"] = json.dumps(notes).encode()
-    return metadata

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.reading import read_table
-from fewlabel.files.sources import ArraySource, MemorySource
+from fewlabel.files.sources import ArraySource
 from fewlabel.files.table import Table
 from fewlabel.job import fingerprints
 from fewlabel.job.columns import assign_roles
@@ -114,10 +114,12 @@ def read_data(path: Path, options: Options, store: Store, n_rows: int, truth: st
     _check_embeddings(vectors, file)
     columns = assign_roles(file, options, truth, _identity_columns(file, known))
     cells = typed_labels(file, columns, options.unlabeled, options.declared)
+    if not n_rows and not options.declared and (listed := file.class_names(columns.label)):
+        options = replace(options, classes=listed)
     if truth is not None and len(cells) == len(file):
         cells = {}  # A full label column is another copy of the truth, and would leave nothing to simulate.
 
-    in_memory, seen = isinstance(file.source, MemorySource | ArraySource), 0
+    in_memory, seen = not file.source.on_disk, 0
     if "digest" in known or (not known and options.predictions and not in_memory):
         unchanged = saved == store.get("stamp").get("stamp")
         positions, fact = np.arange(len(file)), {"digest": known["digest"] if unchanged else _digest(path)}

@@ -52,19 +52,25 @@ def blanked_hashes(table: Table, columns: list[str]) -> np.ndarray | None:
     """Return the hashes that a file's rows have once pandas has read them, or None if those are their own."""
     if not columns or isinstance(table.source, ArraySource):
         return None
-    table, words = table.select(columns), pa.array(_READ_AS_MISSING)
-
-    def missing(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-        found = pc.is_in(column, words) if is_text(column.type) and column.type != pa.string_view() else None
-        return found if found is not None and pc.any(found).as_py() else None
-
-    def blanked(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        return column if (found := missing(column)) is None else pc.if_else(found, None, column)
-
-    if all(missing(column) is None for batch in table.batches() for column in batch.cells().columns):
+    table = table.select(columns)
+    if all(_read_as_missing(column) is None for batch in table.batches() for column in batch.cells().columns):
         return None
-    batches = (pa.table(list(map(blanked, batch.cells().columns)), names=columns) for batch in table.batches())
-    return np.concatenate(list(map(hash_rows, batches)))
+    return np.concatenate([hash_rows(blanked(batch.cells())) for batch in table.batches()])
+
+
+def blanked(cells: pa.Table) -> pa.Table:
+    """Return cells without the words that pandas reads as missing, such as ``NA`` and ``None``."""
+    found = zip(cells.columns, map(_read_as_missing, cells.columns), strict=True)
+    columns = [column if missing is None else pc.if_else(missing, None, column) for column, missing in found]
+    return pa.table(columns, names=cells.column_names)
+
+
+def _read_as_missing(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Say which cells pandas would blank, or return None if there are none."""
+    if not is_text(column.type) or column.type == pa.string_view():
+        return None
+    found = pc.is_in(column, pa.array(_READ_AS_MISSING))
+    return found if pc.any(found).as_py() else None
 
 
 def frame_hashes(frame: "pd.DataFrame") -> np.ndarray:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.reading import IMAGE_SUFFIXES
+from fewlabel.files.pictures import IMAGE_SUFFIXES, Picture, picture_in
 from fewlabel.files.saving import restrict
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
@@ -209,14 +209,15 @@ class Job:
         """Return a row's shown cells."""
         return self.table.select(self.shown_columns).record(row) if self.shown_columns else {}
 
-    def image_path(self, row: int, column: str) -> Path | None:
-        """Return the picture that a cell names, or None where it names none."""
+    def picture(self, row: int, column: str) -> Picture | None:
+        """Return the bytes of the picture that a cell holds, or the file that it names, or None."""
         if self.kinds.get(column) != "image":
             return None
-        from fewlabel.features.images import image_path
-
-        path = image_path(self.table.folder, self.record(row)[column].strip())
-        return path if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file() else None
+        cells = self.table.take([row])
+        stored = cells.stored(column)[0].as_py() if cells.holds_pictures(column) else cells.text(column)[0]
+        found = picture_in(stored, self.table.folder)
+        missing = isinstance(found, Path) and not (found.suffix.lower() in IMAGE_SUFFIXES and found.is_file())
+        return None if missing else found
 
     def classes_meant(self, typed: Sequence[str], origin: str = "") -> dict[str, Any]:
         """Return the class that each typed label means, or refuse one that is unclear. `origin` names their file."""

@@ -49,6 +49,9 @@ class Options:
     header_row: int | None = None
     decimal: str | None = None
     date_order: str | None = None
+    last_row: int | None = None
+    json_key: str | None = None
+    verbatim: bool = False
 
     def __post_init__(self) -> None:
         if self.descriptions and self.prior_column:

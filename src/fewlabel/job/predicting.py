@@ -14,17 +14,16 @@ import pandas as pd
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.cache import digest, read_array, write_array
-from fewlabel.features.images import image_path
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
 from fewlabel.features.parallel import connected, parallel_map
 from fewlabel.files.cells import is_text
 from fewlabel.files.limits import XLSX_ROWS
-from fewlabel.files.parquet import ParquetSource
+from fewlabel.files.pictures import picture_in
 from fewlabel.files.reading import read_table
 from fewlabel.files.sources import ArraySource
 from fewlabel.files.table import Table
 from fewlabel.files.writers import check_fits
-from fewlabel.files.writing import check_destination, with_columns, write_batches
+from fewlabel.files.writing import check_destination, for_destination, with_columns, write_batches
 from fewlabel.job.columns import output_columns
 from fewlabel.job.folders import stamp
 from fewlabel.job.job import Job
@@ -34,7 +33,6 @@ from fewlabel.loop.predictor import Predictor
 from fewlabel.progress import progress
 from fewlabel.schema.errors import CellError
 from fewlabel.schema.roles import Roles, find_roles, typed_labels
-from fewlabel.schema.values import as_strings
 
 #: Rows in a piece: a few seconds' work each, so that workers share evenly and an interruption costs little.
 _NUMBER_ROWS, _TEXT_ROWS, _IMAGE_ROWS = 32_768, 512, 32
@@ -58,7 +56,9 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
         The address of a Dask scheduler whose workers embed and predict. An active Dask client serves as well.
     """
     source, destination = Path(source), check_destination(destination)
-    table = read_table(source, replace(job.options.reading, encoding=None), code_page=job.data.file.encoding)
+    table = read_table(
+        source, replace(job.data.file.options, encoding=None, last_row=None), code_page=job.data.file.encoding
+    )
     check_fits(destination, len(table), len(table.columns))
     roles = find_roles(table, job.label_column)
     predictor = job.labeler.predictor()
@@ -77,7 +77,8 @@ def predict_file(job: Job, source: str | Path, destination: str | Path, schedule
         return batch
 
     with connected(scheduler):
-        labeled = _labeled(table, roles, job, predictor.names, _guesses(predictor, pieces, cache))
+        guesses = _guesses(predictor, pieces, cache)
+        labeled = _labeled(for_destination(table, destination), roles, job, predictor.names, guesses)
         write_batches(map(remember, labeled), destination, like=job.origins)
     details = {}
     if written:
@@ -121,17 +122,18 @@ def _pieces(job: Job, table: Table) -> Iterator[_Piece]:
     size = max(1, min(size, _PIECE_VALUES // job.labeler.features.shape[1]))
     folder, first_row = table.folder.absolute(), 0
     # Another decimal mark or date order than the job's shows only in a whole column, so a file in memory is read whole.
-    for batch in inputs.batches() if isinstance(table.source, ParquetSource) else [inputs]:
+    for batch in inputs.batches() if table.source.on_disk else [inputs]:
         with _counting_rows_from(first_row):
             values = batch.values(batch.columns) if schema is None else schema.read(batch, names, strict=True)
         if isinstance(values, pd.DataFrame):
             for name in images:
-                values[name] = [cell and str(image_path(folder, cell)) for cell in as_strings(values[name])]
+                values[name] = pd.Series([picture_in(cell, folder) for cell in values[name]], dtype=object)
         for start in range(0, len(batch), size):
             rows = values[start : start + size]
             if embeddings is not None:
                 rows = with_embeddings(as_frame(rows), np.array(embeddings[first_row : first_row + len(rows)]))
-            yield _Piece(first_row, rows, folder if images else None)
+            from_files = any(isinstance(cell, Path) for name in images for cell in rows[name])
+            yield _Piece(first_row, rows, folder if from_files else None)
             first_row += len(rows)
 
 
@@ -171,7 +173,8 @@ def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: It
     classes = np.array([*names, None], dtype=object)  # An audit's next rows get no guess.
     # A column of numbers stays one only if every class fits it; were each batch to decide, their types could differ.
     sample = with_columns(table.take([0] * len(names)), {roles.label: classes[:-1]}, [roles.label])
-    retyped = is_text(sample.cells().schema[0].type)
+    in_place = roles.label in table.keys or roles.label in table.lists
+    retyped = is_text(sample.stored(roles.label).type) and not in_place
     kept = [column for column in table.columns if not (retyped and column == roles.label)]
     ready = np.empty(0, dtype=_GUESS)
     with progress("Predicting", len(table)) as advance:

@@ -1,7 +1,7 @@
 """Read a job's file again in such a way that the job finds its rows.
 
-The rows' hashes depend on how the text was decoded. So a job that is told its file's real encoding takes its rows,
-columns and classes over to the new reading, and a guess of the reader never overrules what the job has settled.
+The rows' hashes depend on how the text was split and decoded. A guess of the reader never overrules what the job
+has settled. A job that is told its file's real encoding takes its rows, columns and classes over to the new reading.
 """
 
 from contextlib import suppress
@@ -78,6 +78,13 @@ def reread(
             return None
         return table if _places(table, known, extra_hashes) is not None else None
 
+    def split_otherwise() -> Table | None:
+        """Return the reading with the job's rows, if the job split the lines at another delimiter or at none."""
+        if options.delimiter or path.suffix.lower() not in (".csv", ".tsv", ".tab", ".txt"):
+            return None
+        readings = (replace(options.reading, delimiter=mark) for mark in ("none", "\t", ";", ",", "|"))
+        return next(filter(None, map(fitting, readings)), None)
+
     as_settled = replace(options.reading, encoding=settled)
     try:
         table = read_table(path, options.reading)
@@ -87,6 +94,12 @@ def reread(
         if found := next(filter(None, map(fitting, readings)), None):
             return found, None
         raise
+    except FewlabelError:
+        if found := split_otherwise():
+            return found, None
+        raise
+    if not set(known["columns"]) <= set(table.columns) and (found := split_otherwise()):
+        return found, None
     if table.encoding in (None, settled) or _places(table, known, extra_hashes) is not None:
         return table, None
     if (former := fitting(as_settled)) is None:

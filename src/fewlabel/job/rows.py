@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from PIL import Image
 
 from fewlabel.errors import FewlabelError
+from fewlabel.features.markup import readable_text
 from fewlabel.features.picture_loading import load_picture
 from fewlabel.files.cells import as_text
+from fewlabel.files.pictures import INLINE, open_picture
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
 
@@ -62,14 +64,15 @@ class Rows:
         """Return the content and media type of a row's picture, or None. Only a cell of the job can name a file."""
         if self._shape:
             return _png(self._pixels(row))
-        path = self._job.image_path(row, self._pictures[place]) if 0 <= place < len(self._pictures) else None
-        if path is None:
+        found = self._job.picture(row, self._pictures[place]) if 0 <= place < len(self._pictures) else None
+        if found is None:
             return None
         try:
-            with Image.open(path) as image:
+            with open_picture(found) as image:
                 if image.format in _BROWSER_FORMATS:
-                    return path.read_bytes(), f"image/{_BROWSER_FORMATS[image.format]}"
-            return _png(load_picture(path))
+                    content = found if isinstance(found, bytes) else found.read_bytes()
+                    return content, f"image/{_BROWSER_FORMATS[image.format]}"
+            return _png(load_picture(found))
         except Exception:  # Each of Pillow's decoders fails in its own way.
             return None
 
@@ -102,7 +105,9 @@ class Rows:
     def _record(self, row: int, columns: list[str]) -> dict[str, str]:
         if not 0 <= row < len(self._job.table):
             raise FewlabelError(f"There is no row {row}.")
-        return self._job.table.select(columns).record(row) if columns else {}
+        record = self._job.table.select(columns).record(row) if columns else {}
+        record |= {name: readable_text(record[name]) for name in self._texts if name in record}
+        return record | {name: "" for name in self._pictures if record.get(name, "").startswith(INLINE)}
 
     def _picture_shape(self) -> tuple[int, ...] | None:
         """Return the shape of a row of a .npy file whose rows are gray or color pictures."""

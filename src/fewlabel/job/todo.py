@@ -80,6 +80,7 @@ def _names(job: Job) -> dict[str, str]:
 
 def read_answer_table(job: Job, path: Path, options: ReadOptions = AUTOMATIC) -> Table:
     """Read a file that has come back. One with too little text to tell its encoding has that of the data."""
+    options = replace(options, verbatim=job.options.verbatim)
     try:
         return read_table(path, options)
     except AmbiguousFileError:

@@ -10,6 +10,8 @@ import pyarrow as pa
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import from_objects
 from fewlabel.files.identity import hash_rows
+from fewlabel.files.nesting import spread, unlisted
+from fewlabel.job.fingerprints import blanked, blanked_hashes
 from fewlabel.job.identity import locate
 from fewlabel.job.intake import Intake
 from fewlabel.job.job import Job
@@ -88,22 +90,38 @@ def _imported_rows(job: Job, tasks: list[Task], name: str) -> list[int]:
     """Find the rows of tasks that someone imported from the data or from a to-do file, by their cells."""
     if not tasks:
         return []
-    columns = [column for column in job.shown_columns if any(column in task.data for task in tasks)]
-    if not columns:
+    cells = _cells_of(job, tasks)
+    if not (columns := cells.column_names):
         raise FewlabelError(f"The tasks of {name} have no column of {job.name}. Is it another job's export?")
-    wanted = hash_rows(
-        pa.table({column: from_objects([task.data.get(column) for task in tasks]) for column in columns})
-    )
-    offered = job.table.row_hashes(columns)
+    exact = job.table.row_hashes(columns)
+    wanted, offered = hash_rows(cells), exact
+    # Label Studio imports CSV with pandas, which empties cells such as NA and None.
+    if (by_pandas := blanked_hashes(job.table, columns)) is not None and not _has_such_words(cells):
+        offered = by_pandas
     named = np.array([int(row) if (row := str(task.data.get("row"))).isdecimal() else -1 for task in tasks])
     if ((named >= 0) & (named < len(offered))).all() and (offered[named] == wanted).all():
         return named.tolist()
-    rows = locate(wanted, offered, np.zeros_like(wanted), np.zeros_like(offered))
-    if len(columns) < len(job.shown_columns):
-        # Rows that are alike in these columns may differ in the others.
-        hashes, counts = np.unique(offered, return_counts=True)
-        if len(unclear := np.flatnonzero(np.isin(wanted, hashes[counts > 1]))):
-            raise FewlabelError(
-                f"Task {tasks[unclear[0]].id} of {name} has too few columns of {job.name} to tell which row it is."
-            )
-    return rows.tolist()
+    # Rows that are alike as Label Studio has them may differ in the other columns, or in the cells that it emptied.
+    whole = exact if len(columns) == len(job.shown_columns) else np.arange(len(exact), dtype=np.uint64)
+    hashes, counts = np.unique(np.unique(np.stack([offered, whole]), axis=1)[0], return_counts=True)
+    if len(unclear := np.flatnonzero(np.isin(wanted, hashes[counts > 1]))):
+        raise FewlabelError(
+            f"Task {tasks[unclear[0]].id} of {name} has too few columns of {job.name} to tell which row it is."
+        )
+    return locate(wanted, offered, np.zeros_like(wanted), np.zeros_like(offered)).tolist()
+
+
+def _cells_of(job: Job, tasks: list[Task]) -> pa.Table:
+    """Return the tasks' cells in those of the job's shown columns that they have, read as the job reads JSON."""
+    records = [task.data for task in tasks]
+    found = spread(records, 0)[0]
+    if not job.options.verbatim:
+        # The data may itself be a file of tasks, with its cells under the key "data".
+        nested = spread([{"data": record} for record in records])[0] | spread(records)[0]
+        found |= {name: unlisted(cells) or cells for name, cells in nested.items()}
+    return pa.table({name: from_objects(found[name]) for name in job.shown_columns if name in found})
+
+
+def _has_such_words(cells: pa.Table) -> bool:
+    """Say whether cells such as NA came through, as they do from a JSON file."""
+    return not np.array_equal(hash_rows(blanked(cells)), hash_rows(cells))

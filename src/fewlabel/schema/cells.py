@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, decoded, is_number, is_text, text_column, unguard_formulas
 from fewlabel.files.decimal_marks import DecimalMarks
+from fewlabel.files.pictures import content_of, is_picture
 from fewlabel.files.table import Table
 from fewlabel.schema.distinct import Distinct
 from fewlabel.schema.values import LIST_START, as_strings
@@ -39,6 +40,7 @@ class Cells(ABC):
     name: Hashable
     conventions: Conventions
     categorical = False  #: Whether the user has marked it as holding categories.
+    holds_pictures = False  #: Whether the pictures themselves are in the cells, and not paths to them.
 
     @property
     @abstractmethod
@@ -119,6 +121,21 @@ class FileCells(Cells):
         return (unguard_formulas(self.written) if self.conventions.delimiter else self.written).to_pandas()
 
 
+class PictureCells(FileCells):
+    """A column of a `Table` that stores pictures. Its text is their names."""
+
+    holds_pictures = True
+
+    def __init__(self, name: Hashable, names: pa.ChunkedArray, conventions: Conventions, table: Table) -> None:
+        super().__init__(name, names, conventions)
+        self.table = table
+
+    def objects(self) -> pd.Series:
+        column = self.table.require(str(self.name))
+        stored = (cell for batch in self.table.select([column]).batches() for cell in batch.stored(column))
+        return pd.Series([content_of(cell.as_py()) for cell in stored], dtype=object)
+
+
 class FrameCells(Cells):
     """A column of a pandas frame."""
 
@@ -128,6 +145,7 @@ class FrameCells(Cells):
         self.name = name
         self.column = column
         self.categorical = isinstance(column.dtype, pd.CategoricalDtype)
+        self.holds_pictures = column.dtype == object and any(map(is_picture, column.head(20)))
 
     @cached_property
     def typed(self) -> pd.Series | None:
@@ -157,9 +175,12 @@ def cells_of(rows: Table | pd.DataFrame, names: Sequence[Hashable]) -> Iterator[
         part = rows.select(list(map(str, names))).cells()
         marks = DecimalMarks(part, rows.options.decimal, rows.delimiter)
         conventions = Conventions(marks, rows.delimiter, rows.options.date_order)
-        for name, column in zip(names, part.columns, strict=True):
+        for name, found, column in zip(names, part.column_names, part.columns, strict=True):
+            if rows.holds_pictures(found):
+                yield PictureCells(name, column, conventions, rows)
+                continue
             # Real numbers that share a column with a word, such as #N/A, were written out with a point.
-            typed = name in rows.objects and is_text(column.type) and float in map(type, rows.objects[str(name)])
+            typed = is_text(column.type) and float in map(type, rows.objects.get(found, ()))
             own = replace(conventions, marks=DecimalMarks(pa.table({}), marks.given, ",")) if typed else conventions
             yield FileCells(name, decoded(column), own)
         return

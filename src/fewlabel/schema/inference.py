@@ -1,5 +1,6 @@
 """Decide, once, what each column holds."""
 
+import logging
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,7 @@ from fewlabel.schema.kinds import (
     is_marked_category,
     named_as_id,
     named_as_time,
+    why_unusable,
 )
 from fewlabel.schema.schema import Schema, add_notes, is_array
 from fewlabel.schema.values import as_numbers, as_strings
@@ -82,10 +84,20 @@ def infer_and_read(
         schema = Schema(dict.fromkeys(names, "number"), dict.fromkeys(names, Format("number")))
         return schema, schema.read(rows)
     kinds, formats, values = dict.fromkeys(names, "ignore"), dict.fromkeys(names, OBJECT), {}
+    unusable, verbatim = [], isinstance(rows, Table) and rows.options.verbatim
     for cells in cells_of(rows, [name for name in names if given.get(name) != "ignore"]):
         kind, parsed = _as_given(cells, given[cells.name]) if cells.name in given else _detected(cells)
+        guessed_words = cells.name not in given and parsed.format == TEXT and not verbatim
+        if guessed_words and (reason := why_unusable(cells)):
+            unusable.append(reason)
+            continue
         kinds[cells.name], formats[cells.name], values[cells.name] = kind, parsed.format, parsed.values
         add_notes(rows, unread_note(cells, parsed))
+    if unusable and not has_embeddings:
+        if set(kinds.values()) <= set(LEFT_OUT):
+            raise FewlabelError(unusable[0])
+        for reason in unusable:
+            logging.getLogger("fewlabel").warning("%s It is left out for now.", reason)
     kept = [name for name, kind in kinds.items() if kind not in ("ignore", "empty")]
     if len(kept) == 1 and not has_embeddings and (name := kept[0]) not in given and not named_as_id(name):
         kinds[name] = _lone_kind(kinds[name], formats[name])
@@ -120,6 +132,8 @@ def _check_given(names: list[Hashable], given: Mapping[Hashable, str]) -> None:
 
 
 def _detected(cells: Cells) -> tuple[str, Parsed]:
+    if cells.holds_pictures:
+        return "image", parse(cells, OBJECT)
     if cells.typed is None and cells.may_hold_lists and holds_vectors(cells):
         return "vector", parse(cells, OBJECT)
     parsed = detect_format(cells)
@@ -156,7 +170,7 @@ def _as_given(cells: Cells, kind: str) -> tuple[str, Parsed]:
         parsed = _counted_from_1970(cells) or parse_any_dates(cells)
     else:
         parsed = parse(cells, {"number": Format("number"), "image": OBJECT, "vector": OBJECT}.get(kind, TEXT))
-    if parsed.values.notna().any() and (kind != "image" or any(as_strings(parsed.values))):
+    if parsed.values.notna().any() and (kind != "image" or cells.holds_pictures or any(as_strings(parsed.values))):
         constant = kind == "number" and np.nanmin(numbers := as_numbers(parsed.values)) == np.nanmax(numbers)
         return "constant" if constant else kind, parsed
     if len(filled := cells.text.drop_null()):

@@ -5,9 +5,10 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabel.files.reading import IMAGE_SUFFIXES
+from fewlabel.files.pictures import IMAGE_SUFFIXES, INLINE
 from fewlabel.schema.cells import Cells
 from fewlabel.schema.distinct import MOST
 from fewlabel.schema.formats import Parsed
@@ -31,6 +32,10 @@ _MEASUREMENT = re.compile(
     r"\d\d?\.\w{1,4}\.\d{4}( .*)?|(.*\D)?\d\d?:\d\d(?![:\da-fA-F]).*|"
     r"[^\w\s#@]{0,2}\d+([.,]\d+)(\D{0,6}|-\d+[.,]\d+)|.{0,3}[$€£¥₹]\d.*|\d.*[%$€£°'\"]|\d+([a-z]{2,3}|/\d{1,4})"
 )
+_ADDRESS = re.compile(r"[a-zA-Z][a-zA-Z0-9+-]{1,9}://\S")
+_PICTURE_ENDING = re.compile(rf"(?i)({'|'.join(map(re.escape, IMAGE_SUFFIXES))})([?#]\S*)?$")
+_PICTURE_NAME = re.compile(r"(^|_)(image|img|photo|picture|thumbnail|avatar)s?(_|$)")
+_CUT_SHORT = re.compile(r"(array\(|tensor\()?\[[\d\s.,e+\[-]+ \.\.\.,?\s[\d\s.,e+-]+\].*", re.DOTALL)
 
 
 def detect_kind(cells: Cells, parsed: Parsed) -> str:
@@ -40,11 +45,38 @@ def detect_kind(cells: Cells, parsed: Parsed) -> str:
     if parsed.format.type == "date":
         return _without_variety(parsed.values.nunique(), parsed.values.hasnans) or "date"
     texts = cells.text.drop_null()
-    sample = texts.take(np.arange(0, len(texts), max(1, len(texts) // _SAMPLE))).to_pylist()
-    if sample and np.mean([text.lower().endswith(IMAGE_SUFFIXES) and "://" not in text for text in sample]) > MOST:
+    sample = _sample(texts)
+    if sample and np.mean(list(map(_names_a_picture, sample))) > MOST:
         return "image"
     levels = pc.count_distinct(texts).as_py()
     return _without_variety(levels, cells.text.null_count > 0) or _words_kind(cells.name, sample, levels, len(texts))
+
+
+def _names_a_picture(text: str) -> bool:
+    return text.startswith(INLINE) or (text.lower().endswith(IMAGE_SUFFIXES) and "://" not in text)
+
+
+def why_unusable(cells: Cells) -> str | None:
+    """Say why a column of text cannot be learned from, if it stands for pictures or vectors that it does not hold."""
+    sample = _sample(cells.text.drop_null())
+    named_so = _PICTURE_NAME.search(_snake_case(cells.name))
+    addresses = [_ADDRESS.match(text) and bool(named_so or _PICTURE_ENDING.search(text)) for text in sample]
+    if sample and np.mean([bool(found) for found in addresses]) > 0.5:
+        return (
+            f"Column {cells.name!r} holds addresses of pictures, such as {sample[addresses.index(True)][:80]!r}, and "
+            "pictures are not downloaded. Save them beside the data and put their paths in the column, or give "
+            f"--kind {cells.name}=text to learn from the addresses themselves."
+        )
+    if sample and all(_CUT_SHORT.fullmatch(text) for text in sample):
+        return (
+            f"Column {cells.name!r} holds vectors that were cut short with '...' when they were printed. Write them "
+            "out as lists or to Parquet, or give a .npy file of them as --embeddings."
+        )
+    return None
+
+
+def _sample(texts: pa.ChunkedArray) -> list[str]:
+    return texts.take(np.arange(0, len(texts), max(1, len(texts) // _SAMPLE))).to_pylist()
 
 
 def holds_vectors(cells: Cells) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import is_error_value
+from fewlabel.files.nesting import listed_labels
 from fewlabel.files.notation import MISSING
 from fewlabel.files.table import Table
 
@@ -124,9 +125,23 @@ def typed_labels(table: Table, roles: Roles, unlabeled: str | None, declared: Co
         counts = {cell: (cell or "").strip().lower() in typed for cell in set(sources)}
         rows = np.flatnonzero(np.fromiter(map(counts.get, sources), dtype=bool, count=len(sources)))
     cells = table.take(rows).text(roles.label)
+    if not table.options.verbatim:
+        single = {cell: _only_label(table, roles.label, cell, declared) for cell in dict.fromkeys(cells) if cell}
+        cells = [cell and single[cell] for cell in cells]
     labels = {cell for cell in set(cells) if cell is not None and cell.strip() not in ("", unlabeled)}
     labels -= {cell for cell in labels if is_error_value(cell) and cell.strip() not in declared}
     return {row: cell for row, cell in zip(rows.tolist(), cells, strict=True) if cell is not None and cell in labels}
+
+
+def _only_label(table: Table, column: str, cell: str, declared: Collection[str]) -> str | None:
+    """Return the label in a cell that may be a list, such as ``["billing"]``, or refuse several."""
+    labels = [cell] if cell.strip() in declared else listed_labels(cell)
+    if len(labels) > 1:
+        raise FewlabelError(
+            f"Row {table.text(column).index(cell)} of {table.path.name} has {len(labels)} labels in column {column!r}: "
+            f"{cell[:80]}. fewlabel gives each row one label. Keep one, or list the whole cell in --classes."
+        )
+    return labels[0] if labels else None
 
 
 def may_mean_no_label(cell: str) -> bool:

@@ -1,0 +1,18 @@
+BEGIN TRANSACTION;
+CREATE TABLE events (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB);
+INSERT INTO "events" VALUES(1,'Started','{"seed": 0, "confidence_level": 0.95}',NULL);
+INSERT INTO "events" VALUES(2,'Configured','{"n_rows": 12, "max_error": 0.05, "budget": null}',NULL);
+INSERT INTO "events" VALUES(3,'Answered','{"row": 0, "label": "0", "by": null, "at": null, "given": true}',NULL);
+INSERT INTO "events" VALUES(4,'Answered','{"row": 1, "label": "1", "by": null, "at": null, "given": true}',NULL);
+INSERT INTO "events" VALUES(5,'Answered','{"row": 2, "label": "2", "by": null, "at": null, "given": true}',NULL);
+INSERT INTO "events" VALUES(6,'Answered','{"row": 5, "label": "x", "by": null, "at": 1798912234.1356587, "given": false}',NULL);
+INSERT INTO "events" VALUES(7,'Answered','{"row": 6, "label": "y", "by": null, "at": 1798912234.1356587, "given": false}',NULL);
+CREATE TABLE facts (name TEXT PRIMARY KEY, fields TEXT NOT NULL, arrays BLOB);
+INSERT INTO "facts" VALUES('rows','{"columns": ["image"]}',X'504B03042D000000000000002100B54D5C27FFFFFFFFFFFFFFFF0A0014006861736865732E6E707901001000E000000000000000E000000000000000934E554D5059010076007B276465736372273A20273C7538272C2027666F727472616E5F6F72646572273A2046616C73652C20277368617065273A202831322C292C207D20202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020200AB4CD24D3040D072FF52963E2E47179CC97874C7C0BF01E2E34FFED82403E42D4A1AA328467ADFC240BA324E7D4F90DD25621CC0AF318C2566F41D5E2DB87F2F9CB281D3F48C599BB3F438E30297A87B42CD193538D07904B8C220CE5CF810EC1504B01022D032D000000000000002100B54D5C27E0000000E00000000A00000000000000000000008001000000006861736865732E6E7079504B05060000000001000100380000001C0100000000');
+INSERT INTO "facts" VALUES('labels','{"rows": [0, 1, 2], "cells": ["0", "1", "2"]}',NULL);
+INSERT INTO "facts" VALUES('options','{"label_column": "label", "classes": [], "descriptions": {}, "unlabeled": null, "prior_column": null, "predictions": null, "score": null, "method": "graph", "max_error": 0.05, "confidence_level": 0.95, "budget": null, "seed": 0, "ignore": [], "kinds": {}, "text_model": "tfidf", "image_model": null, "embeddings": null, "delimiter": null, "encoding": null, "sheet": null, "header_row": null, "decimal": null, "date_order": null}',NULL);
+INSERT INTO "facts" VALUES('stamp','{"stamp": [1, 1684, 3597824468144760264]}',NULL);
+CREATE TABLE questions (row INTEGER PRIMARY KEY);
+COMMIT;
+PRAGMA user_version=1;
+PRAGMA application_id=0;

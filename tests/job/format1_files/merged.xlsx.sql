@@ -1,0 +1,16 @@
+BEGIN TRANSACTION;
+CREATE TABLE events (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, fields TEXT NOT NULL, arrays BLOB);
+INSERT INTO "events" VALUES(1,'Started','{"seed": 0, "confidence_level": 0.95}',NULL);
+INSERT INTO "events" VALUES(2,'Configured','{"n_rows": 12, "max_error": 0.05, "budget": null}',NULL);
+INSERT INTO "events" VALUES(3,'Answered','{"row": 0, "label": "a", "by": null, "at": null, "given": true}',NULL);
+INSERT INTO "events" VALUES(4,'Answered','{"row": 5, "label": "x", "by": null, "at": 1798912233.5475783, "given": false}',NULL);
+INSERT INTO "events" VALUES(5,'Answered','{"row": 6, "label": "y", "by": null, "at": 1798912233.5475783, "given": false}',NULL);
+CREATE TABLE facts (name TEXT PRIMARY KEY, fields TEXT NOT NULL, arrays BLOB);
+INSERT INTO "facts" VALUES('rows','{"columns": ["score", "text"]}',X'504B03042D0000000000000021002073CC22FFFFFFFFFFFFFFFF0A0014006861736865732E6E707901001000E000000000000000E000000000000000934E554D5059010076007B276465736372273A20273C7538272C2027666F727472616E5F6F72646572273A2046616C73652C20277368617065273A202831322C292C207D20202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020202020200ACA714E58FABCDD48E4F7EA74E2A577F8CFD94960E5D4354C4320B05F57E0811A8A61DF792163156B2D0EC2EC8B72D98A0D25F003AA85CF43E9AA295D2CC5D1735D2E00D8461CB3F384B07067B98A80AC9CB671CAE20088867B7762A589AFC13A504B01022D032D0000000000000021002073CC22E0000000E00000000A00000000000000000000008001000000006861736865732E6E7079504B05060000000001000100380000001C0100000000');
+INSERT INTO "facts" VALUES('labels','{"rows": [0], "cells": ["a"]}',NULL);
+INSERT INTO "facts" VALUES('options','{"label_column": "label", "classes": [], "descriptions": {}, "unlabeled": null, "prior_column": null, "predictions": null, "score": null, "method": "graph", "max_error": 0.05, "confidence_level": 0.95, "budget": null, "seed": 0, "ignore": [], "kinds": {}, "text_model": "tfidf", "image_model": null, "embeddings": null, "delimiter": null, "encoding": null, "sheet": null, "header_row": null, "decimal": null, "date_order": null}',NULL);
+INSERT INTO "facts" VALUES('stamp','{"stamp": [1, 5120, 3597824467000633502]}',NULL);
+CREATE TABLE questions (row INTEGER PRIMARY KEY);
+COMMIT;
+PRAGMA user_version=1;
+PRAGMA application_id=0;
