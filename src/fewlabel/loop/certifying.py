@@ -1,6 +1,6 @@
 """From the verdicts of a job's audits to the certificate of its goal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,11 +58,21 @@ def _most(state: "State", parts: list[Part]) -> Standing:
 
 def _each(state: "State", rounds: list[list[Part]]) -> Standing:
     """Take each class from its best round. Classes that have been merged each hold their bound, so their sum does."""
+    candidates: dict[tuple[int, Any], list[Part]] = {}
+    for number, parts in enumerate(rounds):
+        for part in parts:
+            candidates.setdefault((number, state.subject_of(part[0])), []).append(part)
     best: dict[Any, list[Part]] = {}
-    for parts in rounds:
-        for name in dict.fromkeys(state.subject_of(audit) for audit, _ in parts):
-            own = [part for part in parts if state.subject_of(part[0]) == name]
-            best[name] = max(best.get(name, []), own, key=_rows)
+    taken = np.zeros(state.n_rows, dtype=bool)
+    for (_, name), own in sorted(candidates.items(), key=lambda item: -_rows(item[1])):
+        if name in best:
+            continue
+        if len(rounds) > 1:  # Two rounds can have frozen one row with different labels, and it can have only one.
+            rows = np.concatenate([np.flatnonzero(audit.claim.tiers <= verdict.tier) for audit, verdict in own])
+            if taken[rows].any():
+                continue
+            taken[rows] = True
+        best[name] = own
     parts = [part for own in best.values() for part in own]
     classes = {name: _rows(best[name]) for name in state.classes.names if name in best}
     return Standing(parts, _certificate(state, parts, classes=classes))
@@ -91,7 +101,11 @@ def _find(state: "State", parts: list[Part]) -> Standing:
         # The machine's labels of the class may hold more than is certified, which answering them would show.
         return Standing([part for part in parts if wrong and wrong.n_rows and part[1] is missed], None)
     claim = {"find": state.sought, "min_recall": min_recall, "max_missed": missed.most_errors}
-    return Standing(parts, _certificate(state, parts, **claim))
+    certificate = _certificate(state, parts, **claim)
+    # The bound covers rows that have no label too, but the machine has not labeled them.
+    blank = np.flatnonzero(state.audits[parts[0][0]].codes < 0)
+    n_blank = int(state.untouched()[blank].sum()) if len(blank) else 0
+    return Standing(parts, replace(certificate, n_rows=certificate.n_rows - n_blank))
 
 
 def _rows(parts: list[Part]) -> int:

@@ -12,6 +12,7 @@ class Checking:
     """What is under way while a job's stage is "auditing". No guess for its rows may be shown."""
 
     audits: list[Audit]  #: Those that have more to ask.
+    stopped: list[Audit]  #: Those of the same round that have not. Answers still count for them.
     survey_rows: np.ndarray  #: The rows that the estimates still need, in order.
     room: int  #: The answers that it may still take.
     seed: list[int]
@@ -31,8 +32,8 @@ class Checking:
         return np.concatenate(queues)[np.argsort(np.concatenate(times))[:count]]
 
     def unread_rows(self) -> np.ndarray:
-        """Return all rows that it may yet ask about."""
-        return np.concatenate([self.survey_rows, *(audit.unread_rows() for audit in self.audits)])
+        """Return all rows that it may yet ask about, or whose answers could set a stopped audit going again."""
+        return np.concatenate([self.survey_rows, *(audit.unread_rows() for audit in self.audits + self.stopped)])
 
     def holds(self, row: int) -> bool:
         """Say whether an answer to this row could count for it."""

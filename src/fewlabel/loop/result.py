@@ -86,7 +86,7 @@ def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any) -> 
     codes[withheld] = -1
     source = np.where(codes < 0, NONE, GUESS).astype(np.int8)
     confidence[codes < 0] = 0
-    source[rows if certificate else []] = CERTIFIED
+    source[rows[frozen >= 0] if certificate else []] = CERTIFIED
     answered = belief.evidence.rows
     codes[answered], source[answered], confidence[answered] = belief.evidence.codes, PERSON, 1
 

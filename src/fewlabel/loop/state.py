@@ -89,6 +89,8 @@ class State:
                 if replace(event, n_rows=self.n_rows, budget=self.budget) != self.limits:
                     self._close_audit()
                 self.limits, self.plan = event, None
+                if self.survey and not self.survey.measures(*self.frozen_labels(), self.classes):
+                    self.survey = None  # The labels of an earlier audit have come back.
             case kinds.ClassAdded():
                 self.classes.add(event.name)
                 if event.split_from is not None:
@@ -104,6 +106,8 @@ class State:
                     self._close_audit()
                     self.plan = None
             case kinds.ClassRemoved():
+                name = self.classes.current(event.name)  # Its number is about to lead to another class.
+                self.audits = {audit: frozen for audit, frozen in self.audits.items() if self.subject_of(audit) != name}
                 self.classes.remove(event.name)
             case Planned():
                 self._close_audit()
@@ -304,12 +308,11 @@ class State:
             room -= keep[min(max(audits[0].n_passed - 1, 0), len(keep) - 1)]
         if self.survey and self._survey_is_open:
             rows = self.survey.unread_rows(self.touched)
-        audits = [audit for audit in audits if audit.running]
-        return (
-            Checking(audits, rows, room, [self.seed, AUDITS, self.spent])
-            if room > 0 and (audits or len(rows))
-            else None
-        )
+        running = [audit for audit in audits if audit.running]
+        if room <= 0 or not (running or len(rows)):
+            return None
+        stopped = [audit for audit in audits if audit not in running]
+        return Checking(running, stopped, rows, room, [self.seed, AUDITS, self.spent])
 
     @property
     def needs_plan(self) -> bool:

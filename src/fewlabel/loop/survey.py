@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fewlabel.loop.classes import Classes
 from fewlabel.loop.events import SurveyStarted
 
 _GROWTH = 1.1
@@ -25,6 +26,12 @@ class Survey:
         strata, width = self.frozen.strata, len(self.numbers) + 1
         cells = strata[strata >= 0].astype(np.int64) * width + self.frozen.codes[strata >= 0] % width
         return np.bincount(cells, minlength=(int(strata.max()) + 1) * width).reshape(-1, width)
+
+    def measures(self, rows: np.ndarray, codes: np.ndarray, classes: Classes) -> bool:
+        """Say whether it froze these labels, given as codes of today's `classes`, for those of the rows that it has."""
+        known = rows < len(self.frozen.codes)
+        own = np.append(classes.codes(self.numbers), -1)[self.frozen.codes[rows[known]]]
+        return np.array_equal(own, codes[known])
 
     def is_outdated_by(self, n_answers: int, number: int | None, row: int) -> bool:
         """Say whether an answer ends it: the model has learned so much since that its labels should take over."""
