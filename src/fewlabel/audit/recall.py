@@ -7,6 +7,8 @@ false passes are those up to some f, and each n_f is chosen to keep their chance
 makes them rarer.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 
@@ -27,8 +29,13 @@ def reads_to_pass(n_rows: int, too_many: np.ndarray, alphas: np.ndarray) -> np.n
     alphas : ndarray
         The chance that the passes up to each f may have. None is above the audit's α.
     """
+    return np.array(_reads_to_pass(n_rows, tuple(too_many.tolist()), tuple(alphas.tolist())))
+
+
+@lru_cache(maxsize=64)  # The freeze asks again for what the planner has chosen.
+def _reads_to_pass(n_rows: int, too_many: tuple[int, ...], alphas: tuple[float, ...]) -> list[int]:
     reads: list[int] = []
-    for count, (total, alpha) in enumerate(zip(too_many.tolist(), alphas.tolist(), strict=True)):
+    for count, (total, alpha) in enumerate(zip(too_many, alphas, strict=True)):
         done = reads[-1] if reads else 0
         if total > n_rows:  # There cannot be too many.
             reads.append(max(done, 1))
@@ -40,7 +47,7 @@ def reads_to_pass(n_rows: int, too_many: np.ndarray, alphas: np.ndarray) -> np.n
             chance = passed + (going_on @ _transition(n_rows - done, total, middle - done, count)).sum()
             low, high = (low, middle) if chance <= alpha else (middle + 1, high)
         reads.append(low)
-    return np.array(reads)
+    return reads
 
 
 def _after_checks(n_rows: int, total: int, reads: list[int], most: int) -> tuple[np.ndarray, float]:
