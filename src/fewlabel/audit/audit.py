@@ -88,11 +88,11 @@ class Audit:
         """Return the rows that it has read."""
         return self.claim.order[self._read]
 
-    def widest_sample(self, highest: int | None = None) -> tuple[int, np.ndarray]:
-        """Return the largest tier, up to the `highest`, that it has read a fair part of, and the rows read."""
-        tiers = range(min(self._passed, len(self._sizes) - 1) + 1 if highest is None else highest + 1)
-        prefixes = list(map(self._prefix, tiers))
-        tier = max(tier for tier in tiers if 2 * len(prefixes[tier]) >= max(map(len, prefixes)))
+    def widest_sample(self, lowest: int = 0) -> tuple[int, np.ndarray]:
+        """Return the largest tier, from the `lowest` on, that it has read a fair part of, and the rows read."""
+        prefixes = {tier: self._prefix(tier) for tier in range(lowest, min(self._passed + 1, len(self._sizes)))}
+        longest = max(map(len, prefixes.values()))
+        tier = max(tier for tier, prefix in prefixes.items() if 2 * len(prefix) >= longest)
         return tier, self.claim.order[prefixes[tier]]
 
     def failure(self) -> tuple[np.ndarray, np.ndarray] | None:

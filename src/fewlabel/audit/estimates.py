@@ -8,20 +8,21 @@ spreading it over weighted cells follows Fay and Feuer (1997).
 """
 
 from dataclasses import dataclass
-from math import isnan, nan
+from math import ceil, floor, isnan, nan
 from typing import Any
 
 import numpy as np
 
 LEVEL = 0.95  #: How often an interval holds the true value.
-_IMAGINED = 0.75  # Half a row would cover too rarely with few events, and a whole one is wider than it needs to be.
+_IMAGINED = 0.8  # Half a row would cover too rarely with few events, and a whole one is wider than it needs to be.
 _DRAWS, _DRAWS_IN_ALL = 4000, 100_000  # For each figure, and for the figures of one kind where there are many classes.
+_TOO_UNSURE = 0.08  # An accuracy that may be this much too high is told by its interval alone.
 SKIPPED = -1  #: What stands in place of the true class of a skipped row.
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share between 0 and 1, and a 95% interval for it. The value is NaN where there is nothing to take it of."""
+    """A share between 0 and 1, and a 95% interval for it. The value is NaN where no random row bears on it."""
 
     value: float
     low: float
@@ -67,8 +68,11 @@ class Estimates:
     n_sampled: int
 
     def __str__(self) -> str:
-        value, _, interval = str(self.accuracy).partition(" ")
-        return f"The machine's {self.n_labels:,} labels are {value} right {interval}."
+        accuracy, labels = self.accuracy, f"The machine's {self.n_labels:,} labels are"
+        if accuracy.value - accuracy.low <= _TOO_UNSURE:
+            value, _, interval = str(accuracy).partition(" ")
+            return f"{labels} {value} right {interval}."
+        return f"{labels} between {floor(100 * accuracy.low)}% and {ceil(100 * accuracy.high)}% right."
 
     def summary(self) -> dict[str, Any]:
         """Return them as JSON values."""
@@ -110,35 +114,50 @@ def estimate(tally: Tally, names: list[Any]) -> Estimates | None:
         return None
     rng, draws = np.random.default_rng(0), int(np.clip(_DRAWS_IN_ALL // len(names), 400, _DRAWS))
     labeled = tally.labels < len(names)
-    cells = [(tally.sizes[:, :-1].sum(axis=1), labeled, 1.0)]
+    judged = tally.sampled & (tally.truths >= 0)
+    usual, never = _accuracy_by_stratum(tally, judged & labeled), np.zeros(len(tally.sizes))
+    cells = [(tally.sizes[:, :-1].sum(axis=1), labeled, usual)]
     right = _count(tally, cells, tally.truths == tally.labels, rng, _DRAWS)
     shares, precision, recall = {}, {}, {}
     for code, name in enumerate(names):
         given, event = tally.labels == code, tally.truths == code
-        own, others = (tally.sizes[:, code], given, 1.0), (tally.sizes.sum(axis=1) - tally.sizes[:, code], ~given, 0.0)
+        own = tally.sizes[:, code], given, usual
+        others = tally.sizes.sum(axis=1) - tally.sizes[:, code], ~given, never
         true, hits, misses = (_count(tally, cells, event, rng, draws) for cells in ([own, others], [own], [others]))
         # Nobody knows what a skipped row is, so it widens the interval and leaves the value alone.
         known, n_rows = int(tally.answered[code]), tally.n_rows
         value = (known + true.value) / (n_rows - tally.n_skipped)
         shares[name] = _interval(value, (known + true.low) / n_rows, (known + true.high + tally.n_skipped) / n_rows)
-        precision[name] = _rate(hits)
-        found = hits.value + misses.value
+        precision[name] = _rate(hits, (judged & given).any())
+        found = hits.value + misses.value if (judged & event).any() else 0
         low, high = (
             hits.low / np.maximum(hits.low + misses.high, 1),
             (hits.high + 1e-9) / (hits.high + misses.low + 1e-9),
         )
         recall[name] = _interval(hits.value / found if found else np.nan, low, high)
-    return Estimates(_rate(right), shares, precision, recall, right.rows, n_sampled)
+    return Estimates(_rate(right, (judged & labeled).any()), shares, precision, recall, right.rows, n_sampled)
+
+
+def _accuracy_by_stratum(tally: Tally, judged: np.ndarray) -> np.ndarray:
+    """Return the share of right labels among the `judged` rows of each stratum; of all strata, where it has none."""
+    read, right = (
+        np.bincount(tally.strata[mask], minlength=len(tally.sizes))
+        for mask in (judged, judged & (tally.truths == tally.labels))
+    )
+    return np.where(read > 0, right / np.maximum(read, 1), right.sum() / max(read.sum(), 1))
 
 
 def _count(
     tally: Tally,
-    cells: list[tuple[np.ndarray, np.ndarray, float]],
+    cells: list[tuple[np.ndarray, np.ndarray, np.ndarray]],
     event: np.ndarray,
     rng: np.random.Generator,
     draws: int,
 ) -> _Count:
-    """Estimate an event's count. A group of `cells` is its sizes by stratum, a mask of its rows and a usual rate."""
+    """Estimate an event's count.
+
+    A group of `cells` is its sizes by stratum, a mask of its rows, and the rates to assume where none of them is read.
+    """
 
     def by_cell(mask: np.ndarray) -> np.ndarray:
         return np.concatenate([np.bincount(tally.strata[mask & own], minlength=len(sizes)) for sizes, own, _ in cells])
@@ -146,13 +165,13 @@ def _count(
     sizes, skipped = np.concatenate([sizes for sizes, _, _ in cells]), tally.truths == SKIPPED
     read, events, skips = (by_cell(tally.sampled & mask) for mask in (tally.sampled, event, skipped))
     # Rows that were answered out of turn say nothing about the rate, but their events are no longer among the rest.
-    gone, gone_events = by_cell(~tally.sampled), by_cell(~tally.sampled & event)
+    gone, gone_events, gone_skips = (by_cell(~tally.sampled & mask) for mask in (~tally.sampled, event, skipped))
     unread, rows = sizes - read, sizes - read - gone
-    usual = np.concatenate([np.full(len(sizes), rate) for sizes, _, rate in cells])
+    usual = np.concatenate([rates for _, _, rates in cells])
     rate = np.where(read > skips, events / np.maximum(read - skips, 1), usual)
     value = np.clip(rate * unread - gone_events, 0, rows).sum()
     high = np.clip(_leaning_high(unread, read, events + skips, rng, draws) - gone_events, 0, rows)
-    low = np.clip(unread - _leaning_high(unread, read, read - events, rng, draws) - gone_events, 0, rows)
+    low = np.clip(unread - _leaning_high(unread, read, read - events, rng, draws) - gone_events - gone_skips, 0, rows)
     return _Count(int(rows.sum()), float(value), low.sum(axis=1), high.sum(axis=1))
 
 
@@ -170,10 +189,10 @@ def _leaning_high(
     return counts
 
 
-def _rate(count: _Count) -> Estimate:
+def _rate(count: _Count, is_read: bool | np.bool_) -> Estimate:
     if not count.rows:
         return Estimate(nan, 0.0, 1.0)
-    return _interval(count.value / count.rows, count.low / count.rows, count.high / count.rows)
+    return _interval(count.value / count.rows if is_read else nan, count.low / count.rows, count.high / count.rows)
 
 
 def _interval(value: float, low: np.ndarray, high: np.ndarray) -> Estimate:

@@ -60,19 +60,20 @@ def sampled_so_far(state: State, guesses: np.ndarray) -> tuple[np.ndarray, np.nd
         rows, frozen = state.surveyed_labels()
         codes[rows], strata[: len(survey.frozen.strata)] = frozen, survey.frozen.strata
         return codes, strata, survey.sampled_rows(state.touched)
-    passed = {audit: verdict.tier for audit, verdict in state.standing().parts}
+    verdicts = dict(state.standing().parts)
+    passed = {audit: verdict.tier for audit, verdict in verdicts.items()}
+    may_overlap = len({state.audits[audit].round for audit in passed}) > 1  # Beyond their passed tiers.
     last_round = max((frozen.round for frozen in state.audits.values()), default=0)
     drawn, free = [np.empty(0, dtype=np.int64)], state.untouched()
     for audit in passed or [audit for audit, frozen in state.audits.items() if frozen.round == last_round]:
-        tier, read = audit.widest_sample()
+        tier, read = audit.widest_sample(passed.get(audit, 0))
         rows = np.flatnonzero(audit.claim.tiers <= tier)
         beyond = rows[(audit.claim.tiers[rows] > passed.get(audit, -1)) & free[rows]]
-        if np.sum(state.frozen_codes(audit, beyond) == guesses[beyond]) < _STILL_AGREEING * len(beyond) or not len(
-            read
-        ):
+        agreeing = np.sum(state.frozen_codes(audit, beyond) == guesses[beyond])
+        if agreeing < _STILL_AGREEING * len(beyond) or not len(read) or may_overlap:
             if audit not in passed:
                 continue
-            tier, read = audit.widest_sample(passed[audit])
+            tier, read = passed[audit], verdicts[audit].evidence
             rows = np.flatnonzero(audit.claim.tiers <= tier)
         if (strata[rows] < 0).all():
             # The passed tier is a stratum of its own, since further answers to it would wear the certificate down.
@@ -91,19 +92,29 @@ def start_survey(state: State, classes: list[Any], guesses: np.ndarray, risk: np
     free, measures = state.untouched(), state.limits.goal == "measure"
     rest = np.flatnonzero(free & (strata < 0))
     strata[rest] = strata.max() + 1 + sampling.stratify(risk[rest], codes[rest], most if measures else None)
-    free[state.frozen_labels()[0]] = False  # Answers to these would wear the certificate down.
+    # Answers to certified rows would wear the certificate down, and a sample of a stratum cannot pass them over.
+    closed = np.isin(strata, strata[state.frozen_labels()[0]])
     members = [np.flatnonzero(strata == stratum) for stratum in range(strata.max() + 1)]
     counts = sampling.allocate(
         sizes=np.array(list(map(len, members))),
         risk=np.array([risk[rows].mean() if len(rows) else 0 for rows in members]),
         read=np.bincount(strata[drawn], minlength=len(members)),
-        room=np.array([free[rows].sum() for rows in members]),
+        room=np.array([np.sum(free[rows] & ~closed[rows]) for rows in members]),
         most=most,
         half_width=0 if measures else sampling.HALF_WIDTH,
     )
     # As for an audit, the draw depends on the labels, so that a new job on mended ones does not ask the same rows.
     salt = int.from_bytes(hashlib.sha256(codes.astype("<i4").data).digest())
     rng = np.random.default_rng([state.seed, SURVEYS, len(state.answers), salt])
-    new = [rng.choice(rows[free[rows]], count, replace=False) for rows, count in zip(members, counts, strict=True)]
+    new = [_draw(rows[~np.isin(rows, drawn)], free, count, rng) for rows, count in zip(members, counts, strict=True)]
     order = np.concatenate([drawn, rng.permutation(np.concatenate(new))])
     return SurveyStarted(classes, codes.astype(np.int16), strata, order)
+
+
+def _draw(rows: np.ndarray, free: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw from the rows until `count` free ones have come up.
+
+    Answered rows are drawn too, at no cost. They tend to be the hard ones, so a sample without them would flatter.
+    """
+    order = rng.permutation(rows)
+    return order[: np.flatnonzero(free[order])[count - 1] + 1 if count else 0]
