@@ -2,7 +2,8 @@
 
 Each tier's true error is just above `max_error`, and the mistakes are as confident as the rest. The simulated person
 skips rows, answers out of order, volunteers answers, looks after every answer, and audits again when refused. A second
-user mends the rows that a job asked about, and audits the mended labels as a new job with the same seed.
+user mends the rows that a job asked about, and audits the mended labels as a new job with the same seed. A third
+does what the first does under each of the other goals, or changes the goal for every audit.
 """
 
 import argparse
@@ -18,6 +19,13 @@ from fewlabel import FewlabelError, Labeler
 
 MAX_ERROR, ALPHA, N_ROWS = 0.2, 0.1, 3000  # A loose bound makes audits short, and so more jobs affordable.
 TAUGHT = 40
+#: The goals of a job's audits.
+GOALS = {
+    "all": ["all"] * 2,
+    "each": ["each"] * 3,
+    "find": ["find"] * 2,
+    "Each goal in turn": ["most", "all", "each", "find"],
+}
 
 
 def start(labels, score, learning, **settings):
@@ -53,6 +61,19 @@ def false_after_mending(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, 
     return shows_false(labeler, truth)
 
 
+def answer_unruly(labeler, truth, wrong, rng):
+    """Answer a running audit, and yield after every answer. Wrong labels come last, and some are skipped or undone."""
+    while labeler.status().stage == "auditing":
+        rows = np.append(labeler.ask(6), rng.integers(N_ROWS, size=int(rng.random() < 0.1)))
+        for row in sorted(rng.permutation(rows), key=wrong.__getitem__):
+            chance = rng.random() if wrong[row] else 1
+            labeler.tell(row, None if chance < 0.3 else truth[row], if_costly="confirmed")
+            yield
+            if chance < 0.03 or 0.3 < chance < 0.33:
+                labeler.retract(row, if_costly="confirmed")
+                yield
+
+
 def ever_false(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, audits=3):
     """Run one job, and say whether it ever showed a false certificate."""
     rng = np.random.default_rng(seed)
@@ -69,13 +90,76 @@ def ever_false(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, audits=3)
             labeler.certify_now()
         except FewlabelError:
             continue
-        while labeler.status().stage == "auditing":
-            rows = np.append(labeler.ask(6), rng.integers(N_ROWS, size=int(rng.random() < 0.1)))
-            for row in sorted(rng.permutation(rows), key=wrong.__getitem__):  # The easy ones first.
-                labeler.tell(row, None if wrong[row] and rng.random() < 0.3 else truth[row])
-                if labeler.status().certificate and shows_false(labeler, truth):
-                    return True
+        for _ in answer_unruly(labeler, truth, wrong, rng):
+            if labeler.status().certificate and shows_false(labeler, truth):
+                return True
     return False
+
+
+def breaks_its_claim(result, truth):
+    """Say whether a result has a certificate that its labels belie."""
+    certificate, wrong, certified = result.certificate, result.labels != truth, result.source == "certified"
+    if certificate is None:
+        return False
+    if certificate.goal == "find":
+        missed = wrong[truth == certificate.find]
+        return missed.sum() > certificate.max_missed or 1 - missed.mean() < certificate.min_recall - 1e-9
+    groups = {
+        "most": [certified],
+        "all": [result.source != "none"],
+        "each": [certified & (result.labels == name) for name in certificate.classes or ()],
+    }
+    return any(wrong[group].mean() > certificate.max_error + 1e-9 for group in groups[certificate.goal])
+
+
+def has_false_count(state, wrong):
+    """Say whether a passed tier holds more unanswered errors than its audit has shown, as any false claim needs."""
+    left = wrong & state.untouched()
+    return any(left[audit.claim.tiers <= one.tier].sum() > one.most_errors for audit, one in state.standing().parts)
+
+
+def false_under_goals(seed, goals, max_error=MAX_ERROR, alpha=ALPHA):
+    """Run one job with an audit for each of the `goals`. Return whether a count, and a certificate, was ever false.
+
+    A fifth of the labels are 1, which is the class to find. Its true recall is a little under `min_recall`.
+    """
+    rng = np.random.default_rng(seed)
+    # Under "all" the audit itself mends some errors, so it takes more of them to make the claim false.
+    rate = max_error * (1.25 if set(goals) == {"all"} else 1.01)
+    labels, wrong = (np.arange(N_ROWS) % 5 == 0).astype(int), np.zeros(N_ROWS, dtype=bool)
+    for own in (labels == 0, labels == 1):
+        wrong[own] = np.diff(np.ceil(np.arange(own.sum() + 1) * rate)) > 0
+    shuffle = rng.permutation(N_ROWS)
+    labels, wrong = labels[shuffle], wrong[shuffle]
+    truth = labels ^ wrong
+    found, missed = np.sum(truth & labels), np.sum(truth & wrong)
+    find = {"find": 1, "min_recall": found / (found + 0.9 * missed)}
+    settings = {"max_error": max_error, "confidence_level": 1 - alpha, "random_state": seed}
+    labeler = Labeler.from_predictions(labels, -shuffle, budget=0, **settings)
+    miscounted = false_certificate = False
+
+    def look():
+        nonlocal miscounted, false_certificate
+        with labeler.reading() as state:
+            miscounted |= has_false_count(state, wrong)
+            certificate = state.certificate()
+        if certificate and not false_certificate:
+            false_certificate = breaks_its_claim(labeler.result(blind=False), truth)
+
+    for goal in rng.permutation(goals).tolist():
+        changes = find if goal == "find" else {"goal": goal}
+        labeler.configure(budget=len(labeler.answers) + math.ceil(40 / max_error), if_costly="confirmed", **changes)
+        try:
+            labeler.certify_now()
+        except FewlabelError:
+            continue
+        for _ in answer_unruly(labeler, truth, wrong, rng):
+            look()
+    with labeler.reading() as state:  # A claim about the whole file waits for the rows outside the passed tiers.
+        rest = np.setdiff1d(np.flatnonzero(state.untouched()), state.frozen_labels()[0])
+    labeler.tell(rest, truth[rest])
+    look()
+    return miscounted, false_certificate
 
 
 def rechecked_clopper_pearson(sizes, allowed, alpha, length):
@@ -106,6 +190,12 @@ def main():
     }
     rows = ([name, f"{false_count(jobs, **case, **settings) / jobs:.1%}"] for name, case in cases.items())
     print_table(["Job", f"Jobs with a false certificate, of {jobs:,}"], rows)
+
+    def shares(goals):
+        return (f"{share:.1%}" for share in np.mean([false_under_goals(n, goals, **settings) for n in range(jobs)], 0))
+
+    rows = ([name, *shares(goals)] for name, goals in GOALS.items())
+    print_table(["Goal", "Jobs with a false count", "With a false certificate"], rows)
 
 
 if __name__ == "__main__":
