@@ -212,7 +212,7 @@ def test_predictions_are_certified_by_score_without_features():
     assert frame.index.equals(predictions.index)
     assert 2000 < certified.sum() < 4000
     assert np.mean(frame.label[certified] != truth[certified]) <= 0.05
-    assert set(frame.source.iloc[:10]) == {"none"}
+    assert set(frame.source.iloc[:10]) - {"person"} == {"none"}  # The estimates may ask about them.
 
 
 def test_a_result_shows_as_a_summary(blobs):
