@@ -17,7 +17,6 @@ from fewlabel.planning.situation import Choice, Situation
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
 #: That doubt for labels made elsewhere, before any random row. It shrinks as their errors are counted.
 _UNKNOWN_SPREAD = 1.0
-_IMAGINED_ERRORS = 0.125  # Picked rows are the hardest, so a faultless record on them says much about the rest.
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
@@ -112,7 +111,7 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
     rows = np.flatnonzero(free & ((codes >= 0) | (limits.goal == "find")))
     rows = np.random.default_rng([state.seed, TIES]).permutation(rows)
     ranked = rows[np.argsort(-(confidence + frozen)[rows], kind="stable")]
-    risk = _at_most_as_picks_show(1 - confidence[ranked], belief)
+    risk = 1 - confidence[ranked]
 
     known, binned = len(state.answers), forecast.binned(risk if len(risk) else np.ones(1))
     history = np.array([(past.known, past.error) for past in state.plans] + [(known, binned.mean())])
@@ -145,6 +144,7 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
         out=len(out),
         budget=state.budget,
         learns=belief.learns,
+        surprised=not belief.learns or not known or bool(_surprises(belief).any()),
         sampled=(float(np.sum((strata >= 0) & state.untouched())) / max(state.unanswered, 1), len(drawn)),
         # Within a budget, the last batch has been cut short for the audit.
         audit_is_due=state.budget is not None
@@ -154,12 +154,10 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
     )
 
 
-def _at_most_as_picks_show(risk: np.ndarray, belief: Belief) -> np.ndarray:
-    """Scale down the risks of a model that doubts itself although it gets even the hardest rows right."""
-    if not belief.learns or not len(risk) or len(np.unique(belief.evidence.codes)) < 2:
-        return risk
-    wrong = belief._held_out.argmax(axis=1) != belief.evidence.codes
-    return risk * min(1, (wrong.sum() + _IMAGINED_ERRORS) / (len(wrong) + 1) / max(risk.mean(), 1e-9))
+def _surprises(belief: Belief) -> np.ndarray:
+    """Say for each answer whether the model would have said otherwise without it. One class alone shows nothing."""
+    codes = belief.evidence.codes
+    return belief._held_out.argmax(axis=1) != codes if len(np.unique(codes)) > 1 else np.ones(len(codes), dtype=bool)
 
 
 def _search(state: State, belief: Belief) -> find.Search:

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from fewlabel.audit.boundary import faultless_reads
 from fewlabel.audit.claim import Proposal
 from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
@@ -16,10 +19,17 @@ WORTH_IN_BUDGET, LEAST_IN_BUDGET = 0.1, 0.25
 #: worth this share of the pool as well. That rules out gambles.
 FIRST_ROWS, FIRST_SHARE = 600, 0.5
 _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
+#: A quick try's part of α, and the rows that it needs for each read of a faultless audit.
+_QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
+#: The believed error at which it starts, as a multiple of `max_error`; its length, as one of a faultless audit's; and
+#: its tiers. The first has room for one error, and the second for none.
+_QUICK_TRY, _QUICK_TRY_UNSURPRISED = (1, 2.0, (0.9, 0.95, 1.0)), (2, 1.25, (1.0,))
 
 
 def choose(now: Situation) -> Choice:
     """Return the best way on."""
+    if quick := _quick_try(now):
+        return quick
     options = _options(now, now.outlook, now.learning)
     if (best := _best(now, options)) is not None:
         return _choice(now, max(best.learn, now.first_lessons()), best)
@@ -44,6 +54,25 @@ def audit_now(now: Situation) -> Choice | None:
         if options := _options(now, outlook, learning=False):
             return _choice(now, 0, _best(now, options) or _likeliest(options))
     return None
+
+
+def _quick_try(now: Situation) -> Choice | None:
+    """Return a short first audit, once the model takes the whole pool for good enough or has never been surprised.
+
+    On an easy pool a model is often ten times better than it believes, and only random rows can show that. On any
+    other the try ends after a few errors, and its rows correct the model's confidence.
+    """
+    untried = now.budget is None and now.learns and not now.earlier_audits and not now.outlook.certified
+    if not untried or now.first_lessons() or not len(now.risk):
+        return None
+    doubt, factor, tiers = _QUICK_TRY if now.surprised else _QUICK_TRY_UNSURPRISED
+    alpha = now.alpha_left * _QUICK_ALPHA_PART
+    least = int(faultless_reads(now.max_error, alpha))
+    if now.risk.mean() > doubt * now.max_error or len(now.ranked) < _QUICK_ROWS * least:
+        return None
+    sizes = np.unique((np.array(tiers) * len(now.ranked)).astype(int))
+    proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least))
+    return Choice(0, [proposal], int(_QUICK_TRY_UNSURPRISED[1] * least), len(now.ranked) - proposal.length)
 
 
 def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:

@@ -42,6 +42,7 @@ class Situation:
     out: int  #: How many of those are out as questions already.
     budget: int | None
     learns: bool  #: Whether answers can change the labels.
+    surprised: bool  #: Whether any answer differs from what the model would have said without it.
     sampled: tuple[float, int]  #: The share of the unanswered rows that audits have a random sample of, and its size.
     audit_is_due: bool  #: Whether the last plan has been carried out up to its audit.
 

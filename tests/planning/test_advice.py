@@ -1,0 +1,77 @@
+"""How jobs end: early on easy pools, and with true advice on hard ones. Known labels stand in for the person."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.naive_bayes import GaussianNB
+
+from benchmarks.advice import take_each_step
+from fewlabel import Labeler
+
+
+def graded_labels(seed, n_rows=5000, best=0.01, worst=0.5):
+    """Return labels made elsewhere, their scores and the truth. The lower a score, the likelier an error."""
+    rng = np.random.default_rng(seed)
+    score, truth = rng.random(n_rows), rng.integers(3, size=n_rows)
+    return (truth + (rng.random(n_rows) < best + (worst - best) * (1 - score) ** 3)) % 3, score, truth
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_far_apart_clusters_take_few_answers(seed):
+    X, y = make_blobs(900, n_features=5, centers=3, cluster_std=0.5, random_state=seed)
+    result = Labeler(X, random_state=seed).run(y.__getitem__)
+    assert np.sum(result.source == "person") <= 120
+    assert set(result.source) == {"person", "certified"}
+
+
+def test_digits_take_few_answers():
+    X, y = load_digits(return_X_y=True)
+    result = Labeler(X).run(y.__getitem__)
+    assert np.sum(result.source == "person") <= 220
+    assert np.mean(result.source == "certified") > 0.8
+
+
+def test_an_audit_that_fails_on_skips_says_so():
+    truth = np.arange(3000) % 2
+    labeler = Labeler.from_predictions(truth, budget=300)
+    labeler.run(lambda rows: [None if row % 7 == 0 else truth[row] for row in rows])
+    message = labeler.status().message
+    assert "did not pass" in message
+    assert "found 0 wrong and" in message
+    assert "skipped, and a skip counts as an error" in message
+
+
+def test_a_job_without_a_certificate_still_measures_its_labels():
+    labels, score, truth = graded_labels(0, best=0.12, worst=0.2)
+    labeler = Labeler.from_predictions(labels, score, budget=600)
+    result = labeler.run(truth.__getitem__)
+    accuracy = result.estimates.accuracy
+    assert result.certificate is None
+    assert accuracy.low <= np.mean(labels == truth) <= accuracy.high <= accuracy.low + 0.12
+    assert labeler.status().message.startswith("Done, with no certificate")
+    assert 2 <= len(labeler.status().next_steps) <= 3
+
+
+def test_a_class_that_the_certificate_could_miss_whole_is_offered_for_finding():
+    X, y = make_blobs([2940, 60], centers=[[0, 0], [9, 9]], random_state=0)
+    names = np.array(["ham", "spam"])[y]
+    given = np.where(np.arange(3000) == np.argmax(y), names, None)
+    labeler = Labeler(X, given, method=GaussianNB(var_smoothing=0.1))
+    labeler.run(names.__getitem__)
+    status = labeler.status()
+    assert "“spam” is so rare" in status.message
+    labeler.configure(**status.next_steps[-1].changes)
+    assert labeler.run(names.__getitem__, 50).certificate.find == "spam"
+
+
+def test_taking_the_advice_works():
+    outcomes = []
+    for seed in range(12):
+        labels, score, truth = graded_labels(seed, best=(0.01, 0.04, 0.08)[seed % 3])
+
+        def start(labels=labels, score=score, seed=seed, **limits):
+            return Labeler.from_predictions(labels, score, random_state=seed, **limits)
+
+        outcomes += [worked for _, worked, _ in take_each_step(start, truth, 200)]
+    assert len(outcomes) >= 20
+    assert np.mean(outcomes) >= 0.9
