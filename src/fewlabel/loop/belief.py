@@ -95,9 +95,10 @@ class Belief:
         """The map from the method's confidence to the chance of being right."""
         random = self.evidence.random
         if not random.any() or self._one_class:
-            return calibrate(np.empty(0), np.empty(0))
+            return calibrate(np.empty(0), np.empty(0), assumed=not self.learns)
         chances = self._held_out[random]
-        return calibrate(chances.max(axis=1), chances.argmax(axis=1) == self.evidence.codes[random])
+        right = chances.argmax(axis=1) == self.evidence.codes[random]
+        return calibrate(chances.max(axis=1), right, assumed=not self.learns)
 
     @cached_property
     def confidence(self) -> np.ndarray:

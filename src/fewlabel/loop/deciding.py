@@ -15,8 +15,6 @@ from fewlabel.planning import advice, each, find, forecast, measure, most, whole
 from fewlabel.planning.situation import Choice, Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
-#: That doubt for labels made elsewhere, before any random row. It shrinks as their errors are counted.
-_UNKNOWN_SPREAD = 1.0
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
@@ -115,11 +113,10 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
 
     known, binned = len(state.answers), forecast.binned(risk if len(risk) else np.ones(1))
     history = np.array([(past.known, past.error) for past in state.plans] + [(known, binned.mean())])
-    unmeasured = 0 if belief.learns else _UNKNOWN_SPREAD / np.sqrt(1 + belief.evidence.random.sum() / 10)
     outlook = forecast.Outlook(
         n_rows=len(ranked),
         risk=binned,
-        spread=float(np.linalg.norm([belief.calibration.spread, _LEAST_SPREAD, unmeasured])),
+        spread=float(np.hypot(belief.calibration.spread, _LEAST_SPREAD)),
         certified=int(frozen.sum()),
         known=known,
         pace=forecast.pace(*history.T),
@@ -146,6 +143,7 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
         learns=belief.learns,
         surprised=not belief.learns or not known or bool(_surprises(belief).any()),
         sampled=(float(np.sum((strata >= 0) & state.untouched())) / max(state.unanswered, 1), len(drawn)),
+        measured=last is not None and state.is_surveyed,
         # Within a budget, the last batch has been cut short for the audit.
         audit_is_due=state.budget is not None
         and last is not None

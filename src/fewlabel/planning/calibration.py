@@ -9,6 +9,7 @@ import numpy as np
 
 BEND = 2.5  # The log odds at which the map may change its slope: about where audits draw the line.
 PRIOR_SD = np.array([0.45, 0.2, 0.4])  # How far a method's level, and its slopes below and above, are likely to be off.
+ASSUMED_SD = np.array([1.2, 0.3, 0.5])  # The same for a confidence that no answer went into.
 
 
 def logit(chance: np.ndarray) -> np.ndarray:
@@ -35,10 +36,10 @@ class Calibration:
         return expit(log_odds + _terms(log_odds) @ self.weights)
 
 
-def calibrate(confidence: np.ndarray, right: np.ndarray) -> Calibration:
-    """Fit the map by logistic regression, with a prior that leaves the confidence as it is."""
+def calibrate(confidence: np.ndarray, right: np.ndarray, *, assumed: bool = False) -> Calibration:
+    """Fit the map by logistic regression. Its prior leaves the confidence as it is, loosely if that is `assumed`."""
     log_odds = logit(confidence)
-    terms, precision, weights = _terms(log_odds), np.diag(PRIOR_SD**-2), np.zeros(3)
+    terms, precision, weights = _terms(log_odds), np.diag((ASSUMED_SD if assumed else PRIOR_SD) ** -2), np.zeros(3)
     for _ in range(40):
         chance = expit(log_odds + terms @ weights)
         curvature = precision + terms.T @ (terms * (chance * (1 - chance))[:, None])

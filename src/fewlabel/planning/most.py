@@ -18,6 +18,7 @@ WORTH_IN_BUDGET, LEAST_IN_BUDGET = 0.1, 0.25
 #: Having a certificate at all is worth this many rows for two audits. For the first, which takes most of α, it is
 #: worth this share of the pool as well. That rules out gambles.
 FIRST_ROWS, FIRST_SHARE = 600, 0.5
+_LIKELY_AGAIN = 0.6  # A further audit with less of a chance would only waste α, which a later step needs.
 _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
 #: A quick try's part of α, and the rows that it needs for each read of a faultless audit.
 _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
@@ -85,6 +86,8 @@ def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:
 
 def _best(now: Situation, options: list[Option]) -> Option | None:
     def pays(option: Option) -> bool:
+        if now.earlier_audits and option.chance < _LIKELY_AGAIN:
+            return False
         if now.budget is None:
             return _value(now, option) > 0
         return option.certified - now.outlook.certified >= LEAST_IN_BUDGET * option.answers

@@ -7,6 +7,7 @@ _Z = 1.96
 _LEAST_GAIN = 0.001  # The share of the variance aimed at that a further row must remove.
 _LEAST_READ = 4  # In each stratum.
 _LEAST_RISK = 0.03  # No stratum is taken for safer than this, whatever the model believes.
+_DISTRUST = 1.5  # Most models err more often than they believe.
 _SMALL_CLASS = 0.05
 #: The strata's shares of the rows, safest first, for a sample of at least so many.
 _BANDS = {240: (0.4, 0.3, 0.15, 0.1, 0.05), 80: (0.55, 0.3, 0.15), 0: (1.0,)}
@@ -45,7 +46,7 @@ def allocate(
     half_width : float
         The drawing stops once the accuracy's interval is likely to be this narrow.
     """
-    weights, rate = sizes / max(sizes.sum(), 1), np.clip(1.2 * risk + _LEAST_RISK, 0, 0.5)
+    weights, rate = sizes / max(sizes.sum(), 1), np.clip(_DISTRUST * risk + _LEAST_RISK, 0, 0.5)
     spread, added = weights**2 * rate * (1 - rate), np.zeros(len(sizes), dtype=np.int64)
     while added.sum() < most and (added < room).any():
         n = read + added

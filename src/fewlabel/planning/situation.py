@@ -44,6 +44,7 @@ class Situation:
     learns: bool  #: Whether answers can change the labels.
     surprised: bool  #: Whether any answer differs from what the model would have said without it.
     sampled: tuple[float, int]  #: The share of the unanswered rows that audits have a random sample of, and its size.
+    measured: bool  #: Whether the last plan has been carried out up to the estimates, which learning would outdate.
     audit_is_due: bool  #: Whether the last plan has been carried out up to its audit.
 
     @property
@@ -79,7 +80,7 @@ class Situation:
 
     def learning_without_audit(self) -> int:
         """Return how many answers to learn from, where no audit is in sight."""
-        if not self.learns:
+        if not self.learns or self.measured:
             return 0
         if self.budget is None:  # Early forecasts are too rough to give up on.
             enough = max(BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS * self.n_classes)
