@@ -30,6 +30,17 @@ def reserve(length: np.ndarray | int, max_error: float, alpha: float) -> np.ndar
     return np.ceil(np.maximum(_LEAST_RESERVE * length, without_errors))
 
 
+def chain_reserve(sizes: np.ndarray, length: int, max_error: float, alpha: float) -> np.ndarray:
+    """Return r for each of some nested tiers: at least the rows that faultless labels take to get that far.
+
+    Each tier reads the rows that it adds, so an audit that starts small reads more than its length.
+    """
+    reads = np.arange(1, length + 1)
+    # The reserve itself makes the test a little stricter.
+    too_few = np.sum(reads < faultless_reads(0.9 * max_error, alpha * (reads / length) ** 2))
+    return np.maximum(reserve(length, max_error, alpha), np.ceil(too_few * (1 + np.log(sizes / sizes[0]))))
+
+
 def boundaries(sizes: np.ndarray, allowed: np.ndarray, alpha: float, length: int, power: int = 2) -> np.ndarray:
     """Return the most errors with which each tier passes after each number of reads.
 

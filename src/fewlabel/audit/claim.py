@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabel.audit.boundary import allowed_errors, boundaries, reserve
+from fewlabel.audit.boundary import allowed_errors, boundaries, chain_reserve
 from fewlabel.audit.recall import reads_to_pass
 
 
@@ -66,7 +66,7 @@ class Proposal:
             length, by_count, allowed = int(reads[-1]), self.too_many - 1, self.too_many[-1:] - 1
             test = (np.searchsorted(reads, np.arange(length + 1), side="right") - 1).astype(np.int16)[None]
         else:
-            allowed = allowed_errors(sizes, self.max_error, reserve(length, self.max_error, self.alpha))
+            allowed = allowed_errors(sizes, self.max_error, chain_reserve(sizes, length, self.max_error, self.alpha))
             allowed = allowed if self.allowed is None else np.full(len(sizes), self.allowed)
             test = boundaries(sizes, allowed, self.alpha, length)
         order = _within_reach(

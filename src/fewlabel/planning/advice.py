@@ -9,7 +9,7 @@ from fewlabel.planning.forecast import Option
 from fewlabel.planning.situation import Situation, next_alpha
 
 LEVELS = (0.01, 0.02, 0.03, 0.05, 0.06, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
-_LIKELY = 0.85  # The chance that the audit of a step must have, by the forecast.
+_LIKELY = 0.92  # The chance that the audit of a step must have, by the forecast.
 _MARGIN = 1.35  # A step's cost is its forecast times this, which also covers a new sample for the estimates.
 _SHORT_AUDIT, _LONG_STEP = 500, 3000  # The most answers for a looser level, and for going on at the job's own.
 _MOST_ROWS, _SOME_ROWS = 0.6, 0.2  # The shares of the unanswered rows that these two must certify, or add.
