@@ -264,3 +264,10 @@ def test_too_little_evidence_gives_no_certificate_and_a_forecast(count):
     assert labeler.result().certificate is None
     assert 50 < labeler.status().answers_needed <= 400
     assert "more answers" in labeler.status().message
+
+
+def test_faultless_labels_are_all_certified_by_one_audit_that_starts_small():
+    labeler = job()
+    assert set(finish(labeler).source) == {"person", "certified"}
+    [claim] = audits(labeler)
+    assert np.sum(claim.tiers == 0) < N / 2

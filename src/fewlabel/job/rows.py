@@ -2,17 +2,15 @@
 
 import io
 import secrets
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from PIL import Image
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.markup import readable_text
 from fewlabel.features.picture_loading import load_picture
-from fewlabel.files.cells import as_text
 from fewlabel.files.pictures import INLINE, open_picture
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
@@ -75,24 +73,6 @@ class Rows:
             return _png(load_picture(found))
         except Exception:  # Each of Pillow's decoders fails in its own way.
             return None
-
-    def search(self, query: str, count: int) -> list[int]:
-        """Return the first rows that hold every word of the query. A number finds the row of that number first."""
-        table, words = self._job.table, query.split()
-        number = query.strip().removeprefix("row ").replace(",", "")
-        found = [int(number)] if number.isdecimal() and int(number) < len(table) else []
-        columns = [*self._pictures, *self._texts, *self._fields]
-        if self._is_array or not words or not columns:
-            return found
-        start = 0
-        for batch in table.select(columns).batches():
-            cells = [as_text(column).fill_null("") for column in batch.cells()]
-            hits = (reduce(pc.or_, (pc.match_substring(c, word, ignore_case=True) for c in cells)) for word in words)
-            found += (start + np.flatnonzero(reduce(pc.and_, hits))[:count]).tolist()
-            start += len(batch)
-            if len(found) > count:
-                break
-        return list(dict.fromkeys(found))[:count]
 
     def _brief(self, row: int) -> dict[str, Any]:
         if self._shape or (self._pictures and not self._texts):

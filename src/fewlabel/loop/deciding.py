@@ -15,6 +15,7 @@ from fewlabel.planning import advice, each, find, forecast, measure, most, whole
 from fewlabel.planning.situation import Choice, Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
+_AS_BELIEVED = 40  # Imagined random rows that err just as often as the model believes.
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
@@ -110,6 +111,7 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
     rows = np.random.default_rng([state.seed, TIES]).permutation(rows)
     ranked = rows[np.argsort(-(confidence + frozen)[rows], kind="stable")]
     risk = 1 - confidence[ranked]
+    risk += (1 - risk) * _confident_mistakes(belief, risk)
 
     known, binned = len(state.answers), forecast.binned(risk if len(risk) else np.ones(1))
     history = np.array([(past.known, past.error) for past in state.plans] + [(known, binned.mean())])
@@ -134,6 +136,7 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
         max_error=limits.max_error or 0.05,
         alpha_left=1 - state.confidence_level - sum(state.alphas),
         earlier_audits=state.levels_audited.count(level),
+        audited=bool(state.alphas),
         n_classes=len(state.classes),
         n_labels=state.n_rows - len(state.skipped),
         unanswered=state.unanswered,
@@ -150,6 +153,23 @@ def _situation(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
         and bool(last.learn and last.audit)
         and not state.learning_left,
     )
+
+
+def _confident_mistakes(belief: Belief, risk: np.ndarray) -> float:
+    """Return by how much the safer half of the rows errs more than the model believes, as random rows show.
+
+    Calibration keeps the model's slope, so it is slow to learn of errors that fall on safe and doubtful rows alike.
+    """
+    random = belief.evidence.random
+    if not len(risk) or not random.any() or len(np.unique(belief.evidence.codes)) < 2:
+        return 0
+    chances = belief._held_out[random]
+    believed, wrong = (
+        1 - belief.calibration(chances.max(axis=1)),
+        chances.argmax(axis=1) != belief.evidence.codes[random],
+    )
+    safer = believed <= np.median(risk)
+    return max(0, float(np.sum(wrong[safer] - believed[safer])) / (safer.sum() + _AS_BELIEVED))
 
 
 def _surprises(belief: Belief) -> np.ndarray:

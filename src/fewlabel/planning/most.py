@@ -63,7 +63,7 @@ def _quick_try(now: Situation) -> Choice | None:
     On an easy pool a model is often ten times better than it believes, and only random rows can show that. On any
     other the try ends after a few errors, and its rows correct the model's confidence.
     """
-    untried = now.budget is None and now.learns and not now.earlier_audits and not now.outlook.certified
+    untried = now.budget is None and now.learns and not now.audited
     if not untried or now.first_lessons() or not len(now.risk):
         return None
     doubt, factor, tiers = _QUICK_TRY if now.surprised else _QUICK_TRY_UNSURPRISED

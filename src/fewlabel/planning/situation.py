@@ -35,6 +35,7 @@ class Situation:
     max_error: float
     alpha_left: float  #: What earlier audits have left of 1 − confidence_level.
     earlier_audits: int  #: Those for the same goal and level.
+    audited: bool  #: Whether the job has had any audit.
     n_classes: int
     n_labels: int  #: The rows of the pool that are not skipped.
     unanswered: int  #: Rows neither answered nor skipped.
