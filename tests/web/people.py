@@ -2,6 +2,7 @@
 
 from urllib.parse import urljoin, urlsplit
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
@@ -72,6 +73,12 @@ class Person:
         expect(self.page.locator("dialog")).to_be_visible()
         self.press("Enter")
         expect(self.page.locator("dialog")).to_have_count(0)
+
+    def check_looks(self):
+        """Check that axe-core finds nothing serious, and that nothing is wider than the window."""
+        found = Axe().run(self.page).response["violations"]
+        assert [(one["id"], one["nodes"][0]) for one in found if one["impact"] in ("serious", "critical")] == []
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
 
     def sees(self, selector, text):
         expect(self.page.locator(selector)).to_contain_text(text, use_inner_text=True)

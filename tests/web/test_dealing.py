@@ -223,6 +223,9 @@ def test_every_format_and_the_report_download(tmp_path, serve, connect):
         ("classes/add", {"name": " "}, "name"),
         ("classes/rename", {"old": "emu", "new": "rhea"}, "emu"),
         ("limits", {"max_error": 5, "budget": 50}, "percent"),
+        ("limits", {"goal": "find", "find": "emu"}, "emu"),
+        ("limits", {"goal": "some"}, "goal"),
+        ("next-step", {"text": "Certify everything."}, "no longer offers"),
     ],
 )
 def test_a_bad_request_gets_one_line_and_changes_nothing(tmp_path, serve, connect, path, body, cause):

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from fewlabel.job.job import Job
@@ -72,9 +71,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(tmp_path, serve, visit,
     page = person.page
 
     def check():
-        found = Axe().run(page).response["violations"]
-        assert [(one["id"], one["nodes"][0]) for one in found if one["impact"] in ("serious", "critical")] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        person.check_looks()
         page.evaluate("scrollTo(0, 1e4)")
         for always in ("#stages [aria-current]", "#answers"):
             expect(page.locator(always)).to_be_in_viewport()

@@ -8,6 +8,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
 from fewlabel.job.spelling import settle
+from fewlabel.loop.checks import LIMITS
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.model import check_same_rows
 from fewlabel.web import messages
@@ -131,14 +132,26 @@ class PageApi:
         return self._turn(tab)
 
     def limits(self, request: messages.Limits) -> Reply:
-        """Change the error level, or raise the budget."""
+        """Change the goal or its level, or raise the budget."""
         if request.max_error is not None and not 0 < request.max_error < 1:
-            raise FewlabelError("The error level must be above 0 and below 100 percent. Leave it empty for no audit.")
+            raise FewlabelError("The error level must be above 0 and below 100 percent.")
+        if request.min_recall is not None and not 0 < request.min_recall < 1:
+            raise FewlabelError("The share to find must be above 0 and below 100 percent.")
         if (budget := self._labeler.status().budget) and request.budget is not None and request.budget < budget:
             raise FewlabelError(f"The budget is {budget:,} rows. It can be raised, but not lowered.")
-        self._labeler.configure(max_error=request.max_error, budget=request.budget, if_costly=request.if_costly)
-        self._tab(request).leave(ask_again=False)
-        return self.next(request)
+        changes = request.model_dump(include=set(LIMITS), exclude_unset=True)
+        if request.find is not None:
+            if request.find not in (classes := self._classes()):
+                raise FewlabelError(f"There is no class “{request.find}”. Add it under Classes first.")
+            changes["find"] = classes[request.find]
+        return self._go_on_with(changes, request)
+
+    def next_step(self, request: messages.NextStep) -> Reply:
+        """Take one of the steps that a finished job offers."""
+        for step in self._labeler.status().next_steps:
+            if step.text == request.text:
+                return self._go_on_with(step.changes, request)
+        raise FewlabelError("The job has changed meanwhile, and no longer offers that step.")
 
     def export(self, request: messages.Export, folder: Path) -> Path:
         """Write the labeled data, or the report, into a folder."""
@@ -146,6 +159,11 @@ class PageApi:
         path = folder / f"{Path(self._job.name).stem}-{ending}"
         self._model.call("export", path)
         return path
+
+    def _go_on_with(self, changes: dict[str, Any], request: messages.Confirmable) -> Reply:
+        self._labeler.configure(**changes, if_costly=request.if_costly)
+        self._tab(request).leave(ask_again=False)
+        return self.next(request)
 
     def _tab(self, request: messages.FromTab) -> Tab:
         with self._labeler.reading() as state:

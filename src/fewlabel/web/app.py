@@ -48,6 +48,7 @@ def make_app(api: PageApi, lists: Lists) -> FastAPI:
         "classes/remove": api.remove_class,
         "certify": api.certify,
         "limits": api.limits,
+        "next-step": api.next_step,
     }
     for name, method in requests.items():
         app.post(f"/api/{name}")(method)

@@ -80,8 +80,17 @@ class Rename(FromTab):
 
 
 class Limits(Confirmable):
-    max_error: float | None
-    budget: int | None
+    """Only the fields that are sent change."""
+
+    goal: str | None = None
+    find: str | None = None
+    min_recall: float | None = None
+    max_error: float | None = None
+    budget: int | None = None
+
+
+class NextStep(Confirmable):
+    text: str  #: As the page showed it, so that no other step is taken if the job has moved on.
 
 
 class Export(FromTab):

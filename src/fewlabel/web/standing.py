@@ -2,15 +2,18 @@
 
 from fewlabel.job.job import Job
 from fewlabel.loop.answers import Collision
+from fewlabel.loop.checks import USUAL_RECALL
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.state import State
 from fewlabel.loop.status import describe, holders
+from fewlabel.web.ending import ending_of
 from fewlabel.web.keys import KeyAssigner, Keys
 from fewlabel.web.messages import Reply
 from fewlabel.web.tabs import Tab
 
 _COUNTS = ("answers", "skipped", "certified", "guesses", "unlabeled")
-_STATUS_FIELDS = ("stage", "message", "max_error", "budget", "reachable_error", "can_certify", *_COUNTS)
+_LIMITS = ("goal", "max_error", "min_recall", "budget")
+_STATUS_FIELDS = ("stage", "message", "reachable_error", "can_certify", *_LIMITS, *_COUNTS)
 _SETTLED_AFTER = 20  # Answers without a new class, after which another is no longer expected.
 
 
@@ -32,18 +35,23 @@ class Standing:
     def told_to(self, tab: Tab) -> Reply:
         """Return all that a tab shows of the job, apart from its rows."""
         with self._job.labeler.reading() as state:
-            status = describe(state)
+            status, audit = describe(state), state.running_audit
             return {name: getattr(status, name) for name in _STATUS_FIELDS} | {
                 "name": self._job.name,
                 "version": [state.evidence_version, state.decisions, len(status.collisions)],
                 "needed": status.answers_needed,
                 "certificate": status.certificate and str(status.certificate),
+                "find": None if status.find is None else as_text(status.find),
+                "usual_recall": USUAL_RECALL,
+                "measuring": bool(audit and not audit.audits),
+                "finishing": bool(status.stage == "learning" and state.plan and state.plan.finishing),
+                "ending": ending_of(status),
                 "audited": bool(state.alphas),
                 "checks_labels": bool(self._job.options.predictions),
                 "others": [[who, len(rows)] for who, rows in holders(state, ignoring=tab.channel).items()],
                 "collisions": len(status.collisions),
                 "own_collisions": [in_words(one) for one in status.collisions if tab.by in (one.by, one.other_by)],
-                "leading_columns": [] if state.running_audit else tab.picks.leading_columns,
+                "leading_columns": [] if audit else tab.picks.leading_columns,
                 "user": tab.by,
                 **self._classes(state),
             }

@@ -1,6 +1,7 @@
 // The card that holds the row: its content and caption, scrolling, and zoom.
 
 import { $, classTag, setText } from "./dom.js";
+import { whyAsked } from "./goals.js";
 import { preloadNext } from "./rows.js";
 
 const SCROLL_SHARE = 0.8; // Of the card's height, so that the eye finds its place again.
@@ -26,7 +27,7 @@ export function drawCaption(row, state, picked) {
   if (row.answered) {
     const others = row.others.flatMap((label) => [" and ", tag(label)]);
     $("row-kind").replaceChildren("Your answer replaces ", tag(row.label), ...others);
-  } else setText($("row-kind"), picked ? "Your pick" : audited ? "Audit: no hints, and a skip counts as an error" : "");
+  } else setText($("row-kind"), picked ? "Your pick" : whyAsked(state));
 }
 
 /** Scroll the row down (1) or up (-1), or the window if the row shows whole. */

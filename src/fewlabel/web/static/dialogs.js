@@ -2,6 +2,7 @@
 
 import { CostError, SLOW, call, download, person } from "./api.js";
 import { $, el, notify, number, percent } from "./dom.js";
+import { GOALS } from "./goals.js";
 import { alphabetical } from "./match.js";
 import { openWithOthers } from "./standing.js";
 
@@ -125,35 +126,84 @@ export async function renameClass(state, old) {
 }
 
 export function certifyNow(state) {
+  const purpose = GOALS[state.goal].show(state);
+  const [title, verb, advice] =
+    state.goal === "measure"
+      ? ["Measure now?", "Start measuring", "fewlabel starts measuring by itself. If you start earlier, the labels may be worse."]
+      : [
+          "Certify now?",
+          "Start the audit",
+          "fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows.",
+        ];
   const content = [
-    el(
-      "p",
-      {},
-      `This freezes the machine's labels and asks you about random rows, to show that at most ${percent(state.max_error)} are wrong.`,
-    ),
-    hint(
-      "fewlabel starts an audit by itself when more learning no longer pays. An earlier one may certify fewer rows.",
-    ),
+    el("p", {}, `This freezes the machine's labels and asks you about random rows, to show ${purpose}.`),
+    hint(advice),
   ];
-  return dialog("Certify now?", content, "Start the audit", () => call("certify", {}, SLOW), { slow: true });
+  return dialog(title, content, verb, () => call("certify", {}, SLOW), { slow: true });
+}
+
+/** Return a field that shows a share in percent, and a function that reads the share. */
+function percentField(share, attributes) {
+  const shown = share === null ? "" : parseFloat(percent(share));
+  const input = el("input", { type: "number", min: 0, max: 100, step: "any", value: shown, ...attributes });
+  // The field rounds, so an untouched one must not count as a new level.
+  return [input, () => (input.value === "" ? null : input.valueAsNumber === shown ? share : input.value / 100)];
 }
 
 export function changeLimits(state) {
-  const shown = state.max_error === null ? "" : parseFloat(percent(state.max_error));
-  const error = el("input", { type: "number", min: 0, max: 100, step: "any", value: shown, placeholder: "No audit" });
+  const goals = Object.entries(GOALS).map(([value, { name }]) => option(value, name));
+  const goal = el("select", { "aria-describedby": "purpose", onchange: showGoal }, goals);
+  const classes = state.classes.toSorted(alphabetical).map((name) => option(name, name));
+  const find = el("select", { required: "" }, option("", "Choose…"), classes);
+  [goal.value, find.value] = [state.goal, state.find ?? ""];
+  const [error, maxError] = percentField(state.max_error);
+  const [recall, minRecall] = percentField(state.min_recall ?? state.usual_recall, { required: "" });
   const budget = el("input", { type: "number", min: 1, value: state.budget ?? "", placeholder: "No budget" });
   const reach = state.reachable_error === null ? "" : ` ${percent(state.reachable_error)} looks within reach.`;
-  const content = [
-    field("Most wrong labels among the certified rows, in percent", error),
-    hint(`A new level needs a new audit.${reach}`),
-    field("Most rows to ask about, in all", budget),
-  ];
-  // The field rounds, so an untouched one must not count as a new level.
-  const level = () => (error.value === "" ? null : error.valueAsNumber === shown ? state.max_error : error.value / 100);
-  return dialog("Limits", content, "Save", () =>
-    callWithConsent("limits", { max_error: level(), budget: budget.value === "" ? null : budget.valueAsNumber }),
+  const [purpose, levelName] = [el("p", { id: "purpose", class: "hint" }), el("span")];
+  const group = (...parts) => el("fieldset", { class: "fields" }, parts);
+  const forLevel = group(field(levelName, error));
+  const forFind = group(
+    field("Class to find", find),
+    hint("If it is not listed, add it under Classes first."),
+    field("Least share of it to find, in percent", recall),
   );
+
+  function showGoal() {
+    const chosen = GOALS[goal.value];
+    [purpose.textContent, levelName.textContent] = [chosen.for, chosen.level];
+    forLevel.hidden = forLevel.disabled = !chosen.level;
+    forFind.hidden = forFind.disabled = goal.value !== "find";
+    error.required = goal.value !== "most";
+    error.placeholder = error.required ? "" : "No audit";
+  }
+
+  function save() {
+    const limits = {
+      goal: goal.value,
+      budget: budget.value === "" ? null : budget.valueAsNumber,
+      ...(!forLevel.hidden && { max_error: maxError() }),
+      ...(!forFind.hidden && { find: find.value, min_recall: minRecall() }),
+    };
+    // What the person left alone is not sent, as someone else may have changed it meanwhile.
+    const changes = Object.entries(limits).filter(([name, value]) => value !== state[name]);
+    return callWithConsent("limits", Object.fromEntries(changes));
+  }
+
+  showGoal();
+  const content = [
+    field("Goal", goal),
+    purpose,
+    forLevel,
+    forFind,
+    field("Most rows to ask about, in all", budget),
+    hint(`Your answers stay. A new goal or level may need a new audit.${reach}`),
+  ];
+  return dialog("Goal and limits", content, "Save", save, { focus: "select" });
 }
+
+/** Take the next step that the last screen words as `text`. */
+export const takeStep = (state, text) => callWithConsent("next-step", { text });
 
 export function exportLabels(state) {
   const formats = {

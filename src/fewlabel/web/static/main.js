@@ -2,7 +2,7 @@
 
 import { person, restarted } from "./api.js";
 import { scrollRow, toggleZoom } from "./card.js";
-import { askName, certifyNow, changeLimits, exportLabels, showKeys, takeOver } from "./dialogs.js";
+import { askName, certifyNow, changeLimits, exportLabels, showKeys, takeOver, takeStep } from "./dialogs.js";
 import { $, notify, singleClick } from "./dom.js";
 import { Session } from "./session.js";
 
@@ -28,6 +28,10 @@ const buttons = {
   "export-end": dialog(exportLabels),
 };
 for (const [id, action] of Object.entries(buttons)) $(id).addEventListener("click", singleClick(action));
+$("steps").addEventListener("click", (event) => {
+  const step = event.target.closest("button");
+  if (step) singleClick(() => session.change(takeStep, step.value))(event);
+});
 
 // Letters type class names, so commands take other keys. Alt goes by position, as it changes the letter on a Mac.
 const pageKeys = { "/": list("search"), "?": buttons.help };

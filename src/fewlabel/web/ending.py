@@ -1,0 +1,36 @@
+"""What the last screen shows of a finished job."""
+
+from fewlabel.audit.estimates import Estimates
+from fewlabel.loop.classes import as_text
+from fewlabel.loop.status import Status
+from fewlabel.web.messages import Reply
+
+
+def ending_of(status: Status) -> Reply | None:
+    """Return the estimates, what the labels rest on and the next steps; None until the job is done."""
+    if not status.done:
+        return None
+    return {
+        "estimates": status.estimates and _in_words(status.estimates),
+        "reliance": list(status.reliance.items()),
+        "steps": [
+            {
+                "text": step.text,
+                "answers": step.answers,
+                "changes_budget": step.changes.get("budget", status.budget) != status.budget,
+                "budget": step.changes.get("budget"),
+            }
+            for step in status.next_steps
+        ],
+    }
+
+
+def _in_words(estimates: Estimates) -> Reply:
+    """Word the figures here, so that the page rounds them as the command line does. The largest class comes first."""
+    names = sorted(estimates.shares, key=lambda name: -estimates.shares[name].value)
+    figures = estimates.shares, estimates.precision, estimates.recall
+    return {
+        "sentence": str(estimates),
+        "n_sampled": estimates.n_sampled,
+        "classes": [[as_text(name), *(str(figure[name]) for figure in figures)] for name in names],
+    }
