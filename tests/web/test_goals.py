@@ -52,7 +52,7 @@ def test_a_whole_file_is_finished_by_answering_the_doubtful_rest(tmp_path, serve
 
 
 def test_a_measuring_job_ends_with_its_estimates_and_no_sign_of_a_certificate(tmp_path, serve, visit):
-    job, truth = table_job(tmp_path, goal="measure", budget=30)
+    job, truth = table_job(tmp_path, goal="measure", budget=60)
     person = visit(serve(job))
     page = person.page
     person.sees("#certify", "Measure now")
@@ -146,7 +146,7 @@ def test_an_ending_with_200_classes_can_be_read(tmp_path, serve, visit, scheme, 
     expect(person.page.locator("#reliance li")).to_have_text(["<i>wing</i> 75%", "beak 25%"])
     expect(person.page.locator("#by-class tr")).to_have_count(200)
     person.check_looks()
-    table = person.page.get_by_role("group", name="Estimates by class")
+    table = person.page.get_by_role("group", name="Estimates for the 200 classes")
     assert table.evaluate("node => node.scrollWidth <= node.clientWidth")
     table.press("End")
     expect(person.page.locator("#by-class tr").last).to_be_in_viewport()
@@ -154,11 +154,11 @@ def test_an_ending_with_200_classes_can_be_read(tmp_path, serve, visit, scheme, 
 
 
 def test_a_class_to_find_keeps_its_type_and_a_new_budget_keeps_the_goal(tmp_path, serve, connect):
-    job, _ = table_job(tmp_path, classes=[0, 1])
+    job, _ = table_job(tmp_path)
+    job.labeler.add_class(0)
     tab = connect(serve(job))
     tab.call("limits", goal="find", find="0", min_recall=0.8)
     state = tab.call("limits", budget=70)
     assert [state[name] for name in ("goal", "find", "min_recall", "budget", "ending")] == ["find", "0", 0.8, 70, None]
-    assert job.labeler.status().find == job.labeler.classes[0]
-    assert len(job.labeler.classes) == 2
+    assert (job.labeler.status().find, job.labeler.classes) == (0, [*SPECIES, 0])
     assert tab.call("limits", goal="each")["find"] is None

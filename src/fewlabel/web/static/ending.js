@@ -50,6 +50,8 @@ function drawEstimates(estimates) {
   $("accuracy").hidden = $("estimates").hidden = !estimates;
   if (!estimates) return;
   setText($("accuracy"), estimates.sentence);
+  const { length } = estimates.classes;
+  setText($("estimates-name"), length === 1 ? "Estimates for the class" : `Estimates for the ${number(length)} classes`);
   setText($("sampled"), count(estimates.n_sampled, "random row"));
   const line = ([name, ...figures]) => el("tr", {}, el("th", { scope: "row" }, className(name)), figures.map(figureCell));
   $("by-class").replaceChildren(...estimates.classes.map(line));
@@ -57,8 +59,7 @@ function drawEstimates(estimates) {
 
 function drawReliance(reliance) {
   $("reliance").hidden = !reliance.length;
-  const item = ([name, share]) =>
-    el("li", { class: "tag" }, className(name), share < 0.005 ? " under 1%" : ` ${Math.round(100 * share)}%`);
+  const item = ([name, share]) => el("li", { class: "tag" }, className(name), ` ${Math.round(100 * share)}%`);
   const rest = reliance.length - NAMED_COLUMNS;
   const items = reliance.slice(0, NAMED_COLUMNS).map(item);
   if (rest > 0) items.push(el("li", { class: "hint" }, `and ${number(rest)} more`));
