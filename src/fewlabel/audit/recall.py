@@ -64,13 +64,14 @@ def _transition(n_rows: int, total: int, draws: int, most: int) -> np.ndarray:
     """Return the hypergeometric chances of going from one count to another in `draws` of the `n_rows` unread rows."""
     from scipy.special import gammaln
 
-    before, after = np.ogrid[: most + 1, : most + 1]
-    unread, new = total - before, after - before
-    possible = (new >= 0) & (new <= unread) & (new <= draws) & (draws - new <= n_rows - unread)
+    def log_factorial(n: np.ndarray | int) -> np.ndarray:
+        return gammaln(n + 1)  # Infinite below 0, which gives an impossible step the chance 0.
 
-    def log_choose(n: np.ndarray | int, k: np.ndarray | int) -> np.ndarray:
-        n, k = np.where(possible, n, 0), np.where(possible, k, 0)
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-
-    ways = log_choose(unread, new) + log_choose(n_rows - unread, draws - new) - log_choose(n_rows, draws)
-    return np.exp(ways) * possible
+    # The factorials of C(X unread, new) C(others unread, draws − new) / C(n_rows, draws), by what each depends on.
+    counts, new = np.arange(most + 1), np.arange(-most, most + 1)
+    sought, others = total - counts, n_rows - total + counts
+    before = log_factorial(np.maximum(sought, 0)) + log_factorial(np.maximum(others, 0))
+    after = log_factorial(sought) + log_factorial(others - draws)
+    step = log_factorial(new) + log_factorial(draws - new)
+    orders = log_factorial(n_rows) - log_factorial(draws) - log_factorial(n_rows - draws)
+    return np.exp(before[:, None] - after - step[most + counts - counts[:, None]] - orders)
