@@ -73,11 +73,15 @@ def estimates_and_truths(labeler, truth):
     def share(mask):
         return mask.mean() if len(mask) else np.nan
 
+    def recall(name):
+        is_sought = name == labeler.status().find
+        return share(result.labels[truth == name] == name if is_sought else labels[true == name] == name)
+
     return {
         "accuracy": [(estimates.accuracy, share(labels == true))],
         "shares": [(estimates.shares[name], share(truth == name)) for name in CLASSES],
         "precision": [(estimates.precision[name], share(true[labels == name] == name)) for name in CLASSES],
-        "recall": [(estimates.recall[name], share(labels[true == name] == name)) for name in CLASSES],
+        "recall": [(estimates.recall[name], recall(name)) for name in CLASSES],
     }
 
 

@@ -77,3 +77,13 @@ def test_intervals_cover_in_whole_jobs(goal):
         assert by_case.mean() >= COVERAGE
         assert by_case.min() * jobs >= binom.ppf(0.001, jobs, COVERAGE)
     assert abs(np.mean([errors for _, errors, _ in outcomes])) < 0.01
+
+
+def test_the_recall_of_a_class_to_find_counts_its_answers():
+    truth = (np.arange(3000) % 10 == 0).astype(int)
+    given = np.where((truth == 1) & (np.arange(3000) >= 200), 1, np.nan)  # The machine misses the other 20 of 300.
+    labeler = Labeler.from_predictions(np.zeros(3000, int), y=given, find=1, min_recall=0.8)
+    labeler.certify_now()
+    result = labeler.run(truth.__getitem__, 50)
+    recall = result.estimates.recall[1]
+    assert 0.7 < recall.low <= np.mean(result.labels[truth == 1] == 1) <= recall.high

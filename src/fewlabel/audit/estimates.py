@@ -53,7 +53,7 @@ class Estimates:
         Each class's true share of all rows, the answered ones included.
     precision, recall : dict of class to Estimate
         Among the rows that the machine labeled: the share of its labels of a class that are right, and the share
-        of a class's rows that it gave that label.
+        of a class's rows that it gave that label. The recall of a class to find counts its answers as found too.
     n_labels : int
         The machine's labels.
     n_sampled : int
@@ -96,6 +96,7 @@ class Tally:
     answered: np.ndarray  #: (classes,) The answers of each class in the whole pool.
     n_skipped: int  #: In the whole pool.
     n_rows: int
+    sought: int | None = None  #: The code of the class to find, if that is the goal.
 
 
 @dataclass(frozen=True)
@@ -129,12 +130,7 @@ def estimate(tally: Tally, names: list[Any]) -> Estimates | None:
         value = (known + true.value) / (n_rows - tally.n_skipped)
         shares[name] = _interval(value, (known + true.low) / n_rows, (known + true.high + tally.n_skipped) / n_rows)
         precision[name] = _rate(hits, (judged & given).any())
-        found = hits.value + misses.value if (judged & event).any() else 0
-        low, high = (
-            hits.low / np.maximum(hits.low + misses.high, 1),
-            (hits.high + 1e-9) / (hits.high + misses.low + 1e-9),
-        )
-        recall[name] = _interval(hits.value / found if found else np.nan, low, high)
+        recall[name] = _recall(hits, misses, known if code == tally.sought else 0, (judged & event).any())
     return Estimates(_rate(right, (judged & labeled).any()), shares, precision, recall, right.rows, n_sampled)
 
 
@@ -193,6 +189,16 @@ def _rate(count: _Count, is_read: bool | np.bool_) -> Estimate:
     if not count.rows:
         return Estimate(nan, 0.0, 1.0)
     return _interval(count.value / count.rows if is_read else nan, count.low / count.rows, count.high / count.rows)
+
+
+def _recall(hits: _Count, misses: _Count, answered: int, is_read: bool | np.bool_) -> Estimate:
+    value, low, high = hits.value + answered, hits.low + answered, hits.high + answered
+    is_known = (is_read or answered) and value + misses.value
+    return _interval(
+        value / (value + misses.value) if is_known else nan,
+        low / np.maximum(low + misses.high, 1),
+        (high + 1e-9) / (high + misses.low + 1e-9),
+    )
 
 
 def _interval(value: float, low: np.ndarray, high: np.ndarray) -> Estimate:

@@ -46,6 +46,7 @@ def _estimates(state: State, survey: Survey) -> Estimates | None:
         answered=np.bincount(truths[truths >= 0], minlength=len(names)),
         n_skipped=len(state.skipped),
         n_rows=state.n_rows,
+        sought=names.index(state.sought) if state.sought in names else None,
     )
     return estimate(tally, names)
 
