@@ -40,6 +40,7 @@ def test_text_stays_text_and_nothing_is_fetched(page, address):
     assert page.title() == f"{MARKUP}: fewlabel report"
     assert page.locator("script, b").count() == 0
     assert sorted(page.locator("#classes tbody th").all_text_contents()) == sorted(NAMES)
+    assert sorted(page.locator("#estimates tbody th").all_text_contents()) == sorted(NAMES)
     assert page.locator("#learning li").all_text_contents() == AWKWARD[:2]
     assert page.locator("#doubts li").first.locator("bdi").all_text_contents() == [NAMES[1], MARKUP, MARKUP]
     assert page.locator("#map img").evaluate("image => image.naturalWidth") > 0
@@ -50,7 +51,8 @@ def test_it_fits_the_window_and_is_accessible(page, address, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})
     page.goto(address)
-    page.locator("summary").click()
+    for summary in page.locator("summary").all():
+        summary.click()
 
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".tag:visible").count() > 2

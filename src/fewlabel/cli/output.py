@@ -117,10 +117,13 @@ def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
     """Write the report of a job, which gives no open question's guess away."""
     from fewlabel.job.rows import Rows
     from fewlabel.job.written import note_written
+    from fewlabel.report.commands import label_command
     from fewlabel.report.html import write_report
 
-    describe = Rows(job).describe
-    write_report(path, job.labeler, title=title, describe_row=describe, curves=curves, like=job.origins)
+    describe, command = Rows(job).describe, label_command(job)
+    write_report(
+        path, job.labeler, title=title, describe_row=describe, curves=curves, like=job.origins, command=command
+    )
     note_written(path)
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fewlabel.report.commands import as_flags
+
 if TYPE_CHECKING:
     from fewlabel.audit.estimates import Estimates
     from fewlabel.job.intake import Intake
@@ -120,10 +122,7 @@ def say_next(status: "Status", data: Path, folder: Path | None) -> None:
         return
     say(f"Next: {command('export', data, folder, '-o', 'labeled.csv')}")
     for step in status.next_steps:
-        changes = (
-            ("--" + name.replace("_", "-"), "none" if value is None else value) for name, value in step.changes.items()
-        )
-        say(f"  or: {command('label', data, folder, *(part for change in changes for part in change))}")
+        say(f"  or: {command('label', data, folder, *as_flags(step.changes))}")
         say(f"      {step}")
 
 

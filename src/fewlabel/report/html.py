@@ -1,6 +1,6 @@
 """Gather what a job shows, and fill in the report's template."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fewlabel.audit.certificate import percent
 from fewlabel.files.saving import Origins, replacing
 from fewlabel.labeler import Labeler
+from fewlabel.loop.wording import small_classes
 from fewlabel.report.charts import Curve, line_chart
 from fewlabel.report.classes import class_lines
+from fewlabel.report.commands import how_to_take
 from fewlabel.report.history import replay
 from fewlabel.report.pool_map import draw_map
 
@@ -30,6 +32,7 @@ def write_report(
     withhold: Any = (),
     curves: Mapping[str, Curve] | None = None,
     like: Origins = None,
+    command: Sequence[str] = (),
 ) -> None:
     """Write a job's report: one HTML file that loads nothing from anywhere.
 
@@ -47,6 +50,8 @@ def write_report(
         Learning curves to draw, where the true labels are known.
     like : path or iterable of paths, optional
         The data. The report is no more readable than it is.
+    command : sequence of str, optional
+        The words of the command that opens the job. Without it, the next steps are given as Python.
     """
     result, status = labeler.result(withhold), labeler.status()
     classes = labeler.classes
@@ -55,12 +60,21 @@ def write_report(
     lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate)
     counts = {source: int(mask.sum()) for source, mask in by_source.items()} | {"none": int(np.sum(codes < 0))}
     X, blind = labeler.features, status.stage == "auditing"
+    with labeler.reading() as state:
+        small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
+    all_answered = status.answers == status.rows
 
     page = _template().render(
         title=title,
         today=date.today(),
         status=status,
         certificate=result.certificate,
+        wants_certificate=certifies and not all_answered,
+        all_answered=all_answered,
+        small_classes=small,
+        steps=[(step, how_to_take(step.changes, command)) for step in status.next_steps],
+        has_command=bool(command),
+        classes=classes,
         counts=counts,
         lines=lines,
         progress=line_chart(*replay(labeler.events)) if status.answers else None,

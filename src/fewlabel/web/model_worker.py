@@ -71,9 +71,11 @@ class ModelWorker:
             job.export(path, listed=False)
             return
         from fewlabel.job.rows import Rows
+        from fewlabel.report.commands import label_command
         from fewlabel.report.html import write_report
 
-        write_report(path, job.labeler, title=job.name, describe_row=Rows(job).describe, like=job.origins)
+        describe, command = Rows(job).describe, label_command(job)
+        write_report(path, job.labeler, title=job.name, describe_row=describe, like=job.origins, command=command)
 
     def yield_to_the_page(self) -> None:
         """From here on, let the server and the browser have the processor first."""

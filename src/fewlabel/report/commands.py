@@ -1,0 +1,34 @@
+"""How to take a job's next step, on the command line or in Python."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fewlabel.job.job import Job
+
+
+def as_flags(changes: Mapping[str, Any]) -> list[str]:
+    """Return the flags that change a job's limits as `Labeler.configure` would."""
+    pairs = (
+        (f"--{name.replace('_', '-')}", "none" if value is None else str(value)) for name, value in changes.items()
+    )
+    return [part for pair in pairs for part in pair]
+
+
+def label_command(job: "Job") -> list[str]:
+    """Return the command that opens a job from the data's folder. A report gets passed on, so it has no full path."""
+    from fewlabel.job.folders import job_folder
+
+    command = ["fewlabel", "label", job.name]
+    if job.folder == job_folder(job.path):
+        return command
+    return [*command, "--job", os.path.relpath(job.folder, job.path.absolute().parent)]
+
+
+def how_to_take(changes: Mapping[str, Any], command: Sequence[str]) -> str:
+    """Return the `command` with these changes or, if it is empty, the call in Python."""
+    if command:
+        return shlex.join([*command, *as_flags(changes)])
+    return f"labeler.configure({', '.join(f'{name}={value!r}' for name, value in changes.items())})"
