@@ -72,6 +72,14 @@ def test_unix_times_are_dates_if_their_column_says_so(typed, unit):
     assert typed(rng.integers(1, 900, 60), "time")[0] == "number"
 
 
+def test_serial_days_are_dates_if_their_column_says_so(typed):
+    assert typed([45361, 45362.5], "Order date")[1].tolist() == [
+        pd.Timestamp("2024-03-10"),
+        pd.Timestamp("2024-03-11 12:00"),
+    ]
+    assert typed([45361, 45362.5], "load_time")[0] == "number"
+
+
 def test_words_among_dates_count_as_empty(typed):
     words = [f"ask {name}" for name in string.ascii_lowercase[:20]]
     kind, values = typed([*TIMES.strftime("%m/%d/%y"), *words])
@@ -123,6 +131,8 @@ def test_printed_vectors_are_vectors(typed, printed):
 
 def test_numbers_in_parentheses_are_no_vectors(typed):
     assert typed(["(1,200)", "(3,400)"])[1].tolist() == [-1200, -3400]
+    for cells in (["(0, 10]", "(10, 20]"], ["[0, 10)", "[10, 20)"], ["(020) 7946 0958", "(020) 7946 0111"]):
+        assert typed(cells * 3)[0] == "category"
 
 
 def test_hashes_are_ids(typed):

@@ -215,6 +215,7 @@ def test_label_studios_export_gives_its_data_and_choices_but_no_prediction(read)
         "TY  - JOUR\r\nAU  - Ng, A\r\nAU  - Li, B\r\nTI  - A title\r\nAB  - One\r\ntwo\r\nLB  - Ng1\r\nER  - \r\n\r\n",
         "1.\nTY  - JOUR\nT1  - A title\nN2  - One\nN2  - two\nA1  - Ng, A\nA1  - Li, B\nXY  - z\nER  -\nLink: x\n\n",
         "\ufeffTY  - JOUR\nTI  - A title\nAB  - One two\nAU  - Ng, A\nAU  - Li, B\n",
+        "TY - JOUR\nTI - A title\nAB\xa0\xa0- One two\nAU - Ng, A\nAU - Li, B\nER\n",
         "PMID- 1\nTI  - A title\nAB  - One\n      two\nAU  - Ng, A\nAU  - Li, B\n\n",
         "FN Clarivate\nVR 1.0\nPT J\nAU Ng, A\n   Li, B\nTI A\n   title\nAB One two\nER\n\n",
     ],

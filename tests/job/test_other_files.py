@@ -7,18 +7,30 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from PIL import Image
 
 from fewlabel import FewlabelError, Job
 from fewlabel.files.pictures import open_picture
-from fewlabel.files.reading import read_table
+from fewlabel.files.reading import ReadOptions, read_table
 from fewlabel.job.exports import answers_in_file
 from fewlabel.job.predicting import predict_file
 from fewlabel.job.rows import Rows
-from fewlabel.job.todo import ask_in_file, read_answer_table
+from fewlabel.job.todo import ask_in_file, read_answer_table, todo_columns
 from fewlabel.label_studio.tasks import Tasks
-from tests.files.samples import READ_OTHERWISE_ONCE, RECORDS, TEXTS, TOPICS, N, json_lines, lines, picture, save
+from tests.files.samples import (
+    READ_OTHERWISE_ONCE,
+    RECORDS,
+    TEXTS,
+    TOPICS,
+    N,
+    json_lines,
+    lines,
+    parquet,
+    picture,
+    save,
+)
 
 #: The rows and the classes of the jobs in format1_files/. Release 0.1.0 made those: never regenerate them.
 STORED = {
@@ -98,3 +110,24 @@ def test_html_is_shown_as_its_text(tmp_path):
     cells = [[f"<html><style>p {{margin: 0}}</style><p>{text}</p></html>"] for text in TEXTS]
     rows = Rows(Job.open(save(tmp_path / "a.csv", lines([["body"], *cells])), text_model="tfidf"))
     assert (rows.full(1)["cells"][0]["text"], rows.describe(1)) == (TEXTS[1], TEXTS[1])
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_a_nested_label_column(tmp_path, suffix):
+    records = [
+        {"text": text, "user": {"age": row, "town": "Oslo"}, "meta": {"topic": TOPICS[row] if row < 3 else None}}
+        for row, text in enumerate(TEXTS)
+    ]
+    content = json_lines(records) if suffix == "jsonl" else parquet(pa.Table.from_pylist(records))
+    data, out = save(tmp_path / f"a.{suffix}", content), tmp_path / f"out.{suffix}"
+    with pytest.raises(FewlabelError, match=r"such as 'meta\.topic'"):
+        Job.open(data, label_column="meta")
+    job = Job.open(data, label_column="meta.topic", ignore=["user"], text_model="tfidf")
+    assert job.data.columns.features == ["text"]
+    for write in (job.export, lambda path: predict_file(job, data, path)):
+        write(out)
+        stored = read_table(out, ReadOptions(verbatim=True))
+        assert stored.columns == ["text", "user", "meta", "meta.topic_source", "meta.topic_confidence"]
+        assert json.loads(stored.text("meta")[-1])["topic"] in TOPICS
+    ask_in_file(job, todo := tmp_path / f"todo.{suffix}", 2)
+    assert read_table(todo).columns == todo_columns(job)

@@ -19,6 +19,7 @@ from fewlabel.files.table import Table
 
 _ABOUT_THE_ROWS = ("columns", "errors", "fields", "links", "warnings")  #: Keys of lists that hold no rows.
 _RIVAL = 0.1  #: A list with this share of the longest one's items may be the rows, too.
+_decode = json.JSONDecoder(strict=False).decode  # Made once, as that takes longer than parsing a line.
 
 
 def read_json(path: Path, text: Text, options: ReadOptions) -> Table:
@@ -153,7 +154,7 @@ def _task_as_row(task: dict[str, Any]) -> dict[str, Any]:
 def _parse_json(path: Path, content: bytes, line: int) -> Any:
     """Parse the JSON value that starts on the given line of a file."""
     try:
-        value = json.loads(content.decode(), strict=False)
+        value = _decode(content.decode())
         if len(content) < 2 * limits.MAX_JSON_DEPTH or not _is_too_deep(value, content):
             return value
     except json.JSONDecodeError as error:

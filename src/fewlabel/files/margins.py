@@ -28,7 +28,7 @@ def names_under_notes(rows: Rows, first: int) -> int:
     That is the first row to name every column, with words over the figures, if `first` leaves some without a name.
     """
     for position in range(first + 1, min(first + MOST_NOTE_ROWS, len(rows) - 3)):
-        row, below = rows[position], _filled_rows(rows[position + 1 :])
+        row, below = rows[position], _filled_rows(rows[position + 1 : position + 2 * MOST_NOTE_ROWS])
         used = [column for column, cells in enumerate(zip(*below, strict=True)) if _share(cells, bool) > 0.5]
         if len(used) < 2 or not all(row[column] for column in used):
             continue

@@ -36,7 +36,8 @@ def spread(
             name, values = ".".join((*above, key)), [one.get(key, ABSENT) for one in objects]
             if above:
                 keys[name] = (*above, key)
-            inner = {key for value in values if isinstance(value, dict) for key in value}
+            nested = dict in set(map(type, values))
+            inner = {key for value in values if isinstance(value, dict) for key in value} if nested else set()
             # Label Studio writes several labels as {"choices": [...]}.
             clashes = inner == {"choices"} or any(f"{key}.{other}" in names for other in inner)
             if len(above) >= levels or not 0 < len(inner) <= _MOST_KEYS or clashes:
@@ -66,6 +67,8 @@ def put(record: dict[str, Any], keys: Keys, value: Any) -> None:
 
 def unlisted(values: Sequence[Any]) -> list[Any] | None:
     """Return a column with ``["a"]`` as ``"a"`` and ``[]`` as None, or None if it has no such cell."""
+    if list not in set(map(type, values)):
+        return None
     short = [isinstance(v, list) and len(v) < 2 and all(isinstance(item, str | int) for item in v) for v in values]
     if not any(short):
         return None

@@ -40,7 +40,7 @@ def read_references(path: Path, text: Text, options: ReadOptions) -> Table:
     else:
         parser, known = rispy.RisParser, rispy.TAG_KEY_MAPPING
         # Some tools space the tags in their own way, or leave out the end of a record.
-        content = re.sub(r"(?m)^(TY|ER) ?-", r"\1  -", content)
+        content = re.sub(r"(?m)^([A-Z][A-Z0-9])[ \xa0]{1,3}[-–](?:[ \xa0]|$)", r"\1  - ", content)
         content = re.sub(r"(?m)^ER *$|^(?=TY  -)|\Z", "\nER  - \n", content)
     # With every tag as a list, rispy drops no line of a value and no repeated tag.
     tags = {tag: tag for tag in re.findall(r"(?m)^[A-Z][A-Z0-9]{1,3}\b", content)}

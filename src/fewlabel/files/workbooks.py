@@ -64,9 +64,11 @@ def _rows(sheet: CalamineSheet, keep_errors: bool) -> tuple[list[list[Any]], lis
         if isinstance(cell, CellError):
             errors.append(cell.value)
             return cell.value
-        return None if cell == "" else cell
+        return cell
 
-    rows = [list(map(plain, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=keep_errors)]
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=keep_errors)
+    for row in rows:
+        row[:] = [(cell or None) if type(cell) is str else plain(cell) for cell in row]
     return rows, [f"Cells that hold an error value, such as {errors[0]}: {len(errors):,}."] if errors else []
 
 

@@ -95,10 +95,10 @@ def reread(
             return found, None
         raise
     except FewlabelError:
-        if found := split_otherwise():
+        if options.verbatim and (found := split_otherwise()):  # Release 0.1.0 took more files for one column.
             return found, None
         raise
-    if not set(known["columns"]) <= set(table.columns) and (found := split_otherwise()):
+    if not any(map(table.find, known["columns"])) and (found := split_otherwise()):
         return found, None
     if table.encoding in (None, settled) or _places(table, known, extra_hashes) is not None:
         return table, None

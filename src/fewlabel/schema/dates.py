@@ -43,6 +43,8 @@ _WITH_ZONE = (
 _ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EPOCH_SECONDS = (3e8, 4.2e9)  #: From 1979 to 2103.
+_SERIAL_DAYS = "days"  #: The unit of a spreadsheet's dates, which count from the end of 1899.
+_SERIAL_OF_1970 = 25_569
 
 
 class WrittenDates:
@@ -115,19 +117,23 @@ class WrittenDates:
         return dates
 
 
-def epoch_unit(numbers: np.ndarray) -> str | None:
-    """Return the unit in which these numbers are times of our age, counted from 1970, or None if there is none."""
+def epoch_unit(numbers: np.ndarray, *, may_be_days: bool) -> str | None:
+    """Return the unit in which these numbers are times of our age, or None if there is none."""
     known, (earliest, latest) = numbers[numbers > 0], _EPOCH_SECONDS
-    for unit, ticks in _TICKS_A_SECOND.items():
-        if len(known) and earliest * ticks < known.min() and known.max() < latest * ticks:
+    for unit in [*_TICKS_A_SECOND, *[_SERIAL_DAYS] * may_be_days]:
+        if len(known) and earliest < _seconds(known.min(), unit) and _seconds(known.max(), unit) < latest:
             return unit
     return None
 
 
 def from_epoch(numbers: np.ndarray, unit: str) -> np.ndarray:
-    """Return counts from 1970 as times. Zero, which programs write for "never", is no time."""
-    seconds = numbers / _TICKS_A_SECOND[unit]
+    """Return Unix times or serial days as times. Zero, which programs write for "never", is no time."""
+    seconds = _seconds(numbers, unit)
     return np.where((seconds > 0) & (seconds < _EPOCH_SECONDS[1]), seconds * 1e6, np.nan).astype("datetime64[us]")
+
+
+def _seconds(numbers: np.ndarray, unit: str) -> np.ndarray:
+    return (numbers - _SERIAL_OF_1970) * 86_400 if unit == _SERIAL_DAYS else numbers / _TICKS_A_SECOND[unit]
 
 
 def _parse_any(text: pa.ChunkedArray, day_first: bool) -> np.ndarray:

@@ -20,7 +20,7 @@ class Format:
 
     type: str  #: "number", "date", "text", or "object" for paths and lists, which stay as they are.
     decimal: str | None = None  #: "." or ",".
-    unit: str | None = None  #: The currency or unit of numbers, or the unit of times that are counted from 1970.
+    unit: str | None = None  #: The currency or unit of numbers, or the unit of times that are written as numbers.
     date_order: str | None = None  #: "dmy" or "mdy".
     date_format: str | None = None  #: A strftime format, for dates of no usual form.
 

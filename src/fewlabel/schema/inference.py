@@ -29,6 +29,7 @@ from fewlabel.schema.kinds import (
     detect_kind,
     holds_vectors,
     is_marked_category,
+    named_as_date,
     named_as_id,
     named_as_time,
     why_unusable,
@@ -140,18 +141,18 @@ def _detected(cells: Cells) -> tuple[str, Parsed]:
     if parsed.format == OBJECT:  # Lists of uneven length.
         parsed = parse(cells, TEXT)
     if parsed.format.type != "date" and named_as_time(cells.name):
-        parsed = _counted_from_1970(cells) or parsed
+        parsed = _counted_times(cells) or parsed
     kind = detect_kind(cells, parsed)
     if kind == "image":
         return kind, parse(cells, OBJECT)
     return ("category", parse(cells, TEXT)) if is_marked_category(cells) else (kind, parsed)
 
 
-def _counted_from_1970(cells: Cells) -> Parsed | None:
-    """Return a column of numbers as Unix times, or None if they are not of that size."""
+def _counted_times(cells: Cells) -> Parsed | None:
+    """Return a column of numbers as Unix times or a spreadsheet's serial days, or None if they are not of that size."""
     numbers = parse(cells, Format("number", "."))
     plain = numbers.format.unit is None and (numbers.unread is None or cells.distinct.mostly(~numbers.unread))
-    unit = epoch_unit(as_numbers(numbers.values)) if plain else None
+    unit = epoch_unit(as_numbers(numbers.values), may_be_days=named_as_date(cells.name)) if plain else None
     return parse(cells, Format("date", unit=unit)) if unit else None
 
 
@@ -167,7 +168,7 @@ def _as_given(cells: Cells, kind: str) -> tuple[str, Parsed]:
     if kind in LEFT_OUT:
         return kind, parse(cells, OBJECT) if cells.typed is None else detect_format(cells)
     if kind == "date":
-        parsed = _counted_from_1970(cells) or parse_any_dates(cells)
+        parsed = _counted_times(cells) or parse_any_dates(cells)
     else:
         parsed = parse(cells, {"number": Format("number"), "image": OBJECT, "vector": OBJECT}.get(kind, TEXT))
     if parsed.values.notna().any() and (kind != "image" or cells.holds_pictures or any(as_strings(parsed.values))):

@@ -24,7 +24,7 @@ _ID_NAME = re.compile(
     r"(^|_)(id|uuid|guid|hash|checksum|md5|sha\d*|crc\d*)$|^id_|"
     r"^(index|idx|key|no|nr|row_?(id|no|num|number)?|unnamed_0|)$"
 )
-_TIME_NAME = re.compile(r"(^|_)(date|datetime|time|timestamp|ts|epoch|utc|created|updated|modified)(_|$)|_(at|on)$")
+_TIME_NAME = re.compile(r"(^|_)(date|day|datetime|time|timestamp|ts|epoch|utc|created|updated|modified)(_|$)|_(at|on)$")
 _CODE = re.compile(r"(?=.*[\d@])[!-~]+|[A-Za-z]+[ #]+\d+")
 #: A date, a time or an amount, though perhaps not in a form that can be parsed. No code is written so.
 _MEASUREMENT = re.compile(
@@ -109,6 +109,11 @@ def named_as_id(name: Hashable) -> bool:
 def named_as_time(name: Hashable) -> bool:
     """Say whether a column has a name such as ``timestamp``, ``createdAt`` or ``order_date``."""
     return bool(_TIME_NAME.search(_snake_case(name))) and not named_as_id(name)
+
+
+def named_as_date(name: Hashable) -> bool:
+    """Say whether a column has a name such as ``day`` or ``order_date``, which no count or duration has."""
+    return bool(re.search(r"(^|_)date(_|$)|^day$", _snake_case(name)))
 
 
 def _snake_case(name: Hashable) -> str:

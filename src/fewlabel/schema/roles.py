@@ -67,6 +67,8 @@ def find_roles(
     """
     kinds = kinds or {}
     label = table.find(label_column) or label_column
+    if label not in table.columns and (parts := _nested_in(table, label)):
+        raise FewlabelError(f"{label!r} holds objects. Name a part as the --label-column, such as {parts[0]!r}.")
     exported = _earlier_outputs(table, label, resumed=identity is not None)
     hidden = {
         column: "written by fewlabel"
@@ -101,13 +103,18 @@ def find_roles(
     # A column added in mid-job may be anything, such as another model's guesses.
     hidden |= dict.fromkeys(sorted(set(table.columns) - {*identity, *hidden}), "added after the job started")
     shown = [column for column in identity if column not in hidden]
-    ignored = {table.require(name) for name in ignore}
+    ignored = {column for name in ignore for column in _nested_in(table, name) or [table.require(name)]}
     ignored |= {table.require(name) for name, kind in kinds.items() if kind == "ignore"}
     for name, kind in kinds.items():
         if (column := table.require(name)) in hidden and kind != "ignore":
             raise FewlabelError(f"Column {column!r} ({hidden[column]}) is never a feature, so it takes no --kind.")
     source = f"{label}_source" if label in exported else None
     return Roles(label, source, hidden, shown, [column for column in shown if column not in ignored], identity)
+
+
+def _nested_in(table: Table, name: str) -> list[str]:
+    """Return the columns that were made from the objects under this name."""
+    return [column for column in table.columns if f"{column}.".startswith(f"{name}.")] if table.keys else []
 
 
 def typed_labels(table: Table, roles: Roles, unlabeled: str | None, declared: Collection[str] = ()) -> dict[int, str]:

@@ -12,7 +12,8 @@ from fewlabel.schema.errors import CellError
 #: How a list of numbers starts as JSON, NumPy, PyTorch, Python or PostgreSQL print it.
 LIST_START = re.compile(r"\s*(array\(|tensor\()?[\[({]")
 _WRAPPING = re.compile(r"np\.\w+\(|^\s*(array|tensor)\(|,\s*(dtype|device|grad_fn)=.*", re.DOTALL)
-_SEVERAL_LISTS = re.compile(r"\][\s,]*\[")
+#: One list in matching brackets. Not ``(0, 10]``, which is a class of sizes, nor a phone's ``(020) 7946``.
+_ONE_LIST = re.compile(r"\s*(\[+[^\[\]]*\]+|\([^\[\]]*\)|\{[^{}]*\}|(array|tensor)\(\[+[^\[\]]*\]+[^\[\]]*\))\s*")
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -50,7 +51,7 @@ def as_vector(cell: Any) -> np.ndarray | None:
 
 def _printed_list(cell: str) -> Any:
     """Return the items of ``[1, 2]``, ``[1. 2.]``, ``tensor([[1., 2.]])`` and the like, or raise a ValueError."""
-    if not LIST_START.match(cell) or _SEVERAL_LISTS.search(cell):
+    if not _ONE_LIST.fullmatch(cell):
         raise ValueError("not one list")
     try:
         return np.ravel(json.loads(cell))
