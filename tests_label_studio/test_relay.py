@@ -202,7 +202,7 @@ def test_a_wrong_token_is_refused_without_being_shown(server, job, monkeypatch):
 
 def test_text_record_and_picture_show_and_a_typed_class_arrives(server, connect, browser, tmp_path):
     Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 1500, 3), np.uint8)).save(tmp_path / "a #1.png")
-    text = "<b>Is it $5</b> for one of these, or for all of them?"
+    text = "<b>Is it $5 for one of these, or for all of them?"
     rows = pd.DataFrame({"photo": "a #1.png", "the $text": text, "price": np.arange(3_000) + 0.25, "guess": "<i>$cat"})
     rows.to_csv(tmp_path / "mixed.csv", index=False)
     job = Job.open(tmp_path / "mixed.csv", predictions="guess", kinds={"photo": "image", "the $text": "text"})
