@@ -54,7 +54,7 @@ def served(path: Path, *flags: str) -> Iterator[str]:
 
 def answer_all(page: Page, store: Store, truth: np.ndarray, pause: float) -> dict[str, list[float]]:
     """Finish the job, and return each answer's milliseconds by stage."""
-    page.wait_for_selector("#row img")
+    page.wait_for_selector("#row img", timeout=0)  # The first fit comes before it.
     page.evaluate(STOPWATCH)
     times, seen, row = defaultdict(list), 0, page.evaluate("showing()")
     while row is not None:
@@ -104,6 +104,7 @@ def main() -> None:
         ):
             page = browser.new_page()
             page.goto(link)
+            page.click("#start")
             store = Store.find(folder)
             assert store is not None
             times = answer_all(page, store, truth, given.pause)

@@ -36,10 +36,10 @@ def visit(browser, stack):  # noqa: F811
     """Return a function that opens a link in Chromium. No script may fail, and no request may leave the server."""
     people = []
 
-    def visit(link, **options):
+    def visit(link, first_screen=False, **options):
         context = browser.new_context(**{"viewport": {"width": 1100, "height": 700}, **options})
         stack.callback(context.close)
-        people.append(Person(context.new_page(), link))
+        people.append(Person(context.new_page(), link, first_screen))
         return people[-1]
 
     yield visit

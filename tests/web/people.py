@@ -32,12 +32,20 @@ def address(link, path):
 class Person:
     """Someone who uses the page in Chromium."""
 
-    def __init__(self, page, link):
+    def __init__(self, page, link, first_screen=False):
         self.page, self.faults, self.row = page, [], -1
         home = urljoin(link, "/")
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("request", lambda request: home in request.url or self.faults.append(request.url))
         page.goto(link)
+        if not first_screen:
+            self.moved_on()
+
+    def start(self):
+        """Leave the first screen by the keyboard, and wait for the first row."""
+        expect(self.page.locator("#start")).to_be_visible()
+        with self.page.expect_event("load", timeout=90_000):
+            self.press("Enter")
         self.moved_on()
 
     def moved_on(self):

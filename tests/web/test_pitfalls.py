@@ -36,7 +36,8 @@ def logged(job):
 def test_the_server_dies_during_a_save(tmp_path, stack, visit):
     job, truth = table_job(tmp_path)
     server, link = start_command(stack, job, 0)
-    person = visit(link)
+    person = visit(link, first_screen=True)
+    person.start()
     confirmed = [person.answer(truth[person.row]) for _ in range(4)]
     with closing(sqlite3.connect(job.store.path)) as other_writer:
         other_writer.execute("BEGIN IMMEDIATE")  # holds the next save open

@@ -8,10 +8,10 @@ from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
 from fewlabel.job.spelling import settle
-from fewlabel.loop.checks import LIMITS
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.model import check_same_rows
 from fewlabel.web import messages
+from fewlabel.web.limits import asked_changes
 from fewlabel.web.messages import Reply
 from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.picks import Picks
@@ -133,17 +133,7 @@ class PageApi:
 
     def limits(self, request: messages.Limits) -> Reply:
         """Change the goal or its level, or raise the budget."""
-        if request.max_error is not None and not 0 < request.max_error < 1:
-            raise FewlabelError("The error level must be above 0 and below 100 percent.")
-        if request.min_recall is not None and not 0 < request.min_recall < 1:
-            raise FewlabelError("The share to find must be above 0 and below 100 percent.")
-        if (budget := self._labeler.status().budget) and request.budget is not None and request.budget < budget:
-            raise FewlabelError(f"The budget is {budget:,} rows. It can be raised, but not lowered.")
-        changes = request.model_dump(include=set(LIMITS), exclude_unset=True)
-        if request.find is not None:
-            if request.find not in (classes := self._classes()):
-                raise FewlabelError(f"There is no class “{request.find}”. Add it under Classes first.")
-            changes["find"] = classes[request.find]
+        changes = asked_changes(request, self._labeler.status().budget, self._labeler.classes)
         return self._go_on_with(changes, request)
 
     def next_step(self, request: messages.NextStep) -> Reply:

@@ -18,6 +18,7 @@ from starlette.background import BackgroundTask
 from fewlabel.errors import CertificateCostError, FewlabelError
 from fewlabel.web import messages
 from fewlabel.web.api import PageApi
+from fewlabel.web.first_screen import STARTED_ELSEWHERE, FirstScreen
 from fewlabel.web.lists import Lists
 
 _STATIC = Path(__file__).parent / "static"
@@ -25,9 +26,7 @@ _STATIC = Path(__file__).parent / "static"
 
 def make_app(api: PageApi, lists: Lists) -> FastAPI:
     """Return the application, to be served behind a `Guard`. A refusal is one line of plain text."""
-    app = FastAPI(openapi_url=None)  # FastAPI's own documentation pages load scripts from the internet.
-    mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text, which browsers will not run.
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app = _app_with("index.html")
     requests: dict[str, Callable[..., Any]] = {
         "state": api.state,
         "saved": api.saved,
@@ -53,9 +52,10 @@ def make_app(api: PageApi, lists: Lists) -> FastAPI:
     for name, method in requests.items():
         app.post(f"/api/{name}")(method)
 
-    @app.get("/")
-    def page() -> Response:
-        return FileResponse(_STATIC / "index.html")
+    @app.post("/api/defaults")
+    @app.post("/api/start")
+    def started_already() -> Response:
+        return PlainTextResponse(STARTED_ELSEWHERE, 400)
 
     @app.get("/pictures/{row}/{place}")
     def picture(row: Annotated[int, fastapi.Path(ge=0, lt=2**63)], place: int) -> Response:
@@ -70,6 +70,26 @@ def make_app(api: PageApi, lists: Lists) -> FastAPI:
             path = api.export(request, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             cleanup = BackgroundTask(stack.pop_all().close)  # once the reply is sent
         return FileResponse(path, filename=path.name, headers={"Fewlabel-File": quote(path.name)}, background=cleanup)
+
+    return app
+
+
+def make_first_screen_app(screen: FirstScreen) -> FastAPI:
+    """Return the application that a new job has until it is started."""
+    app = _app_with("start.html")
+    app.post("/api/defaults")(screen.defaults)
+    app.post("/api/start")(screen.start)
+    return app
+
+
+def _app_with(html: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)  # FastAPI's own documentation pages load scripts from the internet.
+    mimetypes.add_type("text/javascript", ".js")  # Windows may know it as plain text, which browsers will not run.
+    app.mount("/static", StaticFiles(directory=_STATIC))
+
+    @app.get("/")
+    def page() -> Response:
+        return FileResponse(_STATIC / html)
 
     @app.exception_handler(FewlabelError)
     def refuse(request: Request, error: FewlabelError) -> Response:

@@ -89,6 +89,11 @@ class Limits(Confirmable):
     budget: int | None = None
 
 
+class Start(Limits):
+    classes: list[Name] = []  #: For a job that has none yet.
+    kinds: dict[str, str] = {}  #: By column, where the person has changed it.
+
+
 class NextStep(Confirmable):
     text: str  #: As the page showed it, so that no other step is taken if the job has moved on.
 

@@ -50,6 +50,11 @@ class ModelProcess:
             raise FewlabelError(error)
         return result
 
+    def restart(self) -> None:
+        """Have the next call start a new process, which reads the job's options again."""
+        with self._one_call:
+            self._reap()
+
     def close(self) -> None:
         """End the process at once. What it has logged is whole, and the rest is done again next time."""
         self._closed = True

@@ -11,12 +11,14 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import urljoin
 
 import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
 from fewlabel.web.api import PageApi
-from fewlabel.web.app import make_app
+from fewlabel.web.app import make_app, make_first_screen_app
+from fewlabel.web.first_screen import FirstScreen, has_begun
 from fewlabel.web.guard import Guard
 from fewlabel.web.lists import Lists
 from fewlabel.web.model_process import ModelProcess
@@ -29,6 +31,8 @@ DEFAULT_PORT = 8642
 def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_browser: bool = True) -> None:
     """Print the link to a job's page, and serve it until Ctrl-C.
 
+    A job that has not begun opens on a screen for its goal, its classes and its columns.
+
     Parameters
     ----------
     job
@@ -40,7 +44,7 @@ def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_br
     open_browser
         Whether to open the link.
     """
-    with _serving(job, host, port) as (link, guard), suppress(KeyboardInterrupt):
+    with _serving(job, host, port, first_screen=True) as (link, guard), suppress(KeyboardInterrupt):
         print(f"Label {job.name} at {link}\nEvery answer is saved as it is given. Ctrl-C stops.", flush=True)
         if open_browser:
             # Other accounts can read a browser's command line in the list of processes.
@@ -50,26 +54,28 @@ def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_br
 
 
 @contextmanager
-def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None) -> Iterator[str]:
-    """Serve a job's page from a thread, and yield its link. The parameters are those of `serve`."""
-    with _serving(job, host, port) as (link, _):
+def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None, first_screen: bool = False) -> Iterator[str]:
+    """Serve a job's page from a thread, and yield its link.
+
+    The parameters are those of `serve`. Only with `first_screen` does a job that has not begun ask for its settings.
+    """
+    with _serving(job, host, port, first_screen=first_screen) as (link, _):
         yield link
 
 
 @contextmanager
-def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard]]:
+def _serving(job: Job, host: str, port: int | None, *, first_screen: bool) -> Iterator[tuple[str, Guard]]:
     job.keep()  # The model's process reads it from the disk.
-    if "distributed" in sys.modules:
-        job.labeler.model.prepare()  # A Dask client can embed only for this process. The cache passes the work on.
     with _listen(host, port) as listener, closing(ModelProcess(job.path, job.folder)) as model:
-        rows, picks = Rows(job), Picks(job.labeler, model)
-        picks.fit_first()
         name, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(name)
         token = job_token(job.folder)
-        api = PageApi(job, rows, model, picks, user=_login() if address.is_loopback else None)
-        app = make_app(api, Lists(job, rows, model))
-        guard = Guard(app, token, loopback=name if address.is_loopback else None)
+        site = _Site(model, user=_login() if address.is_loopback else None)
+        if first_screen and not has_begun(job):
+            site.ask_for_settings(job)
+        else:
+            site.begin(job)
+        guard = Guard(site, token, loopback=name if address.is_loopback else None)
         config = uvicorn.Config(guard, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=3)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="fewlabel-page", daemon=True)
@@ -80,7 +86,36 @@ def _serving(job: Job, host: str, port: int | None) -> Iterator[tuple[str, Guard
         finally:
             server.should_exit = True
             thread.join()
-            api.close()
+            site.close()
+
+
+class _Site:
+    """What is behind the guard: a new job's first screen, and then its questions."""
+
+    _app: ASGIApp
+
+    def __init__(self, model: ModelProcess, user: str | None) -> None:
+        self._model, self._user = model, user
+        self._api: PageApi | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app(scope, receive, send)
+
+    def ask_for_settings(self, job: Job) -> None:
+        self._app = make_first_screen_app(FirstScreen(job, self.begin))
+
+    def begin(self, job: Job) -> None:
+        if "distributed" in sys.modules:
+            job.labeler.model.prepare()  # A Dask client can embed only for this process. The cache passes the work on.
+        self._model.restart()  # A start that failed may have had other settings.
+        rows, picks = Rows(job), Picks(job.labeler, self._model)
+        picks.fit_first()
+        self._api = PageApi(job, rows, self._model, picks, self._user)
+        self._app = make_app(self._api, Lists(job, rows, self._model))
+
+    def close(self) -> None:
+        if self._api:
+            self._api.close()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

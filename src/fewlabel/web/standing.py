@@ -2,18 +2,17 @@
 
 from fewlabel.job.job import Job
 from fewlabel.loop.answers import Collision
-from fewlabel.loop.checks import USUAL_RECALL
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.state import State
 from fewlabel.loop.status import describe, holders
 from fewlabel.web.ending import ending_of
 from fewlabel.web.keys import KeyAssigner, Keys
+from fewlabel.web.limits import shown_limits
 from fewlabel.web.messages import Reply
 from fewlabel.web.tabs import Tab
 
 _COUNTS = ("answers", "skipped", "certified", "guesses", "unlabeled")
-_LIMITS = ("goal", "max_error", "min_recall", "budget")
-_STATUS_FIELDS = ("stage", "message", "reachable_error", "can_certify", *_LIMITS, *_COUNTS)
+_STATUS_FIELDS = ("stage", "message", "reachable_error", "can_certify", *_COUNTS)
 _SETTLED_AFTER = 20  # Answers without a new class, after which another is no longer expected.
 
 
@@ -41,8 +40,7 @@ class Standing:
                 "version": [state.evidence_version, state.decisions, len(status.collisions)],
                 "needed": status.answers_needed,
                 "certificate": status.certificate and str(status.certificate),
-                "find": None if status.find is None else as_text(status.find),
-                "usual_recall": USUAL_RECALL,
+                **shown_limits(status),
                 "measuring": bool(audit and not audit.audits),
                 "finishing": bool(status.stage == "learning" and state.plan and state.plan.finishing),
                 "ending": ending_of(status),

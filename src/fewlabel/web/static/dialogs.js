@@ -1,14 +1,11 @@
 // The page's dialogs. Each does its request itself, stays open to show a refusal, and resolves to the reply.
 
 import { CostError, SLOW, call, download, person } from "./api.js";
-import { $, el, notify, number, percent } from "./dom.js";
+import { $, el, field, hint, notify, number, option, percent, submitFromLists } from "./dom.js";
 import { GOALS } from "./goals.js";
+import { LimitFields } from "./limits.js";
 import { alphabetical } from "./match.js";
 import { openWithOthers } from "./standing.js";
-
-const hint = (text) => el("p", { class: "hint" }, text);
-const field = (label, control) => el("label", {}, label, control);
-const option = (value, text) => el("option", { value }, text);
 
 /**
  * Show a form. Resolves to what `submit()` returns, or to undefined if the person cancels. A `risky` one opens on
@@ -23,12 +20,7 @@ function dialog(title, content, verb, submit, { cancel = true, risky = false, sl
   return new Promise((resolve) => {
     let request;
     let finished = false;
-    // Browsers submit on Enter from a text field, but not from a list.
-    form.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.target.tagName !== "SELECT") return;
-      event.preventDefault();
-      form.requestSubmit();
-    });
+    submitFromLists(form);
     form.addEventListener("submit", async (event) => {
       event.preventDefault();
       if (request) return;
@@ -142,64 +134,11 @@ export function certifyNow(state) {
   return dialog(title, content, verb, () => call("certify", {}, SLOW), { slow: true });
 }
 
-/** Return a field that shows a share in percent, and a function that reads the share. */
-function percentField(share, attributes) {
-  const shown = share === null ? "" : parseFloat(percent(share));
-  const input = el("input", { type: "number", min: 0, max: 100, step: "any", value: shown, ...attributes });
-  // The field rounds, so an untouched one must not count as a new level.
-  return [input, () => (input.value === "" ? null : input.valueAsNumber === shown ? share : input.value / 100)];
-}
-
 export function changeLimits(state) {
-  const goals = Object.entries(GOALS).map(([value, { name }]) => option(value, name));
-  const goal = el("select", { "aria-describedby": "purpose", onchange: showGoal }, goals);
-  const classes = state.classes.toSorted(alphabetical).map((name) => option(name, name));
-  const find = el("select", { required: "" }, option("", "Choose…"), classes);
-  [goal.value, find.value] = [state.goal, state.find ?? ""];
-  const [error, maxError] = percentField(state.max_error);
-  const [recall, minRecall] = percentField(state.min_recall ?? state.usual_recall, { required: "" });
-  const budget = el("input", { type: "number", min: 1, value: state.budget ?? "", placeholder: "No budget" });
+  const limits = new LimitFields(state);
   const reach = state.reachable_error === null ? "" : ` ${percent(state.reachable_error)} looks within reach.`;
-  const [purpose, levelName] = [el("p", { id: "purpose", class: "hint" }), el("span")];
-  const group = (...parts) => el("fieldset", { class: "fields" }, parts);
-  const forLevel = group(field(levelName, error));
-  const forFind = group(
-    field("Class to find", find),
-    hint("If it is not listed, add it under Classes first."),
-    field("Least share of it to find, in percent", recall),
-  );
-
-  function showGoal() {
-    const chosen = GOALS[goal.value];
-    [purpose.textContent, levelName.textContent] = [chosen.for, chosen.level];
-    forLevel.hidden = forLevel.disabled = !chosen.level;
-    forFind.hidden = forFind.disabled = goal.value !== "find";
-    error.required = goal.value !== "most";
-    error.placeholder = error.required ? "" : "No audit";
-  }
-
-  function save() {
-    const limits = {
-      goal: goal.value,
-      budget: budget.value === "" ? null : budget.valueAsNumber,
-      ...(!forLevel.hidden && { max_error: maxError() }),
-      ...(!forFind.hidden && { find: find.value, min_recall: minRecall() }),
-    };
-    // What the person left alone is not sent, as someone else may have changed it meanwhile.
-    const changes = Object.entries(limits).filter(([name, value]) => value !== state[name]);
-    return callWithConsent("limits", Object.fromEntries(changes));
-  }
-
-  showGoal();
-  const content = [
-    field("Goal", goal),
-    purpose,
-    forLevel,
-    forFind,
-    field("Most rows to ask about, in all", budget),
-    hint(`Your answers stay. A new goal or level may need a new audit.${reach}`),
-  ];
-  return dialog("Goal and limits", content, "Save", save, { focus: "select" });
+  const content = [...limits.nodes, hint(`Your answers stay. A new goal or level may need a new audit.${reach}`)];
+  return dialog("Goal and limits", content, "Save", () => callWithConsent("limits", limits.changes()), { focus: "select" });
 }
 
 /** Take the next step that the last screen words as `text`. */

@@ -13,6 +13,26 @@ export function el(tag, attributes = {}, ...children) {
   return node;
 }
 
+export const hint = (text) => el("p", { class: "hint" }, text);
+export const field = (label, control) => el("label", {}, label, control);
+export const option = (value, text) => el("option", { value }, text);
+
+/** Browsers submit a form on Enter from a text field, but not from a list. */
+export function submitFromLists(form) {
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.tagName !== "SELECT") return;
+    event.preventDefault();
+    form.requestSubmit();
+  });
+}
+
+// An Enter that is held down must not run on from one dialog or button into the next.
+export function dropHeldEnter(event) {
+  if (event.key !== "Enter" || !event.repeat) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** Set a node's text only if it differs, as screen readers repeat a live region on each change. */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;

@@ -3,13 +3,14 @@
 import { count, number, percent } from "./dom.js";
 
 /**
- * By goal: its `name` and what it is `for`, the label of its error `level` if it has one, its `limit` in short, what
- * its random rows `show`, and the heading of a job that is `certified`.
+ * By goal: its `name` and what it is `for`, its `cost`, the label of its error `level` if it has one, its `limit` in
+ * short, what its random rows `show`, and the heading of a job that is `certified`.
  */
 export const GOALS = {
   most: {
     name: "Certify most rows",
     for: "The machine labels as many rows as it safely can. The others keep a guess.",
+    cost: "It often takes a few hundred answers, and more at a stricter level.",
     level: "Most wrong labels among the certified rows, in percent",
     limit: ({ max_error }) => (max_error === null ? "No audit" : `${percent(max_error)} error`),
     show: ({ max_error }) => `that at most ${percent(max_error)} are wrong`,
@@ -18,6 +19,7 @@ export const GOALS = {
   all: {
     name: "Finish the whole file",
     for: "The machine labels the safe rows, and you answer the doubtful rest.",
+    cost: "It takes an audit and an answer for each doubtful row, which on hard data is most of the file.",
     level: "Most wrong labels in the whole file, in percent",
     limit: ({ max_error }) => `Whole file at ${percent(max_error)} error`,
     show: ({ max_error }) => `that at most ${percent(max_error)} of the file is wrong once you have answered the rest`,
@@ -25,7 +27,8 @@ export const GOALS = {
   },
   each: {
     name: "Certify each class",
-    for: "The error level holds within every class that is certified. This takes more answers.",
+    for: "The error level holds within every class that is certified.",
+    cost: "It takes an audit for each class, so the answers grow with the classes.",
     level: "Most wrong labels within each class, in percent",
     limit: ({ max_error }) => `${percent(max_error)} error in each class`,
     show: ({ max_error }) => `that at most ${percent(max_error)} are wrong within each class`,
@@ -34,6 +37,7 @@ export const GOALS = {
   find: {
     name: "Find one class",
     for: "Label nearly all rows of one class, however rare, and certify how many are missed.",
+    cost: "It takes a search and then random rows: the rarer the class, the larger a part of the file.",
     limit: ({ find, min_recall }) => `Find ${percent(min_recall)} of “${find}”`,
     show: ({ find, min_recall }) => `that at least ${percent(min_recall)} of all “${find}” is found`,
     certified: ({ find, min_recall }) => `At least ${percent(min_recall)} of “${find}” found`,
@@ -41,6 +45,7 @@ export const GOALS = {
   measure: {
     name: "Only measure",
     for: "Estimate how good the machine's labels are, and how common each class is. Nothing is certified.",
+    cost: "It takes the whole budget, or else several hundred answers.",
     limit: () => "Only measure",
     show: () => "how good they are",
     certified: ({ certified }) => `${count(certified, "row")} certified`,

@@ -3,7 +3,7 @@
 import { person, restarted } from "./api.js";
 import { scrollRow, toggleZoom } from "./card.js";
 import { askName, certifyNow, changeLimits, exportLabels, showKeys, takeOver, takeStep } from "./dialogs.js";
-import { $, notify, singleClick } from "./dom.js";
+import { $, dropHeldEnter, notify, singleClick } from "./dom.js";
 import { Session } from "./session.js";
 
 const session = new Session();
@@ -92,12 +92,6 @@ addEventListener("keydown", (event) => {
   if (takeKey(event)) event.preventDefault();
 });
 
-// An Enter that is held down must not run on from one dialog or button into the next.
-function dropHeldEnter(event) {
-  if (event.key !== "Enter" || !event.repeat) return;
-  event.preventDefault();
-  event.stopPropagation();
-}
 addEventListener("keydown", dropHeldEnter, { capture: true });
 
 for (const sign of ["keydown", "pointermove", "wheel"]) {
