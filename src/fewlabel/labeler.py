@@ -59,8 +59,10 @@ class Labeler(Journal):
         The chance, over the whole job, that no certificate is ever false.
     budget : int, optional
         The most rows to ask about, audit and skips included. Answers in `y` are free.
-    prior : dict of class to description, or one guess per row, optional
-        A starting belief, which answers outweigh.
+    prior : dict of class to description, or one or several columns of guesses, optional
+        A starting belief, which answers outweigh. A column may have gaps.
+    prior_score : one or several columns of numbers, optional
+        Higher for the safer guesses, in the order of the prior's columns.
     random_state : int or None
         The same seed and calls give the same job.
     encoder : Encoder, optional
@@ -96,13 +98,14 @@ class Labeler(Journal):
         confidence_level: float = 0.95,
         budget: int | None = None,
         prior: Any = None,
+        prior_score: Any = None,
         random_state: Any = 0,
         encoder: Encoder | None = None,
         cache_dir: Path | None = None,
         log: Log | None = None,
     ) -> None:
         declared = as_labels(() if classes is None else classes, "classes")
-        inputs = Inputs(X, encoder or Encoder(cache_dir=cache_dir), prior)
+        inputs = Inputs(X, encoder or Encoder(cache_dir=cache_dir), prior, prior_score)
         self._attach(
             MemoryLog() if log is None else log,
             LearningModel(lambda: inputs, method, declared, cache_dir),
@@ -117,6 +120,7 @@ class Labeler(Journal):
         predictions: Any,
         score: Any = None,
         *,
+        X: Any = None,
         y: Any = None,
         classes: Iterable[Any] | None = None,
         goal: str = "most",
@@ -136,12 +140,15 @@ class Labeler(Journal):
             One label per row; None or NaN where there is none.
         score : sequence of float, optional
             Higher for the safer labels, on any scale. With it, the safest part can be certified where the whole
-            cannot. The other parameters are those of `Labeler`.
+            cannot.
+        X : optional
+            The rows. With them, ``configure(learn=True)`` goes on to learn, and to mend the labels. The other
+            parameters are those of `Labeler`.
         """
-        self = cls.over(
-            MemoryLog() if log is None else log, FixedModel(lambda: (predictions, score)), _index_of(predictions)
-        )
         declared = as_labels(() if classes is None else classes, "classes")
+        mender = LearningModel(lambda: Inputs(X, Encoder(), predictions, score), "graph", declared, None)
+        model = FixedModel(lambda: (predictions, score), None if X is None else mender)
+        self = cls.over(MemoryLog() if log is None else log, model, _index_of(predictions))
         limits = Configured(0, max_error, budget, goal, find, min_recall)
         self._start(y, declared, limits, confidence_level, random_state)
         return self
@@ -155,7 +162,7 @@ class Labeler(Journal):
 
     def _attach(self, log: Log, model: Model, index: Any) -> None:
         Journal.__init__(self, log)
-        self.model, self._index = model, index
+        self._model, self._index = model, index
         #: Whether 3 and "3" are one class, as they must be in a job that is also answered on the page or in files.
         self.classes_by_text = False
         self._caller = secrets.token_hex(4)  # Tells this object's answers from those of another one.
@@ -176,8 +183,25 @@ class Labeler(Journal):
             ]
             answers = [Answer(row, label, state.seen, DATA, given=True) for row, label in new]
         with self.writing() if answers else self.reading(), self.looking():
-            self.begin(replace(limits, n_rows=n_rows), level, random_state, [*declared, *classes])
+            self.begin(
+                replace(limits, n_rows=n_rows, learn=state.limits.learn), level, random_state, [*declared, *classes]
+            )
             self.submit(answers, "warn")
+
+    @property
+    def model(self) -> Model:
+        """What labels the rows now."""
+        with self.reading() as state:
+            return self._model.mender() if state.limits.learn else self._model
+
+    def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
+        """Change `budget`, `max_error`, `goal`, `find` or `min_recall`, and keep the answers.
+
+        With ``learn=True``, a job on labels made elsewhere goes on to learn from its rows, and to mend those labels.
+        """
+        if changes.get("learn"):
+            self._model.mender().prepare()  # It refuses rows that nothing can be learned from.
+        super().configure(if_costly=if_costly, **changes)
 
     @property
     def encoder(self) -> Encoder | None:
@@ -255,6 +279,9 @@ class Labeler(Journal):
         state, now = self._decided(exclude), time.time()
 
         def pick(count: int, free: np.ndarray, out: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+            free = self.twins.askable(state, free, out)
+            if not (count := min(count, int(free.sum()))):
+                return np.empty(0, dtype=np.int64)
             return picking.pick(state, self.model.belief(state), count, free, out, rng)
 
         return next_batch(state, count, state.rows_out(now, exclude), now, pick).picked
@@ -366,7 +393,7 @@ class Labeler(Journal):
         state, hidden = self._before_showing(withhold) if blind else (self._snapshot(), np.empty(0, np.int64))
         with self.reading():
             self._looked = max(self._looked or 0, state.seen)
-        return assemble(state, self.model.belief(state), hidden, self._index)
+        return assemble(state, self.model.belief(state), hidden, self._index, self.twins.originals(state))
 
     def predict(self, X: Any) -> np.ndarray:
         """Guess the classes of new rows. The certificate does not cover them.
@@ -445,8 +472,8 @@ class Labeler(Journal):
     def _decide(self, state: State, exclude: Any, asker: str | None, *, audit_now: bool = False) -> bool:
         """Log a decision and say so, unless someone else has decided first. Others can write during the fit."""
         excluded = check_rows(exclude, state.n_rows).tolist()
-        out = state.rows_out(time.time(), excluded, ignoring=asker)
-        decision = decide(state, self.model.belief(state), out, audit_now=audit_now)
+        out, model = state.rows_out(time.time(), excluded, ignoring=asker), self.model
+        decision = decide(state, model.belief(state), out, audit_now=audit_now, could_learn=model.could_learn)
         with self.writing() as current:
             if current.decisions != state.decisions or current.running_audit:
                 return False

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from fewlabel.methods.registry import METHOD_NAMES
+
 Given = dict[str, Any]  #: The fields of `Options` that the user gave.
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)
@@ -25,7 +27,6 @@ no_browser_option = click.option("--no-browser", is_flag=True, help="Print the p
 _YES = "fewlabel.yes"
 _KINDS = ("number", "category", "date", "text", "image", "ignore")
 _GOALS = ("most", "all", "each", "measure")
-_METHODS = ("graph", "tcm", "bands")
 
 
 def _names(values: Iterable[str]) -> list[str]:
@@ -81,6 +82,10 @@ def _column(text: str) -> str:
     return text.strip()
 
 
+def _columns(values: Iterable[str]) -> list[str]:
+    return list(map(_column, values))
+
+
 def _or_none(parse: Callable[[str], Any]) -> Callable[[str], Any]:
     return lambda text: None if text.lower() == "none" else parse(text)
 
@@ -91,8 +96,10 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--classes": ("classes", "A,B,C", _names, "All the classes. Any other label is refused as a typo."),
     "--describe": ("descriptions", "CLASS=TEXT", _descriptions, "A class in words, as a start for text. Repeatable."),
     "--unlabeled": ("unlabeled", "MARK", str, "What stands for no answer in the label column, such as NA."),
-    "--prior-column": ("prior_column", "COLUMN", _column, "Another model's guesses, as a start. Never shown."),
-    "--method": ("method", "NAME", _one_of(_METHODS), "graph, tcm or bands. [default: graph]"),
+    "--prior-column": ("prior_column", "COLUMN", _columns, "Another model's guesses, as a start. Repeatable."),
+    "--prior-score": ("prior_score", "COLUMN", _columns, "The scores of those guesses, in their order. Repeatable."),
+    "--learn": ("learn", "", bool, "After `audit`: learn from the other columns, and mend the labels."),
+    "--method": ("method", "NAME", _one_of(METHOD_NAMES), f"{', '.join(METHOD_NAMES)}. [default: graph]"),
     "--goal": ("goal", "GOAL", _one_of(_GOALS), "most, all (the whole file), each (class) or measure. [default: most]"),
     "--find": ("find", "CLASS", str.strip, "Find nearly all rows of this class, in place of a --goal."),
     "--min-recall": ("min_recall", "SHARE", _share, "How much of that class to find. [default: 0.95]"),
@@ -116,18 +123,19 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--json-key": ("json_key", "KEY", str, "The key of a JSON file that holds the rows."),
     "--verbatim": ("verbatim", "", bool, "Keep extra header rows, footnotes, nested objects and lists as they are."),
 }
-_REPEATABLE = ("--classes", "--describe", "--ignore", "--kind")
+_REPEATABLE = ("--classes", "--describe", "--ignore", "--kind", "--prior-column", "--prior-score")
 #: The flags that mean nothing without a model, and without an audit.
 MODEL_FLAGS = (
     "--describe",
     "--prior-column",
+    "--prior-score",
     "--method",
     "--text-model",
     "--image-model",
     "--embeddings",
     "--scheduler",
 )
-AUDIT_FLAGS = ("--goal", "--find", "--min-recall", "--max-error", "--confidence-level", "--budget")
+AUDIT_FLAGS = ("--learn", "--goal", "--find", "--min-recall", "--max-error", "--confidence-level", "--budget")
 
 
 def output_option(text: str, default: str | None = None) -> Callable[[Command], Command]:

@@ -111,6 +111,9 @@ def say_status(status: "Status") -> None:
         say(str(status.certificate))
     if status.estimates:
         say_estimates(status.estimates)
+    if len(status.reliance) > 1:
+        parts = (f"{name} ({share:.0%})" for name, share in status.reliance.items() if share >= 0.01)
+        say(f"The labels rest on {listed(parts)}.")
 
 
 def say_next(status: "Status", data: Path, folder: Path | None) -> None:

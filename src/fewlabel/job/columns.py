@@ -15,7 +15,7 @@ def assign_roles(table: Table, options: Options, truth: str | None, identity: li
     return find_roles(
         table,
         options.label_column,
-        prior_column=options.prior_column,
+        prior_columns=[*options.prior_column, *options.prior_score],
         predictions=options.predictions,
         score=options.score,
         truth=truth,

@@ -27,6 +27,7 @@ from fewlabel.loop.events import Configured
 from fewlabel.loop.journal import IfCostly
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
+from fewlabel.loop.twins import Twins
 
 
 class Job:
@@ -124,6 +125,8 @@ class Job:
         self.appended = 0 if self.is_new else len(self.table) - known_rows
         # New rows join only once the model has accepted them.
         brought = labeler.model.prepare()[1] if len(self.table) > known_rows else []
+        if self._given.get("learn"):
+            labeler.model.mender().prepare()  # It refuses rows that nothing can be learned from.
         schema = self._inputs.schema_to_store()
         sought = self._class_to_find([*meant.values(), *brought])
 
@@ -179,6 +182,8 @@ class Job:
         """The job's loop."""
         labeler = Labeler.over(self.store, self._inputs.model())
         labeler.classes_by_text = True
+        if self.shown_columns:  # Without any, a person must know the rows from elsewhere.
+            labeler.twins = Twins(lambda: self.data.rows_fact.get("hashes"))
         return labeler
 
     @cached_property

@@ -65,6 +65,7 @@ def _facts(facts: dict[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]
     """Give the job of a notebook the facts of any job, and drop those that the log now has."""
     if "options" in facts:
         facts["rows"]["from_file"] = True
+        facts["options"]["prior_column"] = [*filter(None, [facts["options"].get("prior_column")])]
         facts["options"]["verbatim"] = True  # The job's rows and classes are those of the cells as they are stored.
     else:
         prints, model = facts["rows"]["prints"], facts.pop("method", {})

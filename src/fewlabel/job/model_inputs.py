@@ -41,9 +41,12 @@ class ModelInputs:
 
     def model(self) -> Model:
         """Return the job's model, which has not read anything yet."""
-        if self._options.predictions:
-            return FixedModel(lambda: (self._guesses(self._options.predictions), self._scores()))
-        return LearningModel(self._inputs, self._options.method, self._options.declared, self._cache)
+        options = self._options
+        learner = LearningModel(self._inputs, options.method, options.declared, self._cache)
+        if not (column := options.predictions):
+            return learner
+        mender = learner if self._data.columns.features else None
+        return FixedModel(lambda: (self._guesses(column), options.score and self._scores(options.score)), mender)
 
     def schema_to_store(self) -> dict[str, Any]:
         """Return the fact "schema": the columns' types, and the file and the options that they were found for."""
@@ -51,14 +54,14 @@ class ModelInputs:
             self._store.get("schema"),
             {"stamp": self._data.stamp, "reading": asdict(self._options.reading)},
         )
-        if source.items() <= stored.items():
+        if source.items() <= stored.items() and ("columns" in stored or not self._learns):
             return stored
-        return source | (self._schema.to_json() if self._schema else {})
+        return source | (self._schema.to_json() if self._learns and self._schema else {})
 
     def shown_kinds(self) -> dict[str, str]:
         """Return the kind of each shown column, including those that the model does not use."""
         shown = self._data.columns.shown
-        kinds: dict[Any, str] = dict(self._schema.kinds) if self._schema else {}
+        kinds: dict[Any, str] = dict(self._schema.kinds) if self._learns and self._schema else {}
         if rest := [column for column in shown if column not in kinds]:
             from fewlabel.schema.inference import preview_kinds
 
@@ -66,17 +69,22 @@ class ModelInputs:
             kinds |= {name: kind for name, kind in self._given_kinds().items() if name in rest}
         return {column: kinds[column] for column in shown}
 
+    @property
+    def _learns(self) -> bool:
+        return self._options.learn or not self._options.predictions
+
     @cached_property
     def _schema(self) -> "Schema | None":
         """The types of the columns to learn from. A column keeps the kind that the job first found for it."""
-        if self._options.predictions or not (features := self._data.columns.features):
+        if not (features := self._data.columns.features):
             return None
         from fewlabel.schema.inference import infer_and_read
         from fewlabel.schema.schema import Schema
 
         stored = self._store.get("schema")
         former = Schema.from_json(stored) if "columns" in stored else Schema({}, {})
-        if (stored.get("stamp"), stored.get("reading")) == (self._data.stamp, asdict(self._options.reading)):
+        source = self._data.stamp, asdict(self._options.reading)
+        if "columns" in stored and (stored.get("stamp"), stored.get("reading")) == source:
             return former
         # The file has been saved since, perhaps with another spelling of its numbers.
         given = {name: kind for name, kind in self._given_kinds().items() if name in features}
@@ -102,24 +110,24 @@ class ModelInputs:
             image_folder=self._table.folder,
             cache_dir=self._cache,
         )
-        return Inputs(X, encoder, options.descriptions or self._guesses(options.prior_column))
+        priors = [options.predictions] if options.predictions else options.prior_column
+        scores = [options.score] if options.score else options.prior_score
+        guesses = [self._guesses(column).rename(column) for column in priors]
+        return Inputs(X, encoder, options.descriptions or guesses or None, list(map(self._scores, scores)) or None)
 
-    def _guesses(self, column: str | None) -> Any:
+    def _guesses(self, column: str) -> Any:
         """Return a column of a machine's labels, spelled as the job's classes."""
-        if column is None:
-            return None
         names = State(self._store.read(0)).classes.by_text()
         guesses = settle_guesses(self._table.text(column), [*(names or self._options.declared), *self.spellings])
         # A job that began in Python may have numbers as classes.
         numbers = {text: name for text, name in names.items() if not isinstance(name, str)}
         return guesses.astype(object).map(lambda text: numbers.get(text, text)) if numbers else guesses
 
-    def _scores(self) -> np.ndarray | None:
-        if self._options.score is None:
-            return None
-        scores = np.asarray(self._table.values([self._options.score]))[:, 0]
+    def _scores(self, column: str) -> np.ndarray:
+        scores = np.asarray(self._table.values([column]))[:, 0]
         if scores.dtype.kind not in "fiub":
-            raise FewlabelError(f"--score takes a column of numbers, and {self._options.score!r} holds something else.")
+            flag = "--score" if column == self._options.score else "--prior-score"
+            raise FewlabelError(f"{flag} takes a column of numbers, and {column!r} holds something else.")
         return scores
 
     def _given_kinds(self) -> dict[str, str]:

@@ -38,15 +38,17 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     **options
         Those of `Labeler`. Left out, the goal, `max_error`, `confidence_level`, `budget`, `random_state` and a named
         `method` stay as they were. A classifier, a prior or an encoder cannot be stored, and must be passed each time.
-        To audit labels made elsewhere, give ``predictions=`` and perhaps ``score=`` in place of `X`.
+        To audit labels made elsewhere, give ``predictions=`` and perhaps ``score=`` in place of `X`, or beside it.
 
     Returns
     -------
     Labeler
         Each answer is on disk when `tell` returns.
     """
-    if (X is None) == ("predictions" not in options):
-        raise FewlabelError("open_job takes either X or predictions.")
+    if X is None and "predictions" not in options:
+        raise FewlabelError("open_job takes X or predictions.")
+    if "predictions" in options:  # The rows only serve to mend them.
+        options, X = {"X": X} | options, None
     folder = job_folder(Path(path), Path(path))
     store = Store.find(folder) or Store()
     state, known = State(store.read(0)), store.get("rows")
@@ -63,7 +65,7 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
         {name: options[name] for name in LIMITS if name in options},
     )
     settings: dict[str, Any] = {"confidence_level": stored.confidence_level, "random_state": stored.seed} | options
-    settings |= {name: getattr(limits, name) for name in LIMITS}
+    settings |= {name: getattr(limits, name) for name in LIMITS if name != "learn"}
     if X is not None:
         settings = {"method": stored.method, "cache_dir": folder / "cache"} | settings
         if from_file:
@@ -84,7 +86,7 @@ def open_job(path: str | Path, X: Any = None, y: Any = None, **options: Any) -> 
     try:
         store.keep(folder, like=NO_FILE)
     except JobExistsError:
-        return open_job(path, X, y, **options)
+        return open_job(path, y=y, **({"X": X} | options))
     return labeler
 
 
@@ -123,8 +125,11 @@ def _model_of_file_job(stored: Options, known: dict[str, Any], X: Any, cache: An
     kinds = {name: kind for name, kind in stored.kinds.items() if name in frame.columns}
     kinds |= dict.fromkeys(unused if len(unused) < len(frame.columns) else (), "ignore")
     encoder = Encoder(kinds=kinds, text_model=stored.text_model, image_model=stored.image_model, cache_dir=cache)
-    guesses = _spelled(frame.get(stored.prior_column), state)
-    return {"encoder": encoder, "prior": stored.descriptions or guesses, "classes": stored.declared or None}
+    model = {"encoder": encoder, "prior": stored.descriptions or None, "classes": stored.declared or None}
+    if stored.prior_column and {*stored.prior_column, *stored.prior_score} <= set(frame.columns):
+        model["prior"] = [_spelled(frame[name], state).rename(name) for name in stored.prior_column]
+        model["prior_score"] = [frame[name] for name in stored.prior_score] or None
+    return model
 
 
 def _spelled(labels: Any, state: State) -> Any:

@@ -27,13 +27,15 @@ class Options:
     classes: list[str] = field(default_factory=list)
     descriptions: dict[str, str] = field(default_factory=dict)
     unlabeled: str | None = None
-    prior_column: str | None = None
+    prior_column: list[str] = field(default_factory=list)
+    prior_score: list[str] = field(default_factory=list)
     predictions: str | None = None
     score: str | None = None
     method: str = "graph"
     goal: str = "most"
     find: Any = None
     min_recall: float | None = None
+    learn: bool = False
     max_error: float | None = 0.05
     confidence_level: float = 0.95
     budget: int | None = None
@@ -56,6 +58,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.descriptions and self.prior_column:
             raise FewlabelError("A job takes one prior: give --describe or --prior-column, not both.")
+        if len(self.prior_score) > len(self.prior_column):
+            raise FewlabelError("Each --prior-score needs a --prior-column, whose guesses it scores.")
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Options":
@@ -78,9 +82,10 @@ class Options:
 
     def with_columns_renamed(self, names: Mapping[str, str]) -> "Options":
         """Return these options with new names for the columns that they mention."""
-        roles = {role: getattr(self, role) for role in ("label_column", "prior_column", "predictions", "score")}
+        roles = {role: getattr(self, role) for role in ("label_column", "predictions", "score")}
         changes: dict[str, Any] = {role: names.get(name, name) for role, name in roles.items()}
-        changes["ignore"] = [names.get(name, name) for name in self.ignore]
+        for role in ("ignore", "prior_column", "prior_score"):
+            changes[role] = [names.get(name, name) for name in getattr(self, role)]
         changes["kinds"] = {names.get(name, name): kind for name, kind in self.kinds.items()}
         return replace(self, **changes)
 
@@ -124,6 +129,9 @@ def repeated_limits(given: Mapping[str, Any], store: Store) -> dict[str, Any]:
 def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:
     """Return the options of a new job on the file `path`, or the stored ones with what `given` may change."""
     given = dict(given)
+    for role in ("prior_column", "prior_score"):
+        if isinstance(given.get(role), str):
+            given[role] = [given[role]]
     if given.get("embeddings") is not None:  # Relative, so that the two files can move together.
         given["embeddings"] = os.path.relpath(given["embeddings"], path.absolute().parent)
     for model in ("text_model", "image_model"):

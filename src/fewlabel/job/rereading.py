@@ -131,7 +131,7 @@ def _recoding(
     columns = [names[former.require(name)] for name in known["columns"]]
     cells = {
         (old or ""): new or ""
-        for name in (options.label_column, options.prior_column, options.predictions)
+        for name in (options.label_column, *options.prior_column, options.predictions)
         if name and (column := former.find(name))
         for old, new in zip(former.text(column), table.text(names[column]), strict=True)
     }

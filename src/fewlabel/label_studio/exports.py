@@ -44,9 +44,9 @@ def answers_in_export(job: Job, path: str | Path) -> list[tuple[int, Reply]]:
     """
     tasks, name = predictions.recall_predictions(job, read_export(path)), Path(path).name
     sent, imported = [task for task in tasks if task.key], [task for task in tasks if not task.key]
-    guesses = job.data.file.require(column) if (column := job.options.predictions or job.options.prior_column) else None
+    guesses = set(map(job.data.file.require, filter(None, [job.options.predictions, *job.options.prior_column])))
     # Label Studio lists every column that was imported, so a column of guesses is as plain to see as a prediction.
-    imported = [dataclasses.replace(task, predicted_at=0.0) if guesses in task.data else task for task in imported]
+    imported = [dataclasses.replace(task, predicted_at=0.0) if guesses & set(task.data) else task for task in imported]
     rows = _sent_rows(job, sent) + _imported_rows(job, imported, name)
     if -1 in rows:
         task = (sent + imported)[rows.index(-1)]

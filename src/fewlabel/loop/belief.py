@@ -87,7 +87,8 @@ class Belief:
         return self.learns and len(np.unique(self.evidence.codes)) == 1
 
     @cached_property
-    def _held_out(self) -> np.ndarray:
+    def held_out(self) -> np.ndarray:
+        """The (answers, classes) chances that the method would give each answered row without its answer."""
         return self.fit.held_out()
 
     @cached_property
@@ -96,7 +97,7 @@ class Belief:
         random = self.evidence.random
         if not random.any() or self._one_class:
             return calibrate(np.empty(0), np.empty(0), assumed=not self.learns)
-        chances = self._held_out[random]
+        chances = self.held_out[random]
         right = chances.argmax(axis=1) == self.evidence.codes[random]
         return calibrate(chances.max(axis=1), right, assumed=not self.learns)
 
@@ -150,7 +151,7 @@ class Belief:
         rows, codes = self.evidence.rows, self.evidence.codes
         if len(np.unique(codes)) < 2:
             return []
-        chances = self._held_out
+        chances = self.held_out
         guess, best = chances.argmax(axis=1), chances.max(axis=1)
         lead = (best - chances[np.arange(len(rows)), codes]) * (np.bincount(codes)[codes] > 1)
         worst = [i for i in np.argsort(-lead, kind="stable")[:count] if lead[i] > 0]

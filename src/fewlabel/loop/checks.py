@@ -13,7 +13,7 @@ from fewlabel.loop.classes import as_label
 from fewlabel.loop.events import GOALS, Configured
 
 #: What a job can change while it keeps its answers.
-LIMITS = ("max_error", "budget", "goal", "find", "min_recall")
+LIMITS = ("max_error", "budget", "goal", "find", "min_recall", "learn")
 USUAL_RECALL = 0.95
 
 
@@ -41,14 +41,14 @@ def check_limits(limits: Configured) -> Configured:
                 f"Finding a class is a goal of its own, so it does not go with the goal {limits.goal!r}."
             )
         min_recall = check_share(USUAL_RECALL if limits.min_recall is None else limits.min_recall, "min_recall", 0.95)
-        return Configured(limits.n_rows, max_error, budget, "find", find, min_recall)
+        return Configured(limits.n_rows, max_error, budget, "find", find, min_recall, bool(limits.learn))
     if limits.goal not in GOALS:
         raise FewlabelError(f"goal must be {', '.join(GOALS)}, not {limits.goal!r}. To find a class, name it in find.")
     if limits.min_recall is not None:
         raise FewlabelError("min_recall needs a class to find.")
     if max_error is None and limits.goal in ("all", "each"):
         raise FewlabelError(f"The goal {limits.goal!r} needs a max_error.")
-    return Configured(limits.n_rows, max_error, budget, limits.goal)
+    return Configured(limits.n_rows, max_error, budget, limits.goal, learn=bool(limits.learn))
 
 
 def changed_limits(limits: Configured, changes: Mapping[str, Any]) -> Configured:

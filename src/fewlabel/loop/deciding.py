@@ -44,7 +44,9 @@ class Decision:
         return [self.planned, AuditStarted(self.classes, self.codes.astype(np.int16), claims, self.choice.keep)]
 
 
-def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = False) -> Decision:
+def decide(
+    state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = False, could_learn: bool = False
+) -> Decision:
     """Choose what to do next.
 
     Parameters
@@ -56,6 +58,8 @@ def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = F
         The rows that are out as questions. They use up budget, and an audit leaves them out.
     audit_now : bool
         Whether to start an audit at once, however poor its outlook.
+    could_learn : bool
+        Whether the labels are fixed, but could be mended by learning.
     """
     if not state.limits.has_end:
         raise FewlabelError("This job only learns. Set max_error to certify its labels.")
@@ -72,6 +76,7 @@ def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = F
         certified=round(choice.certified),
         unlabeled=int(np.sum(state.untouched() & (codes < 0))),
         finishing=choice.finishing,
+        reliance=belief.reliance,
     )
     if choice.learn or choice.audit:
         return Decision(planned, choice, belief.names, codes)
@@ -82,7 +87,10 @@ def decide(state: State, belief: Belief, out: np.ndarray, *, audit_now: bool = F
         survey = start_survey(state, belief.names, codes, 1 - confidence, room)
         planned = replace(planned, audit=sum(not state.touched(row) for row in survey.order.tolist()))
         return Decision(planned, choice, belief.names, codes, survey)
-    return Decision(replace(planned, steps=_steps(state, belief, now), final=True), choice, belief.names, codes)
+    steps = _steps(state, belief, now)
+    if could_learn and advice.mending_could_pay(now):
+        steps = [{"answers": None, "certified": 0, "changes": {"learn": True, "budget": None}}, *steps[:2]]
+    return Decision(replace(planned, steps=steps, final=True), choice, belief.names, codes)
 
 
 def _choose(state: State, belief: Belief, now: Situation, audit_now: bool) -> Choice:
@@ -163,7 +171,7 @@ def _confident_mistakes(belief: Belief, risk: np.ndarray) -> float:
     random = belief.evidence.random
     if not len(risk) or not random.any() or len(np.unique(belief.evidence.codes)) < 2:
         return 0
-    chances = belief._held_out[random]
+    chances = belief.held_out[random]
     believed, wrong = (
         1 - belief.calibration(chances.max(axis=1)),
         chances.argmax(axis=1) != belief.evidence.codes[random],
@@ -175,13 +183,13 @@ def _confident_mistakes(belief: Belief, risk: np.ndarray) -> float:
 def _surprises(belief: Belief) -> np.ndarray:
     """Say for each answer whether the model would have said otherwise without it. One class alone shows nothing."""
     codes = belief.evidence.codes
-    return belief._held_out.argmax(axis=1) != codes if len(np.unique(codes)) > 1 else np.ones(len(codes), dtype=bool)
+    return belief.held_out.argmax(axis=1) != codes if len(np.unique(codes)) > 1 else np.ones(len(codes), dtype=bool)
 
 
 def _search(state: State, belief: Belief) -> find.Search:
     code = belief.names.index(state.sought) if state.sought in belief.names else -1
     is_sought = belief.evidence.codes == code
-    surprises = is_sought & (belief._held_out.argmax(axis=1) != code) if is_sought.any() else is_sought
+    surprises = is_sought & (belief.held_out.argmax(axis=1) != code) if is_sought.any() else is_sought
     return find.Search(code, state.limits.min_recall or 1, int(is_sought.sum()), surprises)
 
 

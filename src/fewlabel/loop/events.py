@@ -22,6 +22,8 @@ from fewlabel.audit.claim import Claim
 Reason = Literal["learning", "random", "audit", "rest"]
 #: The channel of answers that came with the data.
 DATA = "data:"
+#: The channel of answers that were copied from a row with the same cells.
+COPIED = "copied:"
 GOALS = ("most", "all", "each", "measure")
 
 
@@ -43,6 +45,7 @@ class Configured:
     goal: str = "most"  #: One of `GOALS`, or "find".
     find: Any = None  #: For the goal "find", the class.
     min_recall: float | None = None
+    learn: bool = False  #: Whether a job on labels made elsewhere has gone on to learn, and to mend them.
 
     @property
     def has_end(self) -> bool:

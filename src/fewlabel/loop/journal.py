@@ -18,6 +18,7 @@ from fewlabel.loop.events import Asked, ClassAdded, ClassRenamed, Configured, Ev
 from fewlabel.loop.questions import Batch, next_batch, picks_from
 from fewlabel.loop.state import State
 from fewlabel.loop.status import Status, describe
+from fewlabel.loop.twins import Twins
 
 #: What to do with a change that would cost the certificate: make it with a warning, make it since the user has
 #: agreed, or raise `CertificateCostError`.
@@ -38,6 +39,7 @@ class Journal:
 
     def __init__(self, log: Log) -> None:
         self._log, self._state, self._lock = log, State(), threading.RLock()
+        self.twins = Twins()  #: The rows that are the same in every cell.
         self._events: list[Event] = []
         self._looked: int | None = None  # The length of the log when it was opened, or its answers last shown.
 
@@ -87,6 +89,7 @@ class Journal:
                 _announce_cost(what, receipt.certified_before, state.certified, if_costly)
             events += self._judged([answer for answer in answers if answer.row in questions], now, receipt)
             self._log.append(events)
+            self._append(self.twins.copies(state))
             receipt.certified_after = state.certified
             return receipt
 
@@ -132,15 +135,17 @@ class Journal:
         hinted : collection of int
             The rows whose suggestions will be shown, unless they are for an audit.
         """
-        with self.writing():
-            batch = self.next_batch(count, picks, exclude)
-            rows, reasons = list(batch.reasons), list(batch.reasons.values())
-            shown = [row for row in rows if row in hinted and batch.reasons[row] != "audit"]
-            if batch.drawn:
-                self._append([RandomRowsDrawn(batch.drawn)])
-            if rows:
-                self._append([Asked(rows, reasons, channel, by, time.time() + seconds)])
-                self.note_hints(shown)
+        with self.writing() as state:
+            while True:
+                batch = self.next_batch(count, picks, exclude)
+                if batch.drawn:
+                    self._append([RandomRowsDrawn(batch.drawn)])
+                if not (copies := self.twins.copies(state, batch.reasons)):
+                    break
+                self._append(copies)
+            if rows := self.twins.distinct(state, list(batch.reasons), state.rows_out(time.time(), exclude)):
+                self._append([Asked(rows, [batch.reasons[row] for row in rows], channel, by, time.time() + seconds)])
+                self.note_hints([row for row in rows if row in hinted and batch.reasons[row] != "audit"])
             return rows
 
     def next_batch(self, count: int, picks: list[int], exclude: Collection[int] = ()) -> Batch:
@@ -220,7 +225,7 @@ class Journal:
             self._append([ClassRenamed(as_label(old), _named(new))])
 
     def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
-        """Change `budget`, `max_error`, `goal`, `find` or `min_recall`. All but the first take a new audit."""
+        """Change `budget`, `max_error`, `goal`, `find`, `min_recall` or `learn`. All but the first take a new audit."""
         with self.writing() as state:
             self._set_limits(changed_limits(state.limits, changes), if_costly)
 

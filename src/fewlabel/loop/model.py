@@ -37,6 +37,15 @@ class Model(ABC):
         """The (rows, features) matrix that the method sees, or None."""
         return None
 
+    @property
+    def could_learn(self) -> bool:
+        """Whether its labels are fixed, and there is a `mender` for them."""
+        return False
+
+    def mender(self) -> "Model":
+        """Return the model that learns from the rows: this one, unless its labels are fixed."""
+        return self
+
     @abstractmethod
     def prepare(self) -> tuple[int, list[Any]]:
         """Check the rows and do the slow work on them. Return their number, and the classes that they bring in."""
@@ -127,11 +136,22 @@ class FixedModel(Model):
     ----------
     read : callable
         Returns one label for each row, and their scores or None. It is called once.
+    mender : Model, optional
+        One that learns from the rows, with these labels as its prior.
     """
 
-    def __init__(self, read: Callable[[], tuple[Any, Any]]) -> None:
+    def __init__(self, read: Callable[[], tuple[Any, Any]], mender: Model | None = None) -> None:
         super().__init__()
-        self._read = read
+        self._read, self._mender = read, mender
+
+    @property
+    def could_learn(self) -> bool:
+        return self._mender is not None
+
+    def mender(self) -> Model:
+        if self._mender is None:
+            raise FewlabelError("Learning takes the rows' own columns beside the labels. In Python, pass them as X.")
+        return self._mender
 
     @cached_property
     def _labels(self) -> GivenLabels:

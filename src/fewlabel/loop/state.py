@@ -48,6 +48,7 @@ class State:
         self.answers: dict[int, int] = {}  #: Row to class number, in the order of first answers.
         self.skipped: set[int] = set()
         self.given: set[int] = set()  #: Rows whose answers came with the data.
+        self.copied: set[int] = set()  #: Those of them that have the answer of a row with the same cells.
         self.history = History()
         self.hinted: set[int] = set()  #: Rows that were asked with the model's suggestions. No audit may hold them.
         self.random_sample: list[int] = []  #: Rows drawn from the whole pool, in order.
@@ -88,6 +89,8 @@ class State:
             case Configured():
                 if replace(event, n_rows=self.n_rows, budget=self.budget) != self.limits:
                     self._close_audit()
+                if event.learn != self.limits.learn:
+                    self.survey = None
                 self.limits, self.plan = event, None
                 if self.survey and not self.survey.measures(*self.frozen_labels(), self.classes):
                     self.survey = None  # The labels of an earlier audit have come back.
@@ -133,6 +136,7 @@ class State:
             return
         else:
             self.skipped.add(event.row)
+        (self.copied.add if event.channel == kinds.COPIED else self.copied.discard)(event.row)
         self.history.reply(event, self.seen)
         for audit in self.audits:
             self._tell_audit(audit, event.row)
@@ -143,6 +147,7 @@ class State:
         self.answers.pop(event.row, None)
         self.skipped.discard(event.row)
         self.given.discard(event.row)
+        self.copied.discard(event.row)
         self.history.reply(event, self.seen)
         for audit in self.audits:
             audit.forget(event.row)
@@ -181,6 +186,7 @@ class State:
             "answers",
             "skipped",
             "given",
+            "copied",
             "history",
             "hinted",
             "plans",

@@ -12,7 +12,7 @@ from fewlabel.loop.events import Event
 from fewlabel.loop.history import kind_of
 from fewlabel.loop.measuring import estimates_of
 from fewlabel.loop.state import State
-from fewlabel.loop.wording import Step, ending, next_steps, under_way
+from fewlabel.loop.wording import Step, about_skips, ending, next_steps, under_way
 from fewlabel.planning.forecast import could_pass
 from fewlabel.planning.situation import next_alpha
 
@@ -123,7 +123,7 @@ def describe(state: State) -> Status:
         next_steps=steps,
         reliance=state.plans[-1].reliance if state.plans else {},
         can_certify=not audit and _can_certify(state, certified, unlabeled),
-        message=ending(state, steps) if state.done else under_way(state, needed),
+        message=(ending(state, steps) if state.done else under_way(state, needed)) + about_skips(state),
         open_questions=holders(state),
         collisions=open_collisions(state),
     )

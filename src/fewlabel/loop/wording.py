@@ -9,6 +9,8 @@ import numpy as np
 from fewlabel.audit.certificate import percent
 from fewlabel.loop.state import State
 
+NONE_OF_THESE = "none of these"
+_MANY_SKIPS, _MANY_SKIPS_SHARE = 10, 0.08
 _NAMED = 3  # The most small classes that a message names.
 
 
@@ -109,6 +111,17 @@ def ending(state: State, steps: list[Step]) -> str:
     return text
 
 
+def about_skips(state: State) -> str:
+    """Offer a class for the skipped rows, once they pile up."""
+    skips = len(state.skipped)
+    if skips < max(_MANY_SKIPS, _MANY_SKIPS_SHARE * state.spent) or NONE_OF_THESE in state.classes:
+        return ""
+    return (
+        f" {skips:,} rows were skipped. If such rows fit no class, add the class “{NONE_OF_THESE}” and answer with it: "
+        "then they can be learned and certified too."
+    )
+
+
 def _failure(state: State) -> str:
     """Tell of the longest audit for the job's goal, if none has passed a tier."""
     rounds: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
@@ -136,7 +149,11 @@ def _why_no_audit(state: State) -> str:
     return "" if state.alphas else "No audit was within reach; the next steps say what more answers would bring."
 
 
-def _step(state: State, answers: int, certified: int, changes: dict[str, Any]) -> Step:
+def _step(state: State, answers: int | None, certified: int, changes: dict[str, Any]) -> Step:
+    if answers is None:
+        return Step(
+            "Learn from the other columns and mend these labels, starting from the answers so far.", None, changes
+        )
     level, cost = percent(changes.get("max_error", state.max_error or 0)), f"about {answers:,} more answers"
     goal = changes.get("goal", state.limits.goal)
     rows = f"about {float(f'{certified:.2g}'):,.0f} rows"

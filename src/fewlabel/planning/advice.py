@@ -14,6 +14,7 @@ _MARGIN = 1.35  # A step's cost is its forecast times this, which also covers a 
 _SHORT_AUDIT, _LONG_STEP = 500, 3000  # The most answers for a looser level, and for going on at the job's own.
 _MOST_ROWS, _SOME_ROWS = 0.6, 0.2  # The shares of the unanswered rows that these two must certify, or add.
 _NEARLY_ALL = 0.9
+_WORTH_MENDING = 500  # The fewest uncertified rows that could repay learning and another audit.
 
 Step = dict[str, Any]  #: The `answers` that it takes, the rows that it is likely to certify, and its `changes`.
 
@@ -64,3 +65,9 @@ def _step(option: Option, **changes: Any) -> Step:
 def _rounded(answers: float) -> int:
     unit = 10 if answers < 1000 else 100
     return unit * ceil(answers / unit)
+
+
+def mending_could_pay(now: Situation) -> bool:
+    """Say whether labels made elsewhere hold too many errors for the job's level, and enough rows to learn for."""
+    uncertified = now.unanswered - now.outlook.certified
+    return uncertified >= max(_WORTH_MENDING, _SOME_ROWS * now.unanswered) and now.outlook.risk.mean() > now.max_error

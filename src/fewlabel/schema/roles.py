@@ -35,7 +35,7 @@ def find_roles(
     table: Table,
     label_column: str,
     *,
-    prior_column: str | None = None,
+    prior_columns: Collection[str] = (),
     predictions: str | None = None,
     score: str | None = None,
     truth: str | None = None,
@@ -50,8 +50,10 @@ def find_roles(
     table : Table
     label_column : str
         The column of answers, which the table may lack.
-    prior_column, predictions, score : str, optional
-        The columns of another model's guesses to learn from, of its guesses to audit, and of its scores.
+    prior_columns : collection of str
+        The columns of other models' guesses to learn from, and of their scores.
+    predictions, score : str, optional
+        The columns of another model's guesses to audit, and of its scores.
     truth : str, optional
         The column, or the file, of the true labels in a simulation.
     ignore : collection of str
@@ -78,15 +80,11 @@ def find_roles(
     }
     if label in table.columns:
         hidden[label] = "answers"
-    roles = {
-        "prior": prior_column,
-        "predictions": predictions,
-        "score": score,
-        "true labels": None if truth and Path(truth).is_file() and not table.find(truth) else truth,
-    }
-    hidden |= {table.require(name): role for role, name in roles.items() if name}
-    for role in ("prior", "score"):
-        if roles[role] and table.find(roles[role] or "") == label and label not in exported:
+    roles = [("prior", name) for name in prior_columns] + [("predictions", predictions), ("score", score)]
+    roles.append(("true labels", None if truth and Path(truth).is_file() and not table.find(truth) else truth))
+    hidden |= {table.require(name): role for role, name in roles if name}
+    for role, name in roles:
+        if role in ("prior", "score") and name and table.find(name) == label and label not in exported:
             raise FewlabelError(f"Column {label!r} cannot hold both answers and the {role}: name a --label-column.")
     if truth is None and label not in exported:
         _check_room(table, label, hidden)
