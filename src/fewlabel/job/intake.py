@@ -1,5 +1,6 @@
 """Labels that people have typed in a file, as answers that say what their authors had seen."""
 
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -89,12 +90,14 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
     return [*(answer(row, meant[cell]) for row, cell in file.cells.items()), *(answer(row, None) for row in file.skips)]
 
 
-def column_answers(labels: Mapping[int, Any], edited: Iterable[int], seen: int, name: str) -> list[Answer]:
+def column_answers(labels: Mapping[int, Any], edited: Iterable[int], seen: int, path: Path) -> list[Answer]:
     """Return the changed cells of the data's label column as answers. Those `edited` had another label before."""
     # An empty cell that is filled with a label which the row has had, as when an export replaces the data, is not new.
     repeats: dict[int, str | None] = dict.fromkeys(edited)
+    saved = min(path.stat().st_mtime, time.time())  # They were given then, and not when the job came to read them.
     return [
-        Answer(row, label, seen, DATA, name, given=True, repeats=repeats.get(row, "")) for row, label in labels.items()
+        Answer(row, label, seen, DATA, path.name, at=saved, given=True, repeats=repeats.get(row, ""))
+        for row, label in labels.items()
     ]
 
 

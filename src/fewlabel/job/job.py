@@ -138,7 +138,7 @@ class Job:
             given = {name: self._given[name] for name in LIMITS if name in self._given}
             limits = changed_limits(replace(limits, n_rows=len(self.table)), given | sought)
             labeler.begin(limits, options.confidence_level, options.seed, [*options.declared, *brought])
-            answers = column_answers(labels, changed.keys() & data.former_cells.keys(), data.seen, self.path.name)
+            answers = column_answers(labels, changed.keys() & data.former_cells.keys(), data.seen, self.path)
             self.intake = Intake.of(labeler.submit(answers, if_costly), meant, classes or options.declared)
         cells = data.answers()
         store.set("labels", {"rows": list(cells), "cells": list(cells.values())})

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 def as_flags(changes: Mapping[str, Any]) -> list[str]:
     """Return the flags that change a job's limits as `Labeler.configure` would."""
-    pairs = (
-        (f"--{name.replace('_', '-')}", "none" if value is None else str(value)) for name, value in changes.items()
-    )
-    return [part for pair in pairs for part in pair]
+    words = []
+    for name, value in changes.items():
+        words += [f"--{name.replace('_', '-')}", *([] if value is True else ["none" if value is None else str(value)])]
+    return words
 
 
 def label_command(job: "Job") -> list[str]:
