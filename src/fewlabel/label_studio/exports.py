@@ -53,7 +53,8 @@ def answers_in_export(job: Job, path: str | Path) -> list[tuple[int, Reply]]:
         raise FewlabelError(f"Task {task.id} of {name} matches no row of {job.name}. Is it another job's export?")
     words = last_words(zip(rows, sent + imported, strict=True))
     if swayed := predictions.swayed_tasks(job, zip(rows, sent + imported, strict=True), words).values():
-        shown = f"the column {guesses!r}" if any(guesses in task.data for task in swayed) else "a model's predictions"
+        seen = sorted(guesses & {column for task in swayed for column in task.data})
+        shown = f"the column {seen[0]!r}" if seen else "a model's predictions"
         raise FewlabelError(
             f"Nothing was taken from {name}: {predictions.name_tasks(swayed)} may have shown {shown}. "
             f"{predictions.REASON} Delete such tasks and export again, and have their rows answered in a project "

@@ -63,13 +63,13 @@ def _quick_try(now: Situation) -> Choice | None:
     On an easy pool a model is often ten times better than it believes, and only random rows can show that. On any
     other the try ends after a few errors, and its rows correct the model's confidence.
     """
-    untried = now.budget is None and now.learns and not now.audited
-    if not untried or now.first_lessons() or not len(now.risk):
+    affordable = now.budget is None or not now.surprised
+    if now.audited or not now.learns or not affordable or now.first_lessons() or not len(now.risk):
         return None
     doubt, factor, tiers = _QUICK_TRY if now.surprised else _QUICK_TRY_UNSURPRISED
     alpha = now.alpha_left * _QUICK_ALPHA_PART
     least = int(faultless_reads(now.max_error, alpha))
-    if now.risk.mean() > doubt * now.max_error or len(now.ranked) < _QUICK_ROWS * least:
+    if now.risk.mean() > doubt * now.max_error or len(now.ranked) < _QUICK_ROWS * least or now.room < factor * least:
         return None
     sizes = np.unique((np.array(tiers) * len(now.ranked)).astype(int))
     proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least))
