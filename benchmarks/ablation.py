@@ -14,6 +14,7 @@ from scipy.stats import gmean
 from benchmarks.common import load_pool, parser, pool_names, print_table
 from benchmarks.curves import label_ratio, schedule, share_right
 from benchmarks.labels import recorded_peers
+from fewlabel.features.views import array_views
 from fewlabel.methods.base import Evidence, Fit, Pool
 from fewlabel.methods.graph.method import GraphMethod
 from fewlabel.methods.graph.settings import GraphSettings
@@ -21,6 +22,7 @@ from fewlabel.methods.graph.settings import GraphSettings
 SAFE_ERROR = 0.028
 VARIANTS = {
     "All parts": GraphSettings(),
+    "No views, and so no second opinions": GraphSettings(use_views=False),
     "No graph kernels": GraphSettings(kernel_shifts=()),
     "No learned metric": GraphSettings(learn_metric=False),
     "No Gaussian model": GraphSettings(use_gaussians=False),
@@ -58,7 +60,7 @@ def measure(options: argparse.Namespace, pool: str, settings: GraphSettings) -> 
     budgets, peers = recorded_peers(options.data, pool)
     batch = schedule(y)[1]
     counts = np.unique([batch, 2 * batch, *budgets, *(budget * 7 // 5 for budget in budgets)])
-    method = GraphMethod(Pool(X, 0), settings)
+    method = GraphMethod(Pool(X, 0, views=tuple(array_views(X))), settings)
     accuracy, safe = np.mean([run(method, y, counts, seed) for seed in range(options.seeds)], axis=0)
     return label_ratio(counts, accuracy, budgets, np.max(list(peers.values()), axis=0)), safe[
         counts == budgets[3]

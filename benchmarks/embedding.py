@@ -33,8 +33,6 @@ def rows(messages: list[str], clock: Callable[[], float]) -> Iterator[list[str]]
     peer.encode(messages[:32])
     Encoder().fit_transform(messages[:32])
     yield compare("1,500 messages", messages[:1_500], peer, clock)
-    paragraphs = [" ".join(messages[30 * row : 30 * row + 5 + row % 20]) for row in range(100)]
-    yield compare("100 paragraphs of 5 to 24 messages", paragraphs, peer, clock)
 
 
 def main() -> None:

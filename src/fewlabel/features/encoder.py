@@ -18,7 +18,7 @@ from fewlabel.features.inputs import (
     with_embeddings,
 )
 from fewlabel.features.limits import check_size
-from fewlabel.features.views import View, no_texts, same_unit_views
+from fewlabel.features.views import array_views, no_texts
 
 if TYPE_CHECKING:
     from fewlabel.features.table import TableFeatures
@@ -116,7 +116,7 @@ class Encoder:
             check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
             self._ready = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
             self._features, self.blank_ = self._ready.transform(matrix)
-            self.views_, self.texts_ = _array_views(matrix), no_texts(matrix.shape[0])
+            self.views_, self.texts_ = array_views(matrix), no_texts(matrix.shape[0])
         return self._features
 
     @cached_property
@@ -193,9 +193,3 @@ class Encoder:
         if self._table is None:
             return [f"{self._features.shape[1]:,} columns of ready features"]
         return self._table.describe()
-
-
-def _array_views(matrix: Any) -> list[View]:
-    if is_sparse(matrix):
-        return [View("features", "embedding", 0, matrix.shape[1])]
-    return same_unit_views([f"column {position}" for position in range(matrix.shape[1])], "features")

@@ -1,7 +1,7 @@
 """Views: the ways in which rows can be compared, and the rows as a method gets them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,6 +29,13 @@ def same_unit_views(names: list[str], group: str, start: int = 0) -> list[View]:
     if len(names) >= EMBEDDING_WIDTH:
         return [View(group, "embedding", start, start + len(names))]
     return [View(name, "number", column, column + 1) for column, name in enumerate(names, start)]
+
+
+def array_views(matrix: Any) -> list[View]:
+    """Return the views of ready features."""
+    if matrix.shape[1] >= EMBEDDING_WIDTH:
+        return [View("features", "embedding", 0, matrix.shape[1])]
+    return same_unit_views([f"column {position}" for position in range(matrix.shape[1])], "features")
 
 
 def no_texts(n_rows: int) -> np.ndarray:

@@ -29,6 +29,10 @@ class Pool:
         """The `texts`, with no columns where there are none."""
         return no_texts(self.X.shape[0]) if self.texts is None else self.texts
 
+    def terms(self, rows: np.ndarray) -> Any:
+        """Return the wording of some rows, as a (rows, terms) CSR matrix."""
+        return self.wording.terms(self.text_cells[rows])
+
 
 @dataclass(frozen=True)
 class Guesses:

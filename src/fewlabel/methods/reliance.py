@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fewlabel.features.arrays import is_sparse
 from fewlabel.methods.base import Fit, Pool
 
 _SHUFFLED_ROWS = 3000  #: In all, over the views.
@@ -20,7 +21,7 @@ def reliance(fit: Fit, pool: Pool) -> dict[str, float]:
     another row. Shares under half a percent are left out, and the rest sum to 1.
     """
     unnamed = len(pool.views) == 1 and pool.views[0].name == "features"
-    if unnamed or not 0 < len(pool.views) <= _MAX_VIEWS:
+    if unnamed or is_sparse(pool.X) or not 0 < len(pool.views) <= _MAX_VIEWS:
         return {}
     texts = pool.text_cells
     count = np.clip(_SHUFFLED_ROWS // (len(pool.views) + texts.shape[1]), *_SAMPLE_ROWS)

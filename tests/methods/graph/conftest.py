@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fewlabel.features.views import array_views
 from fewlabel.methods.base import Evidence, Pool
 from fewlabel.methods.graph.method import GraphMethod
 
@@ -9,7 +10,7 @@ class Study:
     """A method on a pool with known classes, driven as the loop drives it."""
 
     def __init__(self, X, y, *, seed=0, prior=None, settings=None, cache_dir=None):
-        self.method = GraphMethod(Pool(X.astype(np.float32), seed, cache_dir), settings)
+        self.method = GraphMethod(Pool(X.astype(np.float32), seed, cache_dir, tuple(array_views(X))), settings)
         self.y, self.prior, self.rng = y, prior, np.random.default_rng(seed)
         self.rows = np.empty(0, np.int64)
 

@@ -11,7 +11,6 @@ from fewlabel.methods.graph.coordinates import fit_coordinates
 from fewlabel.methods.graph.neighbors import Neighbors
 from fewlabel.methods.graph.numerics import cauchy_kernel_times, softmax
 from fewlabel.methods.graph.picking import greedy_variance_reduction
-from fewlabel.methods.graph.pool_graph import build_graph
 from fewlabel.methods.graph.regression import slip_probabilities
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.vote import fit_signal_weights
@@ -25,9 +24,9 @@ def plain_weights(points, count):
     return weights + weights.T
 
 
-def test_the_kernels_are_the_squared_inverse_of_the_graph(blobs):
+def test_the_kernels_are_the_squared_inverse_of_the_graph(study, blobs):
     settings = GraphSettings()
-    graph = build_graph(blobs([40, 40])[0], 0, settings)
+    graph = study(*blobs([40, 40])).fit().model.graph
     weights = plain_weights(graph.points, settings.n_neighbors)
     degree = weights.sum(axis=1)
     np.testing.assert_allclose(graph.walk.toarray(), weights / degree[:, None], atol=1e-5)
@@ -115,9 +114,11 @@ def test_each_pick_is_the_one_that_lowers_the_weighted_variance_most():
 
 def test_the_signals_weights_are_recovered_from_many_answers():
     rng = np.random.default_rng(0)
-    signals = rng.standard_normal((2, 5000, 4)) * np.array([0.4, 2])[:, None, None]
-    codes = (np.tensordot([3, 0.7], signals, 1) + rng.gumbel(size=(5000, 4))).argmax(axis=1)
-    np.testing.assert_allclose(fit_signal_weights(signals, codes, GraphSettings()), [3, 0.7], rtol=0.1)
+    signals = rng.standard_normal((4, 5000, 4)) * np.array([0.4, 2, 2, 2])[:, None, None]
+    codes = (np.tensordot([3, 0.7, 0.6, 0.5], signals, 1) + rng.gumbel(size=(5000, 4))).argmax(axis=1)
+    np.testing.assert_allclose(
+        fit_signal_weights(signals, codes, np.ones(2), GraphSettings()), [3, 0.7, 0.6, 0.5], rtol=0.1
+    )
     assert softmax(np.array([[1e4, 0.0]]))[0, 0] == pytest.approx(1)
 
 

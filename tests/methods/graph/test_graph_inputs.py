@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from fewlabel.features.views import array_views
 from fewlabel.methods.base import Evidence, Pool
 from fewlabel.methods.graph import pool_graph
 from fewlabel.methods.graph.method import GraphMethod
@@ -25,7 +26,7 @@ def test_any_tiny_pool_gives_valid_answers(size, width, n_classes, with_prior, s
     rows, rest = np.split(rng.permutation(size), [known])
     prior = rng.integers(0, 2, (size, n_classes)).astype(np.float32) if with_prior else None
     evidence = Evidence(rows, rng.integers(0, max(n_classes, 1), known), rows < 0, n_classes, prior)
-    fit = GraphMethod(Pool(X, seed)).fit(evidence)
+    fit = GraphMethod(Pool(X, seed, views=tuple(array_views(X)))).fit(evidence)
     assert np.all((fit.confidence >= 0) & (fit.confidence < 1))
     for chances, count in (fit.held_out(), known), (fit.predict(X), size), (fit.probabilities(rest), len(rest)):
         assert chances.shape == (count, n_classes)
@@ -121,7 +122,7 @@ def test_a_pool_beyond_every_cap_keeps_its_accuracy(study, blobs):
     accuracy = whole.accuracy(whole.fit(np.arange(400)))
     capped = study(X, y, settings=GraphSettings(max_nodes=1000, max_anchors=200, metric_answers=50, max_answers=150))
     fit = capped.fit(np.arange(400))
-    assert capped.method.graph.kernels.shape[1:] == (200, 200)
+    assert fit.model.graph.kernels.shape[1:] == (200, 200)
     assert capped.accuracy(fit) > accuracy - 0.02
     assert np.mean(fit.held_out().argmax(axis=1) == y[:400]) == pytest.approx(capped.accuracy(fit), abs=0.04)
     assert len(set(fit.pick(1300, capped.rest, NONE, capped.rng)) - set(capped.rows)) == 1300

@@ -21,7 +21,7 @@ def test_forty_picked_digits_beat_two_hundred_random_ones(study, digits):
 def test_the_metric_finds_the_columns_that_matter(study):
     X = np.random.default_rng(0).standard_normal((1000, 40))
     y = (X[:, 0] + X[:, 1] > 0).astype(int)
-    learned, plain = study(X, y), study(X, y, settings=GraphSettings(learn_metric=False))
+    learned, plain = (study(X, y, settings=GraphSettings(use_views=False, learn_metric=on)) for on in (True, False))
     assert learned.accuracy(learned.fit(np.arange(100))) > plain.accuracy(plain.fit(np.arange(100))) + 0.02
 
 
@@ -29,7 +29,7 @@ def test_the_graph_counts_for_more_where_the_classes_follow_it(study):
     X, y = make_moons(500, noise=0.05, random_state=0)
     noise = np.random.default_rng(0).standard_normal((500, 40))
     plain_share = [
-        study(*pool).fit(np.arange(80)).model.regression_.plain_mix_.sum()
+        1 - study(*pool).fit(np.arange(80)).model.regression_.graph_mix_.sum()
         for pool in [(X, y), (noise, 1 * (noise[:, 0] > 0))]
     ]
     assert plain_share[0] < 0.4 < plain_share[1]

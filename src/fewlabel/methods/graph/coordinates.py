@@ -8,7 +8,6 @@ from scipy import sparse
 
 from fewlabel.methods.graph.settings import GraphSettings
 
-_SAMPLE_ROWS = 20_000
 _MAX_INPUT_COLUMNS = 50_000  # Those that vary most make up the components.
 _MAX_COORDINATE = 1e6  # It keeps squared distances finite in float32.
 _FLOAT32_RESOLUTION = 1e-7
@@ -37,15 +36,13 @@ class Coordinates:
 
 
 def fit_coordinates(X: Any, rng: np.random.Generator, settings: GraphSettings) -> Coordinates:
-    """Return coordinates for an array or a CSR matrix, measured on a sample of its rows."""
-    if X.shape[0] > _SAMPLE_ROWS:
-        X = X[np.sort(rng.choice(X.shape[0], _SAMPLE_ROWS, replace=False))]
+    """Return coordinates for an array or a CSR matrix, which is a sample of the pool."""
     X = _as_float64(X)
     means = X.mean(axis=0)
     columns = _varying_columns(X, means)
     origin, basis = means[columns], np.empty((0, 0))
     if len(columns) > settings.max_columns:
-        basis = _singular_vectors(X[:, columns], settings.n_components, rng)
+        basis = singular_vectors(X[:, columns], settings.n_components, rng)
     values = _project(X, columns, origin, basis)
 
     spread = values.std(axis=0)
@@ -74,7 +71,7 @@ def _varying_columns(X: Any, means: np.ndarray) -> np.ndarray:
     return columns[ranges > 0] if ranges.any() else np.zeros(1, np.int64)
 
 
-def _singular_vectors(X: Any, count: int, rng: np.random.Generator) -> np.ndarray:
+def singular_vectors(X: Any, count: int, rng: np.random.Generator) -> np.ndarray:
     """Return up to `count` orthonormal columns that span the rows' mean and their leading principal axes.
 
     Leaving the mean in costs one column, and keeps sparse rows sparse.

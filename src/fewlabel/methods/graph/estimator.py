@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewlabel.methods.graph.model import GraphModel
-from fewlabel.methods.graph.pool_graph import build_graph
+from fewlabel.features.views import array_views
+from fewlabel.methods.base import Evidence, Pool
+from fewlabel.methods.graph.method import GraphMethod
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.unlabeled import labeled_accuracy, split_labels
 from fewlabel.models.checks import check_number
@@ -66,8 +67,11 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(X, y)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         settings = GraphSettings(n_neighbors=int(self.n_neighbors), learn_metric=bool(self.learn_metric))
-        graph = build_graph(X, check_random_state(self.random_state).randint(2**31 - 1), settings)
-        self.model_ = GraphModel(graph, settings).fit(X[rows], rows, codes, len(self.classes_))
+        pool = Pool(X, check_random_state(self.random_state).randint(2**31 - 1), views=tuple(array_views(X)))
+        self._fit = GraphMethod(pool, settings).fit(
+            Evidence(rows, codes, np.zeros(len(rows), bool), len(self.classes_))
+        )
+        self.model_ = self._fit.model
         self.label_distributions_ = _normalized(self.model_.probabilities(np.arange(len(y))))
         self.transduction_ = self.classes_[self.label_distributions_.argmax(axis=1)]
         self.transduction_[rows] = labels
@@ -76,7 +80,7 @@ class GraphKernelClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return (rows, classes) probabilities. A row's values do not depend on the other rows."""
         X = self._checked(X)
-        return _normalized(self.model_.predict(X))
+        return _normalized(self._fit.predict(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's likeliest class."""

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from fewlabel.features.wording import Wording
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
+from fewlabel.methods.graph.mix import likeliest_mix
 from fewlabel.methods.graph.model import BLOCK_ROWS, GraphModel
 from fewlabel.methods.graph.picking import pick_rows
 from fewlabel.methods.graph.pool_graph import Graph, build_graph
 from fewlabel.methods.graph.settings import GraphSettings
+from fewlabel.methods.graph.threads import one_thread
+from fewlabel.methods.graph.views import Views
+
+_LARGE_POOL = 30_000
 
 
 class GraphMethod(Method):
@@ -18,25 +24,49 @@ class GraphMethod(Method):
     def __init__(self, pool: Pool, settings: GraphSettings | None = None) -> None:
         super().__init__(pool)
         self.settings = settings or GraphSettings()
+        self._kept: tuple[bytes, Graph] | None = None
 
     @cached_property
-    def graph(self) -> Graph:
-        """Built at the first fit, and kept."""
-        return build_graph(self.pool.X, self.pool.seed, self.settings, self.pool.cache_dir)
+    def views(self) -> Views:
+        """The pool's views."""
+        return Views.of(self.pool, self.settings)
 
-    def fit(self, evidence: Evidence) -> Fit:
-        settings, rows, codes = self.settings, evidence.rows.astype(np.int64), evidence.codes.astype(np.int64)
-        model = GraphModel(self.graph, settings).fit(
-            self.pool.X[rows], rows, codes, evidence.n_classes, evidence.prior, evidence.guesses
-        )
-        return GraphFit(model, settings.margin_scale if evidence.max_error is None else settings.margin_scale_for_audit)
+    def graph(self, evidence: Evidence) -> Graph:
+        """Return the graph in which views have the weights that the first answers give them. The last one is kept."""
+        count = max([0, *(count for count in self._rebuild_at if count <= len(evidence.rows))])
+        rows, codes = evidence.rows[:count], np.unique(evidence.codes[:count], return_inverse=True)[1]
+        key = rows.tobytes() + codes.tobytes() if codes.any() else b""
+        if self._kept is None or self._kept[0] != key:
+            self._kept = None  # Frees its memory first.
+            weights = self._view_weights(rows, codes) if key else None
+            self._kept = key, build_graph(self.pool, self.views, self.settings, weights)
+        return self._kept[1]
+
+    @property
+    def _rebuild_at(self) -> tuple[int, ...]:
+        """Numbers and categories are weighted well enough by the learned metric. A large pool is built again once."""
+        if len(self.views) < 2 or all(view.kind != "embedding" for view in self.pool.views):
+            return ()
+        return self.settings.rebuild_at[-1:] if self.pool.X.shape[0] > _LARGE_POOL else self.settings.rebuild_at
+
+    @one_thread()
+    def _view_weights(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        one_hot = np.eye(codes.max() + 1)[codes]
+        content, targets = self.views.content(self.pool.X[rows], self.pool.terms(rows)), one_hot - one_hot.mean(axis=0)
+        return likeliest_mix([], self.views, content, self.views.initial_weights, targets, self.settings)[0]
+
+    def fit(self, evidence: Evidence) -> "GraphFit":
+        settings, rows = self.settings, evidence.rows.astype(np.int64)
+        model = GraphModel(self.graph(evidence), settings).fit(self.pool.X[rows], self.pool.terms(rows), evidence)
+        margin_scale = settings.margin_scale if evidence.max_error is None else settings.margin_scale_for_audit
+        return GraphFit(model, self.pool.wording, margin_scale)
 
 
 class GraphFit(Fit):
     """A fitted model, as the loop sees it. Picking needs only the nodes, so the rows' guesses wait until read."""
 
-    def __init__(self, model: GraphModel, margin_scale: float) -> None:
-        self.model, self._margin_scale = model, margin_scale
+    def __init__(self, model: GraphModel, wording: Wording, margin_scale: float) -> None:
+        self.model, self._wording, self._margin_scale = model, wording, margin_scale
 
     @cached_property
     def _guess_and_confidence(self) -> tuple[np.ndarray, np.ndarray]:
@@ -67,10 +97,10 @@ class GraphFit(Fit):
         return self.model.held_out()
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.model.predict(X)
+        return self.predict_rows(X, np.full((X.shape[0], len(self._wording.names)), "", dtype=object))
 
     def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         return self.model.with_other_priors(rows, others)
 
     def predict_rows(self, X: Any, texts: np.ndarray, prior_rows: np.ndarray | None = None) -> np.ndarray:
-        return self.model.predict(X, prior_rows)
+        return self.model.predict(X, self._wording.terms(texts), prior_rows)

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fewlabel.methods.base import Guesses
+from fewlabel.methods.base import Evidence
 from fewlabel.methods.graph.gaussians import fit_gaussians
 from fewlabel.methods.graph.metric import euclidean_metric, learn_metric
 from fewlabel.methods.graph.numerics import evenly_spaced, margin, softmax
+from fewlabel.methods.graph.opinions import Opinions
 from fewlabel.methods.graph.pool_graph import Graph
 from fewlabel.methods.graph.prior import prior_means
 from fewlabel.methods.graph.regression import Regression, Sites
@@ -25,7 +26,7 @@ _MAX_DOUBT = 0.98
 
 
 class GraphModel:
-    """Kernel regression on the graph, a second one in a learned metric, then a vote among neighbors.
+    """Kernel regression on the graph and the views, again in a learned metric, then a vote and second opinions.
 
     Picking needs only a sample of the nodes, so whatever takes all of them is computed when it is first read. A model
     is therefore fitted only once.
@@ -45,34 +46,19 @@ class GraphModel:
         self.graph, self.settings = graph, settings
 
     @one_thread()
-    def fit(
-        self,
-        X: Any,
-        rows: np.ndarray,
-        codes: np.ndarray,
-        n_classes: int,
-        prior: np.ndarray | None = None,
-        guesses: tuple[Guesses, ...] = (),
-    ) -> Self:
-        """Learn from the answers.
-
-        Parameters
-        ----------
-        X : array or CSR matrix
-            The features of the answered rows.
-        rows, codes : ndarray of shape (answers,)
-            Their positions in the pool, and their classes.
-        n_classes : int
-        prior : ndarray of shape (rows of the pool, n_classes), optional
-        """
-        graph, settings = self.graph, self.settings
+    def fit(self, X: Any, terms: sparse.csr_array, evidence: Evidence) -> Self:
+        """Learn from the evidence, given the features and the terms of its answered rows."""
+        graph, settings, n_classes = self.graph, self.settings, evidence.n_classes
+        rows, codes = evidence.rows.astype(np.int64), evidence.codes.astype(np.int64)
         self.rows_, self._codes = rows, codes
         self.n_classes_, self.n_answered_classes_ = n_classes, len(np.unique(codes))
         width = max(n_classes, 2)  # A lone class is set against one that is yet to be met.
         self._one_hot = (codes[:, None] == np.arange(width)).astype(np.float32)
-        self._means = prior_means(graph, prior, guesses, width, settings)
+        self._means = prior_means(graph, evidence.prior, evidence.guesses, width, settings)
         self._links = graph.links[rows]
-        self._answered = Sites(graph.coordinates.transform(X), self._links @ graph.anchor_weights)
+        self._answered = Sites(
+            graph.points_of(X, terms), self._links @ graph.anchor_weights, graph.views.content(X, terms)
+        )
 
         shuffled_nodes = np.random.default_rng(0).permutation(len(graph.nodes))
         self.regression_, used = self._fit_regression(shuffled_nodes[: settings.metric_nodes])
@@ -90,7 +76,7 @@ class GraphModel:
     @cached_property
     def nodes(self) -> Sites:
         """All nodes, as the kernels see them."""
-        return Sites(self.graph.points, self.graph.anchor_weights)
+        return Sites(self.graph.points, self.graph.anchor_weights, self.graph.content)
 
     def node_scores(self, nodes: np.ndarray) -> np.ndarray:
         """Return (nodes, at least 2) scores, before the vote."""
@@ -103,41 +89,39 @@ class GraphModel:
         """Return (rows, classes) probabilities for rows of the pool."""
 
         def block(rows: np.ndarray) -> np.ndarray:
-            links = self.graph.links[rows]
-            scores = links @ self._all_scores + self.regression_.mean(self._means.at_rows(rows))
-            return self._probabilities(signals(scores, links @ self._votes, self.settings), links)
+            return self._at_rows(rows, self._means.at_rows(rows))
 
         return _in_blocks(block, rows, BLOCK_ROWS)[:, : self.n_classes_]
 
     def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """Return, for each source of the prior, the `probabilities` of `rows` had it said what it says of `others`."""
-        links, own, swapped = self.graph.links[rows], self._means.at_rows(rows), self._means.at_rows(others)
+        own, swapped = self._means.at_rows(rows), self._means.at_rows(others)
 
         def with_other(name: str) -> np.ndarray:
-            means = np.where(np.equal(self._means.names, name)[:, None, None], swapped, own)
-            scores = links @ self._all_scores + self.regression_.mean(means)
-            return self._probabilities(signals(scores, links @ self._votes, self.settings), links)
+            return self._at_rows(rows, np.where(np.equal(self._means.names, name)[:, None, None], swapped, own))
 
         return {name: with_other(name) for name in self._means.names}
 
-    def predict(self, X: Any, prior_rows: np.ndarray | None = None) -> np.ndarray:
+    def predict(self, X: Any, terms: sparse.csr_array, prior_rows: np.ndarray | None = None) -> np.ndarray:
         """Return (rows, classes) probabilities for any rows, with the prior of `prior_rows` or of their neighbors."""
 
         def block(rows: np.ndarray) -> np.ndarray:
-            sites, links = self._locate(X[rows])
+            sites, links = self._locate(X[rows], terms[rows])
             means = links @ self._node_means
             if prior_rows is not None:
                 means = self.regression_.mean(self._means.at_rows(prior_rows[rows]))
             votes = links @ (self._ballots + self._votes) / 2
-            return self._probabilities(signals(self._scores(sites) + means, votes, self.settings), links)
+            opinions = self._with_prior(self._opinions.log_odds(sites.content), means)
+            return self._probabilities(signals(self._scores(sites) + means, votes, opinions, self.settings), links)
 
         return _in_blocks(block, np.arange(X.shape[0]), BLOCK_ROWS)[:, : self.n_classes_]
 
     def band(self, X: Any) -> np.ndarray:
-        """Return the posterior standard deviation of the scores, for any rows' features."""
+        """Return the posterior standard deviation of the scores, for the features of any rows without text."""
 
         def block(X: Any) -> np.ndarray:
-            return self.regression_.covariance(self._locate(X)[0], X.shape[0]).diagonal()
+            sites = self._locate(X, sparse.csr_array((X.shape[0], 0), dtype=np.float32))[0]
+            return self.regression_.covariance(sites, len(sites)).diagonal()
 
         return np.sqrt(self.regression_.scale_ * _in_blocks(block, X, _BAND_BLOCK_ROWS).clip(min=0))
 
@@ -150,13 +134,43 @@ class GraphModel:
 
         return _in_blocks(block, np.arange(len(self.rows_)), self.settings.max_vote_answers)[:, : self.n_classes_]
 
+    def _at_rows(self, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Return probabilities for rows of the pool that have these prior means."""
+        links, mean = self.graph.links[rows], self.regression_.mean(means)
+        opinions = self._with_prior(np.stack([links @ one for one in self._node_opinions]), mean)
+        return self._probabilities(
+            signals(links @ self._all_scores + mean, links @ self._votes, opinions, self.settings), links
+        )
+
+    @cached_property
+    def _opinion_answers(self) -> np.ndarray:
+        return evenly_spaced(len(self.rows_), self.settings.max_opinion_answers)
+
+    @cached_property
+    def _opinions(self) -> Opinions:
+        answers = self._opinion_answers
+        offsets = self.settings.logistic_prior_gain * self.regression_.mean(self._means.at_rows(self.rows_[answers]))
+        opinions = Opinions(self.graph.views, self.settings)
+        return opinions.fit(
+            self._answered.content[answers], self._one_hot[answers], self.regression_.view_mix_, offsets
+        )
+
+    @cached_property
+    def _node_opinions(self) -> np.ndarray:
+        return self._opinions.log_odds(self.graph.content)
+
+    def _with_prior(self, opinions: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        """Add the prior's part to the logistic regression's opinion, in place."""
+        opinions[0] += self.settings.logistic_prior_gain * mean
+        return opinions
+
     def _fit_regression(self, nodes: np.ndarray) -> tuple[Regression, np.ndarray]:
         """Return the final regression, and the answers that are in it. The metrics are measured on these `nodes`."""
         settings, points, n_answers = self.settings, self.graph.points[nodes], len(self.rows_)
         targets, means = self._one_hot - 1 / self._one_hot.shape[1], self._means.at_rows(self.rows_)
 
         def fit(answers: np.ndarray, metrics: list[np.ndarray]) -> Regression:
-            regression = Regression(self.graph.kernels, metrics, settings)
+            regression = Regression(self.graph.kernels, metrics, self.graph.views, settings)
             return regression.fit(
                 self._answered[answers], targets[answers], means[:, answers], self._means.initial_trust
             )
@@ -231,20 +245,24 @@ class GraphModel:
     @cached_property
     def _signal_weights(self) -> np.ndarray:
         sample = evenly_spaced(len(self.rows_), self.settings.max_vote_answers if self.n_answered_classes_ > 1 else 0)
-        weights = fit_signal_weights(self._held_out_signals(sample), self._codes[sample], self.settings)
+        heed = self._opinions.active_ * self.graph.views.heed(len(self.rows_), self.settings)
+        weights = fit_signal_weights(self._held_out_signals(sample), self._codes[sample], heed, self.settings)
         # The first answers flatter the model: they are typical rows, and the metric was learned from them.
         return weights * ((len(self.rows_) + 10) / (len(self.rows_) + 20 + self.n_answered_classes_))
 
     def _held_out_signals(self, answers: np.ndarray) -> np.ndarray:
         """Return some answered rows' signals, with each answer taken out of its own scores and its neighbors'."""
         sites = self._answered[answers]
-        scores = self._scores(sites) + self.regression_.mean(self._means.at_rows(self.rows_[answers]))
+        mean = self.regression_.mean(self._means.at_rows(self.rows_[answers]))
+        scores, opinions = self._scores(sites) + mean, self._with_prior(self._opinions.log_odds(sites.content), mean)
+        _, seen, position = np.intersect1d(answers, self._opinion_answers, return_indices=True)
+        opinions[:, seen] = self._opinions.held_out_[:, position]
         votes = self._links[answers] @ self._votes
         used = np.flatnonzero(self._position[answers] >= 0)
         if len(used):
             scores[used] -= self.regression_.influence(self._position[answers[used]], sites[used], np.arange(len(used)))
             votes[used] = self._held_out_votes(answers[used])
-        return signals(scores, votes, self.settings)
+        return signals(scores, votes, opinions, self.settings)
 
     def _held_out_votes(self, answers: np.ndarray) -> np.ndarray:
         """Return the votes for some answers that are in the regression, from neighbors that have not heard them."""
@@ -254,11 +272,11 @@ class GraphModel:
         cast = ballots(self._all_scores[voters] + self._node_means[voters] - influence, self.settings)
         return np.add.reduceat(cast * edges.data[:, None], edges.indptr[:-1])
 
-    def _locate(self, X: Any) -> tuple[Sites, sparse.csr_array]:
+    def _locate(self, X: Any, terms: sparse.csr_array) -> tuple[Sites, sparse.csr_array]:
         """Return new rows as sites, and their links to the nodes."""
-        points = self.graph.coordinates.transform(X)
+        points = self.graph.points_of(X, terms)
         links = self.graph.neighbors.links(points)
-        return Sites(points, links @ self.graph.anchor_weights), links
+        return Sites(points, links @ self.graph.anchor_weights, self.graph.views.content(X, terms)), links
 
     def _probabilities(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
         """Return the signals' softmax, moved toward the surroundings' vote and, by the doubt, toward equal odds."""

@@ -1,4 +1,4 @@
-"""The pool as a graph, and the kernels that follow it. Nothing here depends on the answers.
+"""The pool as a graph, and the kernels that follow it. The answers bear on it only by the views' weights.
 
 Three levels keep the cost bounded. *Rows* are linked to a limited number of distinct *nodes*, which the neighbor graph
 joins. Each node is a weighted mean of a few *anchors*, among which the kernels are dense. In a small pool, every
@@ -7,22 +7,26 @@ distinct row is a node and an anchor.
 
 import hashlib
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from fewlabel.features.cache import cache_root, read_array, write_array
+from fewlabel.features.cache import cache_root, digest, read_array, write_array
+from fewlabel.methods.base import Pool
+from fewlabel.methods.graph.blend import Blend
 from fewlabel.methods.graph.coordinates import Coordinates, fit_coordinates
 from fewlabel.methods.graph.neighbors import BLOCK_ROWS, Neighbors
 from fewlabel.methods.graph.settings import GraphSettings
+from fewlabel.methods.graph.views import Content, Views
 from fewlabel.progress import progress
 
-_VERSION = 2  # Of what `_build` computes. Raising it retires old caches.
+_SAMPLE_ROWS = 20_000
+_VERSION = 3  # Of what `_build` computes. Raising it retires old caches.
 _ANCHOR_BLUR_STEPS = 2
 _MIN_ANCHOR_WEIGHT = 0.02
 _MIN_EDGE_LENGTH = 0.1
@@ -31,6 +35,8 @@ _SPARSE_PARTS = ("data", "indices", "indptr")
 _COORDINATES = tuple(field.name for field in fields(Coordinates))
 _ARRAYS = (
     *_COORDINATES,
+    "factors",
+    "components",
     "nodes",
     "points",
     "islands",
@@ -44,14 +50,21 @@ class Graph:
     """A pool's nodes, their neighbors and their kernels."""
 
     settings: GraphSettings
+    views: Views
+    blend: Blend
     coordinates: Coordinates
     nodes: np.ndarray  #: The first row of each node.
     points: np.ndarray  #: (nodes, width) The nodes' coordinates.
+    content: Content  #: The nodes' features and terms.
     islands: np.ndarray  #: Each node's *island*: its connected component.
     links: sparse.csr_array  #: (rows, nodes) Where each row lies among the nodes.
     walk: sparse.csr_array  #: (nodes, nodes) One step of a random walk on the graph.
     anchor_weights: sparse.csr_array  #: (nodes, anchors) Each node's weights on the anchors.
     kernels: np.ndarray  #: (kernels, anchors, anchors) ((1 + ε)I − S)⁻² with a unit diagonal, for each ε.
+
+    def points_of(self, X: Any, terms: sparse.csr_array) -> np.ndarray:
+        """Return the coordinates of any rows."""
+        return self.coordinates.transform(self.blend.apply(X, terms))
 
     @cached_property
     def neighbors(self) -> Neighbors:
@@ -64,45 +77,63 @@ class Graph:
         return self.links.indices[self.links.indptr[:-1]]
 
 
-def build_graph(X: Any, seed: int, settings: GraphSettings, cache_dir: Path | None = None) -> Graph:
-    """Return the graph of an array or a CSR matrix, from the cache if it is there."""
-    if cache_dir is None:
-        return _assemble(_build(X, seed, settings), settings)
-    recipe = (_VERSION, seed, settings, X.shape, X.dtype)
-    key = hashlib.sha256(repr(recipe).encode())
+def build_graph(pool: Pool, views: Views, settings: GraphSettings, weights: np.ndarray | None = None) -> Graph:
+    """Return a pool's graph, from the cache if it is there. With `weights` for the views, distances follow those."""
+    if pool.cache_dir is None:
+        return _assemble(_build(pool, views, weights, settings), pool, views, settings)
+    X = pool.X
+    key = hashlib.sha256(repr((_VERSION, pool.seed, settings, X.shape, X.dtype, pool.views)).encode())
     for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,):
         key.update(np.ascontiguousarray(array).data)
-    folder = cache_root(cache_dir) / "graph" / key.hexdigest()[:32]
+    folder = stale = cache_root(pool.cache_dir) / "graph" / key.hexdigest()[:32]
+    if weights is not None:  # Only the latest of these is kept.
+        for text in pool.text_cells.flat:
+            key.update(digest(text))
+        key.update(weights.tobytes())
+        stale = folder.with_suffix(".weighted")
+        folder = stale / key.hexdigest()[:32]
     arrays = {name: array for name in _ARRAYS if (array := read_array(folder / f"{name}.npy")) is not None}
     if len(arrays) < len(_ARRAYS):
-        arrays = _build(X, seed, settings)
-        shutil.rmtree(folder, ignore_errors=True)  # If writing fails halfway, two builds must not be mixed.
+        arrays = _build(pool, views, weights, settings)
+        shutil.rmtree(stale, ignore_errors=True)  # If writing fails halfway, two builds must not be mixed.
         for name, array in arrays.items():
             write_array(folder / f"{name}.npy", array)
-    return _assemble(arrays, settings)
+    return _assemble(arrays, pool, views, settings)
 
 
-def _assemble(arrays: dict[str, np.ndarray], settings: GraphSettings) -> Graph:
+def _assemble(arrays: dict[str, np.ndarray], pool: Pool, views: Views, settings: GraphSettings) -> Graph:
     def matrix(name: str, width: int) -> sparse.csr_array:
         data, indices, starts = (arrays[f"{name}-{part}"] for part in _SPARSE_PARTS)
         return sparse.csr_array((data, indices, starts), (len(starts) - 1, width))
 
     nodes, kernels = arrays["nodes"], arrays["kernels"]
-    links, walk = matrix("links", len(nodes)), matrix("walk", len(nodes))
-    coordinates = Coordinates(*(arrays[name] for name in _COORDINATES))
-    anchor_weights = matrix("anchor_weights", kernels.shape[1])
     return Graph(
-        settings, coordinates, nodes, arrays["points"], arrays["islands"], links, walk, anchor_weights, kernels
+        settings,
+        views,
+        Blend(arrays["factors"], arrays["components"]),
+        Coordinates(*(arrays[name] for name in _COORDINATES)),
+        nodes,
+        arrays["points"],
+        views.content(pool.X[nodes], pool.terms(nodes)),
+        arrays["islands"],
+        matrix("links", len(nodes)),
+        matrix("walk", len(nodes)),
+        matrix("anchor_weights", kernels.shape[1]),
+        kernels,
     )
 
 
-def _build(X: Any, seed: int, settings: GraphSettings) -> dict[str, np.ndarray]:
+def _build(pool: Pool, views: Views, view_weights: np.ndarray | None, settings: GraphSettings) -> dict[str, np.ndarray]:
     """Return the graph as plain arrays, which can be cached."""
     from scipy.sparse import csgraph
 
-    rng = np.random.default_rng(seed)
-    coordinates = fit_coordinates(X, rng, settings)
-    nodes, neighbors, links = _place_rows(X, coordinates, rng, settings)
+    rng, size = np.random.default_rng(pool.seed), pool.X.shape[0]
+    blend = Blend.of(pool, views, view_weights, rng, settings)
+    sample = np.sort(rng.choice(size, _SAMPLE_ROWS, replace=False)) if size > _SAMPLE_ROWS else np.arange(size)
+    coordinates = fit_coordinates(blend.at_rows(pool, sample), rng, settings)
+    nodes, neighbors, links = _place_rows(
+        size, lambda rows: coordinates.transform(blend.at_rows(pool, rows)), rng, settings
+    )
     weights = neighbors.edges()
     walk = _normalize_rows(weights)
     islands = csgraph.connected_components(walk, directed=False)[1]
@@ -115,27 +146,26 @@ def _build(X: Any, seed: int, settings: GraphSettings) -> dict[str, np.ndarray]:
         for kernel, shift in zip(kernels, settings.kernel_shifts, strict=True):
             kernel[:] = _graph_kernel(coarse, shift)
             advance(1)
-    arrays = {name: getattr(coordinates, name) for name in _COORDINATES}
+    arrays = {name: getattr(coordinates, name) for name in _COORDINATES} | vars(blend)
     for name, matrix in zip(_SPARSE, (links, walk, anchor_weights), strict=True):
         arrays |= {f"{name}-{part}": getattr(matrix, part) for part in _SPARSE_PARTS}
     return arrays | {"nodes": nodes, "points": neighbors.points, "islands": islands, "kernels": kernels}
 
 
 def _place_rows(
-    X: Any, coordinates: Coordinates, rng: np.random.Generator, settings: GraphSettings
+    size: int, points_at: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator, settings: GraphSettings
 ) -> tuple[np.ndarray, Neighbors, sparse.csr_array]:
     """Return the rows that become nodes, a search among them, and every row's links to them."""
-    size = X.shape[0]
     order = rng.permutation(size)
     sample, rest = np.sort(order[: settings.max_nodes]), np.sort(order[settings.max_nodes :])
-    points = coordinates.transform(X[sample] if len(rest) else X) + 0.0  # No −0.0, so that equal rows have equal bytes.
+    points = points_at(sample) + 0.0  # No −0.0, so that equal rows have equal bytes.
     _, first, copy_of = np.unique(points.view(f"V{4 * points.shape[1]}").ravel(), True, True)
     distinct = np.sort(first)
     neighbors = Neighbors(points[distinct], settings)
     blocks = [_one_hot(np.searchsorted(distinct, first[copy_of]), len(distinct))]
     with progress("Placing rows", len(rest)) as advance:
         for start in range(0, len(rest), BLOCK_ROWS):
-            blocks.append(neighbors.links(coordinates.transform(X[rest[start : start + BLOCK_ROWS]])))
+            blocks.append(neighbors.links(points_at(rest[start : start + BLOCK_ROWS])))
             advance(blocks[-1].shape[0])
     links = sparse.vstack(blocks, format="csr")[np.argsort(np.concatenate([sample, rest]))]
     return sample[distinct], neighbors, links

@@ -1,4 +1,4 @@
-"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's kernels and plain ones."""
+"""Gaussian-process regression on one-hot answers, with a kernel that mixes the graph's, plain ones and the views'."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from fewlabel.methods.graph.mix import likeliest_mix
 from fewlabel.methods.graph.numerics import (
     cauchy_gram,
     cauchy_kernel,
@@ -15,8 +16,9 @@ from fewlabel.methods.graph.numerics import (
     softmax,
 )
 from fewlabel.methods.graph.settings import GraphSettings
+from fewlabel.methods.graph.views import Content, Views
 
-_MIX_STEPS, _TRUST_SWEEPS, _SLIP_ROUNDS = 5, 20, 2
+_TRUST_SWEEPS, _SLIP_ROUNDS = 20, 2
 _SLIP_RATES = np.array([0, 0.01, 0.02, 0.04, 0.07, 0.1])
 _SLIP_SHARPNESSES = np.geomspace(2, 24, 10)
 
@@ -27,12 +29,13 @@ class Sites:
 
     points: np.ndarray  #: (rows, width) Coordinates, for the plain kernels.
     anchor_weights: sparse.csr_array  #: (rows, anchors) For the graph kernels.
+    content: Content  #: For the views' kernels.
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Sites":
-        return Sites(self.points[rows], self.anchor_weights[rows])
+        return Sites(self.points[rows], self.anchor_weights[rows], self.content[rows])
 
 
 class Regression:
@@ -43,12 +46,13 @@ class Regression:
     graph_kernels : ndarray of shape (kernels, anchors, anchors)
     metrics : list of ndarray of shape (width, width) or ()
         For each plain kernel, what points are multiplied by before their distance is measured.
+    views : Views
     settings : GraphSettings
 
     Attributes
     ----------
-    graph_mix_, plain_mix_ : ndarray
-        The weights of the graph kernels and of the plain ones. Together they sum to 1.
+    graph_mix_, plain_mix_, view_mix_ : ndarray
+        The weights of the graph kernels, the plain ones and the views'. Together they sum to 1.
     noise_ : float
         The variance of an answer's noise, in the kernel's unit.
     scale_ : float
@@ -57,8 +61,10 @@ class Regression:
         The weight of each prior mean.
     """
 
-    def __init__(self, graph_kernels: np.ndarray, metrics: list[np.ndarray], settings: GraphSettings) -> None:
-        self.graph_kernels, self.metrics, self.settings = graph_kernels, metrics, settings
+    def __init__(
+        self, graph_kernels: np.ndarray, metrics: list[np.ndarray], views: Views, settings: GraphSettings
+    ) -> None:
+        self.graph_kernels, self.metrics, self.views, self.settings = graph_kernels, metrics, views, settings
 
     def fit(self, answered: Sites, targets: np.ndarray, means: np.ndarray, initial_trust: np.ndarray) -> Self:
         """Learn the kernels' mix and the posterior.
@@ -75,7 +81,9 @@ class Regression:
         """
         self._centers = [answered.points.dot(metric) for metric in self.metrics]
         mix, self.noise_ = self._fit_mix(answered, targets)
-        self.graph_mix_, self.plain_mix_ = np.split(mix, [len(self.graph_kernels)])
+        counts = len(self.graph_kernels), len(self.metrics)
+        self.graph_mix_, self.plain_mix_, self.view_mix_ = np.split(mix, np.cumsum(counts))
+        self._content = answered.content
         self._anchors_to_answers = self._anchor_kernel(answered)
         self._root = inverse_cholesky(self._noisy_gram(answered))
 
@@ -86,6 +94,7 @@ class Regression:
         self.scale_ = float(np.square(residuals).sum() / max(residuals.size, 1))
         self._dual = self._discount_slips(self._root.T @ residuals, targets)
         self._anchor_scores = self._anchors_to_answers @ self._dual
+        self._slopes = self.views.slopes(self.view_mix_, self._content, self._dual)
         return self
 
     def mean(self, means: np.ndarray) -> np.ndarray:
@@ -97,7 +106,7 @@ class Regression:
         scores = sites.anchor_weights @ self._anchor_scores
         for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
             scores += cauchy_kernel_times(sites.points.dot(metric), centers, weight * self._dual)
-        return scores
+        return scores + self.views.times(sites.content, self._slopes)
 
     def kernel(self, sites: Sites, count: int) -> np.ndarray:
         """Return the prior covariances of all sites with the first `count`."""
@@ -105,7 +114,7 @@ class Regression:
         for weight, metric in zip(self.plain_mix_, self.metrics, strict=True):
             points = sites.points.dot(metric)
             kernel += weight * cauchy_kernel(points, points[:count])
-        return kernel
+        return self._add_views(kernel, sites, sites.content[:count])
 
     def covariance(self, sites: Sites, count: int) -> np.ndarray:
         """Return the posterior covariances of all sites with the first `count`."""
@@ -126,13 +135,16 @@ class Regression:
         grams += [cauchy_gram(centers[sample]) for centers in self._centers]
         initial = [graph_share / len(self.graph_kernels) for _ in self.graph_kernels]
         initial += [(1 - graph_share) / len(self.metrics) for _ in self.metrics]
-        return _likeliest_mix(np.stack(grams), np.array(initial), targets[sample], self.settings)
+        view_share = self.settings.initial_view_share * self.views.heed(len(answered), self.settings)
+        weights = np.append((1 - view_share) * np.array(initial), view_share * self.views.initial_weights)
+        return likeliest_mix(grams, self.views, answered.content[sample], weights, targets[sample], self.settings)
 
     def _noisy_gram(self, answered: Sites) -> np.ndarray:
         """Return K + noise · I among the answered rows."""
         gram = (answered.anchor_weights @ self._anchors_to_answers).astype(np.float64)
         for weight, centers in zip(self.plain_mix_, self._centers, strict=True):
             gram += weight * cauchy_gram(centers)
+        self._add_views(gram, answered, self._content)
         gram[np.diag_indices_from(gram)] += self.noise_
         return gram.astype(np.float32)
 
@@ -160,6 +172,11 @@ class Regression:
         kernel = sites.anchor_weights @ self._anchors_to_answers
         for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
             kernel += weight * cauchy_kernel(sites.points.dot(metric), centers)
+        return self._add_views(kernel, sites, self._content)
+
+    def _add_views(self, kernel: np.ndarray, sites: Sites, others: Content) -> np.ndarray:
+        if len(self.views):
+            kernel += self.views.kernel(self.view_mix_, sites.content, others)
         return kernel
 
 
@@ -188,26 +205,3 @@ def _fit_trust(means: np.ndarray, targets: np.ndarray, initial: np.ndarray, ridg
         for i in range(len(trust)):
             trust[i] = max(0, trust[i] + (moment[i] - precision[i] @ trust) / precision[i, i])
     return trust.astype(np.float32)
-
-
-def _likeliest_mix(
-    grams: np.ndarray, initial: np.ndarray, targets: np.ndarray, settings: GraphSettings
-) -> tuple[np.ndarray, float]:
-    """Return the kernels' weights and the noise that make the targets likeliest, by MacKay's fixed point.
-
-    A part's weight grows by the ratio of what it does explain to what it is expected to explain. Unlike
-    cross-validation, the likelihood is not misled by the answers being to the hardest rows.
-    """
-    size, firmness = len(targets), settings.initial_mix_answers
-    mix = initial = np.append(initial / initial.sum(), settings.initial_noise) / (1 + settings.initial_noise)
-    parts = np.concatenate([grams, np.eye(size)[None]]).reshape(len(initial), size * size)
-    for _ in range(_MIX_STEPS if np.any(targets) else 0):
-        root = inverse_cholesky((mix @ parts).reshape(size, size) + settings.min_noise * np.eye(size))
-        inverse = root.T @ root
-        dual = inverse @ targets
-        explained = mix * (parts @ (dual @ dual.T).ravel()) * size / np.vdot(dual, targets)
-        expected = mix * (parts @ inverse.ravel())
-        mix = mix * (explained + firmness * initial) / (expected + firmness * mix)
-        mix /= mix.sum()
-    mix = mix / mix[:-1].sum()
-    return mix[:-1].astype(np.float32), float(settings.min_noise + mix[-1])

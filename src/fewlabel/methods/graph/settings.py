@@ -7,6 +7,29 @@ from dataclasses import dataclass
 class GraphSettings:
     """One set of values serves all data. `benchmarks.ablation` switches the parts off one at a time."""
 
+    # Views
+
+    #: Give each column a kernel of its own. It helps where few columns or words matter, and costs little elsewhere.
+    use_views: bool = True
+    #: The views' share of the mix before the answers tell. Higher helps noisy tables, and hurts clustered ones.
+    initial_view_share: float = 0.05
+    #: Unlike the graph, views and second opinions learn from answers alone. Without text, they wait for so many ...
+    answers_before_views: int = 40
+    #: ... and count half after so many more. Lower heeds them while they know too little.
+    answers_to_heed: float = 80
+    #: The first weights of a text's words and letter sequences, beside 1 for its meaning. Higher suits style.
+    initial_wording_weights: tuple[float, float] = (0.7, 0.4)
+    #: The quantiles at which a number's effect may step. More follow it more closely, and slow every step.
+    n_steps: int = 5
+    #: The share of a number's values that is clipped at each end. Lower lets a few large cells decide its slope.
+    clipped_share: float = 0.02
+    #: After so many answers, the graph is built again with the views' weights. Each time costs as much as the first.
+    rebuild_at: tuple[int, ...] = (40, 160)
+    #: The components of wording in such a graph. More keep rarer words, and slow the neighbor search.
+    n_wording_components: int = 100
+    #: The share of wording's weight that they get. Higher joins rows by their words rather than their meaning.
+    wording_in_graph: float = 0.5
+
     # Coordinates
 
     #: Compress the long tails of skewed columns. Without it, a few large cells decide all distances.
@@ -52,6 +75,8 @@ class GraphSettings:
     initial_graph_share: float = 0.65
     #: How many answers those two assumptions are worth. Higher is steadier, and slower to leave a misleading graph.
     initial_mix_answers: float = 3.0
+    #: Steps toward the likeliest mix. More single out the few views that matter, and those that seem to by chance.
+    mix_steps: int = 5
     #: The most answers that decide the mix, in cubic time.
     max_mix_answers: int = 300
     #: The most answers in the regression, in cubic time. The others only vote.
@@ -120,7 +145,26 @@ class GraphSettings:
     #: A row is safe only if no other class lies within so many steps. More rate fewer rows safe.
     surroundings_steps: int = 5
     #: The surroundings' weight, times the graph kernels' share of the mix. The same trade.
-    surroundings_weight: float = 0.15
+    surroundings_weight: float = 0.1
+
+    # Second opinions
+
+    #: The prior variance of the logistic regression's log odds, for two classes. Higher follows the answers closely.
+    logistic_variance: float = 6
+    #: Its log odds for each unit of a user's prior. Higher leans on the prior more than the regression does.
+    logistic_prior_gain: float = 3
+    #: More trees are steadier, and slower.
+    n_trees: int = 64
+    #: Spread over the classes' votes before their logarithm. Lower lets the trees veto a class.
+    min_tree_vote: float = 0.03
+    #: The weights of (logistic regression, forest) before the answers tell. Higher takes more from the other signals.
+    initial_opinion_weights: tuple[float, float] = (0.5, 0.4)
+    #: The share of its weight that an opinion takes from those signals. Lower is more confident.
+    opinion_cost: float = 0.5
+    #: How far the answers may move them, as a standard deviation. Wider adapts sooner, and to noise.
+    opinion_weight_spread: float = 0.12
+    #: The most answers that they learn from, in cubic time.
+    max_opinion_answers: int = 1500
 
     # Picking
 

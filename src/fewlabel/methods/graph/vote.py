@@ -9,7 +9,7 @@ from fewlabel.methods.graph.numerics import softmax
 from fewlabel.methods.graph.settings import GraphSettings
 
 _NEWTON_STEPS, _NEWTON_DAMPING = 6, 0.7
-_MIN_SHARE_OF_INITIAL = (0.3, 0)  # The scores always count for something; the votes need not.
+_MIN_SHARE_OF_INITIAL = (0.4, 0, 1, 0.7)  # Answers near the boundaries understate what ranks the other rows.
 
 
 def ballots(
@@ -19,24 +19,28 @@ def ballots(
     return softmax((settings.ballot_sharpness - settings.sway_loss * sway) * scores + settings.sway_gain * sway * votes)
 
 
-def signals(scores: np.ndarray, votes: np.ndarray, settings: GraphSettings) -> np.ndarray:
-    """Return the two signals, (2, rows, classes), whose weighted sum is the logits: scores, and log votes.
+def signals(scores: np.ndarray, votes: np.ndarray, opinions: np.ndarray, settings: GraphSettings) -> np.ndarray:
+    """Return the (4, rows, classes) signals whose weighted sum is the logits: scores, log votes and two `opinions`.
 
     Scores beyond the targets' range come from extrapolation, which makes a row no safer, so they count for a tenth.
     """
     low = -1 / scores.shape[1]
-    return np.stack([0.9 * scores.clip(low, 1 + low) + 0.1 * scores, np.log(votes + settings.min_vote)])
+    return np.stack([0.9 * scores.clip(low, 1 + low) + 0.1 * scores, np.log(votes + settings.min_vote), *opinions])
 
 
-def fit_signal_weights(held_out: np.ndarray, codes: np.ndarray, settings: GraphSettings) -> np.ndarray:
-    """Return the two signals' weights, by logistic regression with a Gaussian prior.
+def fit_signal_weights(
+    held_out: np.ndarray, codes: np.ndarray, heed: np.ndarray, settings: GraphSettings
+) -> np.ndarray:
+    """Return the signals' weights, by logistic regression with a Gaussian prior.
 
     `held_out` holds the signals of answered rows, each as if its own answer were unknown, and `codes` their classes.
+    `heed` says how far each of the two opinions counts, from 0 to 1.
     """
     _, n_answers, n_classes = held_out.shape
-    initial = _initial_weights(n_classes, settings)
-    held_out = held_out * np.array([True, settings.use_vote])[:, None, None]
-    precision, weights = np.diag(np.array(settings.signal_weight_spread) ** -2), initial
+    initial = _initial_weights(n_classes, heed, settings)
+    held_out = held_out * np.array([True, settings.use_vote, *(heed > 0)])[:, None, None]
+    spread = np.append(settings.signal_weight_spread, np.maximum(heed, 1e-4) * settings.opinion_weight_spread)
+    precision, weights = np.diag(spread**-2), initial
     for _ in range(_NEWTON_STEPS):
         probabilities = softmax(np.tensordot(weights, held_out, 1))
         centered = held_out - (held_out * probabilities).sum(axis=2, keepdims=True)
@@ -47,7 +51,10 @@ def fit_signal_weights(held_out: np.ndarray, codes: np.ndarray, settings: GraphS
     return weights.astype(np.float32)
 
 
-def _initial_weights(n_classes: int, settings: GraphSettings) -> np.ndarray:
+def _initial_weights(n_classes: int, heed: np.ndarray, settings: GraphSettings) -> np.ndarray:
     """Return the weights before any answer. With more classes, the winner needs larger logits to outweigh the rest."""
     weights = settings.initial_signal_weights if settings.use_vote else (settings.initial_lone_score_weight, 0)
-    return np.log(n_classes) ** 0.7 * np.array(weights)
+    of_opinions = heed * settings.initial_opinion_weights
+    return np.append(
+        (1 - settings.opinion_cost * of_opinions.sum()) * np.log(n_classes) ** 0.7 * np.array(weights), of_opinions
+    )
