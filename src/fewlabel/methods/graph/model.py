@@ -280,7 +280,7 @@ class GraphModel:
 
     def _probabilities(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
         """Return the signals' softmax, moved toward the surroundings' vote and, by the doubt, toward equal odds."""
-        probabilities = softmax(np.tensordot(self._signal_weights, signals, 1))
+        probabilities = softmax((self._signal_weights[:, None, None] * signals).sum(axis=0))
         if self.settings.use_vote:
             weight = self.settings.surroundings_weight * self.regression_.graph_mix_.sum()
             probabilities += weight * (links @ self._surroundings - probabilities)
