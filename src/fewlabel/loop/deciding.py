@@ -9,6 +9,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.loop.belief import Belief
 from fewlabel.loop.events import AuditStarted, Event, Planned
 from fewlabel.loop.measuring import sampled_so_far, start_survey
+from fewlabel.loop.picking import search_of
 from fewlabel.loop.state import State
 from fewlabel.loop.streams import AUDITS, TIES
 from fewlabel.planning import advice, each, find, forecast, measure, most, whole_file
@@ -100,7 +101,7 @@ def _choose(state: State, belief: Belief, now: Situation, audit_now: bool) -> Ch
     if goal in ("all", "find") and state.certificate():
         choice = None if audit_now else Choice(certified=now.outlook.certified)
     elif goal == "find":
-        choice = (find.audit_now if audit_now else find.choose)(now, _search(state, belief))
+        choice = (find.audit_now if audit_now else find.choose)(now, search_of(state, belief))
     else:
         planner = {"most": most, "all": whole_file, "each": each}[goal]
         choice = planner.audit_now(now) if audit_now else planner.choose(now)
@@ -184,13 +185,6 @@ def _surprises(belief: Belief) -> np.ndarray:
     """Say for each answer whether the model would have said otherwise without it. One class alone shows nothing."""
     codes = belief.evidence.codes
     return belief.held_out.argmax(axis=1) != codes if len(np.unique(codes)) > 1 else np.ones(len(codes), dtype=bool)
-
-
-def _search(state: State, belief: Belief) -> find.Search:
-    code = belief.names.index(state.sought) if state.sought in belief.names else -1
-    is_sought = belief.evidence.codes == code
-    surprises = is_sought & (belief.held_out.argmax(axis=1) != code) if is_sought.any() else is_sought
-    return find.Search(code, state.limits.min_recall or 1, int(is_sought.sum()), surprises)
 
 
 def _steps(state: State, belief: Belief, now: Situation) -> list[advice.Step]:

@@ -10,9 +10,10 @@ from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
 from fewlabel.planning.situation import Choice, Situation
 
-_WORTH = 1.0  # Without a budget, the rows that an answer has to certify.
-_CLASS_PRIZE = 1.0  # A class's first certificate is worth this many times its rows, which rules out gambles.
-_LEARNING = (0.5, 1.5, 4)  # The amounts of further learning that are tried, as multiples of the answers so far.
+#: Without a budget, the rows that an answer has to certify. Learning is held to more, as its forecast is less sure.
+_WORTH, _WORTH_LEARNING = 1.0, 2.0
+_CLASS_PRIZE = 0.5  # A class's first certificate is worth this many times its rows, which rules out gambles.
+_LEARNING = (0.3, 1, 3, 8)  # The amounts of further learning that are tried, as multiples of the answers so far.
 _USUAL_AUDIT = 0.7, 200  # The share of the rows that the audits end on, and their reads.
 
 Plan = dict[int, Option]  #: An audit for each of some classes.
@@ -22,10 +23,10 @@ def choose(now: Situation) -> Choice:
     """Return the best way on."""
     amounts = [0, *(max(10, int(now.outlook.known * factor)) for factor in _LEARNING if now.learning)]
     plans = [(learn, _plan(now, learn)) for learn in amounts if learn < now.room]
-    worth = _WORTH if now.budget is None else 0.1
+    auditing, learning = (_WORTH, _WORTH_LEARNING) if now.budget is None else (0.1, 0.1)
 
     def value(learn: int, plan: Plan) -> float:
-        return sum(_gain(now, code, option) - worth * option.answers for code, option in plan.items()) - worth * learn
+        return sum(_gain(now, code, one) - auditing * one.answers for code, one in plan.items()) - learning * learn
 
     learn, plan = max((pair for pair in plans if pair[1]), key=lambda pair: value(*pair), default=(0, {}))
     if plan and now.earlier_audits < 2:
@@ -68,7 +69,9 @@ def _outlook(now: Situation, code: int, learn: int) -> Outlook:
     risk = forecast.after_learning(now.outlook, forecast.binned(now.risk[own]), learn)
     # Less is known of one class than of all together.
     spread = float(np.hypot(now.outlook.spread, 0.3))
-    return replace(now.outlook, n_rows=int(own.sum()), risk=risk, spread=spread, certified=int(now.frozen[own].sum()))
+    certified = int(now.frozen[own].sum())
+    n_rows = max(int(own.sum() * (1 - learn / len(own))), certified)  # The rows learned from are not the machine's.
+    return replace(now.outlook, n_rows=n_rows, risk=risk, spread=spread, certified=certified)
 
 
 def _best_audit(now: Situation, code: int, learn: int, n_claims: int, room: int) -> Option | None:

@@ -4,11 +4,12 @@ import numpy as np
 
 from fewlabel.audit.boundary import faultless_reads
 from fewlabel.audit.claim import Proposal
-from fewlabel.planning.forecast import LONGEST_AUDIT, after_learning
-from fewlabel.planning.situation import Choice, Situation
+from fewlabel.planning.calibration import expit, logit
+from fewlabel.planning.forecast import LONGEST_AUDIT, SCENARIOS, after_learning
+from fewlabel.planning.situation import Choice, Situation, next_alpha
 
 #: An audit reads about `_READS` × rows ** `_READS_POWER`. A longer one certifies less than its further answers take.
-_READS, _READS_POWER = 1.2, 0.62
+_READS, _READS_POWER = 0.42, 0.7
 _TIERS = 100
 _PASSING = 0.75  # A tier usually passes if it holds this share of the errors allowed.
 _SAFE = 0.15  # The first tier is expected to hold this share of them, so that a poor forecast does not fail it.
@@ -52,28 +53,34 @@ def _allowed(now: Situation) -> int:
     return int(now.max_error * (now.n_labels - 2 * now.outlook.skipping * now.unanswered) + 1e-9)
 
 
+def _alpha(now: Situation) -> float:
+    """The first tier is all but sure to pass, so as little is kept for a second audit as within a budget."""
+    return next_alpha(now.alpha_left, budgeted=True)
+
+
 def _length(now: Situation) -> int:
-    least = 1.5 * faultless_reads(now.max_error, now.alpha)
+    least = 1.5 * faultless_reads(now.max_error, _alpha(now))
     return int(np.clip(_READS * len(now.ranked) ** _READS_POWER, min(least, len(now.ranked) / 4), LONGEST_AUDIT)) + 1
 
 
 def _passing_tier(now: Situation, learn: int, share: float = _PASSING) -> int:
-    """Return the most rows that hold this `share` of the errors allowed, once the riskiest have been learned from."""
-    risk = after_learning(now.outlook, now.risk[: len(now.risk) - learn], learn) + now.outlook.skipping
-    return int(np.searchsorted(risk.cumsum(), share * _allowed(now)))
+    """Return about how many rows hold this `share` of the errors allowed, once the riskiest are learned from."""
+    log_odds = logit(after_learning(now.outlook, now.risk[: len(now.risk) - learn], learn))
+    risks = (expit(log_odds + shift) + now.outlook.skipping for shift in SCENARIOS * now.outlook.spread)
+    return int(np.mean([np.searchsorted(risk.cumsum(), share * _allowed(now)) for risk in risks]))
 
 
 def _audit(now: Situation, learn: int, likely_size: int) -> Choice | None:
     n_rows, allowed = len(now.ranked), _allowed(now)
     length = min(_length(now), now.room - learn)
-    if not allowed or length < 1 or n_rows < 2 or now.earlier_audits > 2:
+    if allowed < 1 or length < 1 or n_rows < 2 or now.earlier_audits > 2:
         return None
     # A tier of no more rows than errors allowed cannot fail. Labels with no record, or a bad one, start there.
     trusted = _passing_tier(now, 0, _SAFE) if now.learns and not now.earlier_audits else 0
     first = min(max(allowed if now.earlier_audits else 2 * allowed, trusted), n_rows)
     sizes = np.unique(np.linspace(first, n_rows, 1 + _TIERS * (n_rows - first) // n_rows).round().astype(int))
     proposal = Proposal(
-        "all", now.ranked, np.union1d(sizes, [n_rows]), now.max_error, now.alpha, length, allowed=allowed
+        "all", now.ranked, np.union1d(sizes, [n_rows]), now.max_error, _alpha(now), length, allowed=allowed
     )
     certified = max(0, likely_size - length)
     answers = now.unanswered - learn - certified
