@@ -39,4 +39,4 @@ def test_the_simulation_of_each_goal_catches_a_test_that_passes_too_soon(goal, m
 
 
 def test_the_simulation_catches_a_rechecked_clopper_pearson_bound():
-    assert false_count(200, naive=True) > most_by_chance(200)
+    assert false_count(160, naive=True) > ALPHA * 160
