@@ -70,7 +70,7 @@ def find(options):
             yield f"`{name}`", f"{recall:.0%}", *shares, recalls, spread(forecasts, ".1f")
 
     header = ["File", "Recall", "Rows read", "SVM and buscarpy", "Least recall: ours / its", "Forecast / truth"]
-    print_table(header, (line for pair in SOUGHT.items() for line in lines(*pair)))
+    print_table(header, (line for name in options.files for line in lines(name, SOUGHT[name])))
 
 
 def measure(options):
@@ -134,6 +134,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--pools", nargs="*", default=["spam", "dna", "satellite", "mnist"])
+    arguments.add_argument("--files", nargs="*", choices=SOUGHT, default=list(SOUGHT), help="those to search")
     arguments.add_argument("--cache", type=Path, metavar="FOLDER", help="where to keep the files' embeddings")
     options, sections = chosen_sections(arguments, [whole_file, find, measure, each])
     for section in sections:
