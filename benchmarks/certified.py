@@ -33,6 +33,7 @@ def run_job(X, y, budget, batch, seed):
         "answers": status.answers,
         "learned": learned or status.answers,
         "certified": 100 * certified.mean(),
+        "half_width": 50 * (result.estimates.accuracy.high - result.estimates.accuracy.low),
         "false": np.sum(certified & ~right) > 0.05 * certified.sum(),
         "accuracy": 100 * right.mean(),
         "calibration": calibration_error(result.confidence[machine], right[machine]),
@@ -61,8 +62,10 @@ def row(name, jobs, budgeted):
         name,
         f"{mean('answers'):,.0f} ({mean('learned'):,.0f})",
         f"{mean('certified'):.1f}%",
+        f"{sum(not job['certified'] for job in jobs)}",
         f"{sum(job['false'] for job in jobs)} of {len(jobs)}",
         f"{mean('accuracy'):.1f}%",
+        f"±{mean('half_width'):.1f} (±{max(job['half_width'] for job in jobs):.1f})",
         f"{max(job['calibration'] for job in jobs):.3f}",
     ]
     named = ", ".join(f"{level:.0%}" for level in levels) if name != "all" else ""
@@ -75,7 +78,8 @@ def main():
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--no-budget", action="store_true", help="let the loop stop by itself")
     args = arguments.parse_args()
-    header = ["Pool", "Answers (before the audit)", "Certified", "False", "Accuracy", "Worst calibration error"]
+    header = ["Pool", "Answers (before the audit)", "Certified", "Jobs with none", "False", "Accuracy"]
+    header += ["Its interval (widest)", "Worst calibration error"]
     if args.no_budget:
         header += ["Forecasts within 2x", "Levels named as within reach"]
     print_table(header, table(args, budgeted=not args.no_budget))

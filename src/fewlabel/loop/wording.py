@@ -92,7 +92,7 @@ def ending(state: State, steps: list[Step]) -> str:
     if not state.limits.has_end:
         return "Done: the budget is spent."
     if goal == "measure":
-        return "Done: the random sample is measured."
+        return "Done: the random sample is measured." if state.survey else "Done: the budget is too small for a sample."
     if certified == state.unanswered:
         text = "Done: every row that was not asked about is certified."
     elif certified:
@@ -146,7 +146,9 @@ def _why_no_audit(state: State) -> str:
         return (
             f"The audit passed, but {state.unanswered - state.standing().n_rows:,} doubtful rows still need a person."
         )
-    return "" if state.alphas else "No audit was within reach; the next steps say what more answers would bring."
+    if state.limits.goal == "find" and not state.alphas:
+        return "The audit would take more answers."
+    return "" if state.alphas else f"No audit at {percent(state.max_error or 0)} error was likely to pass."
 
 
 def _step(state: State, answers: int | None, certified: int, changes: dict[str, Any]) -> Step:
