@@ -16,7 +16,7 @@ from fewlabel.planning import advice, each, find, forecast, measure, most, whole
 from fewlabel.planning.situation import Choice, Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
-_AS_BELIEVED = 40  # Imagined random rows that err just as often as the model believes.
+_IMAGINED_ROWS, _IMAGINED_MISTAKES = 30, 0.25  # Nearly every model makes some confident mistakes.
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
@@ -178,7 +178,9 @@ def _confident_mistakes(belief: Belief, risk: np.ndarray) -> float:
         chances.argmax(axis=1) != belief.evidence.codes[random],
     )
     safer = believed <= np.median(risk)
-    return max(0, float(np.sum(wrong[safer] - believed[safer])) / (safer.sum() + _AS_BELIEVED))
+    expected = believed[safer].sum()
+    beyond_luck = max(0, wrong[safer].sum() - expected - np.sqrt(expected) - 1)
+    return float((beyond_luck + _IMAGINED_MISTAKES) / (safer.sum() + _IMAGINED_ROWS))
 
 
 def _surprises(belief: Belief) -> np.ndarray:
