@@ -24,7 +24,7 @@ _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its 
 _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
 #: The believed error at which it starts, as a multiple of `max_error`; its length, as one of a faultless audit's; and
 #: its tiers. The first has room for one error, and the second for none.
-_QUICK_TRY, _QUICK_TRY_UNSURPRISED = (1, 2.0, (0.9, 0.95, 1.0)), (2, 1.25, (1.0,))
+_QUICK_TRY, _QUICK_TRY_UNSURPRISED = (1.2, 2.0, (0.9, 0.95, 1.0)), (2.2, 1.25, (1.0,))
 
 
 def choose(now: Situation) -> Choice:
