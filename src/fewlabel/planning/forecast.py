@@ -22,7 +22,7 @@ _MOST_GROWTH = 40  # The learning curve is extended to at most this many times t
 _DOUBT_OF_TREND = 0.15  # The standard deviation that the log odds gain for each factor of e in the answers.
 _ALPHA_IN_EFFECT = 0.7  # Looking after every answer costs the rest of α.
 _LENGTH_OF_FAILURE = 0.7  # An audit whose first tier fails stops after about this share of its length.
-_BOLDEST, _SURE = 0.4, 0.99
+_BOLDEST, _FEW_ROWS, _SURE = 0.4, 1500, 0.99
 _LEAST_CHANCE = 0.05  # An audit whose first tier is less likely to pass is no option.
 
 
@@ -155,16 +155,19 @@ def _each_tier_alone(
 
 
 def _first_tiers(sizes: np.ndarray, lengths: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return a very cautious and a usual choice of the first tier, as (2, lengths).
+    """Return choices of the first tier from very cautious to bold, as (3, lengths).
 
     A large first tier may fail at once. A small one wastes answers, which only a long audit can afford. The model's
-    opinion is too noisy to start beyond the safest 40% on, unless even its worst scenario passes there.
+    opinion is too noisy to start beyond the safest 40% on, unless that is few rows or even its worst scenario passes.
     """
     mean = chances.mean(axis=1)
-    largest_likely = np.where(mean >= mean.max(axis=1, keepdims=True) / 2, sizes, 0).max(axis=1)
+    best = mean.max(axis=1, keepdims=True)
+    largest_likely = np.where(mean >= best / 2, sizes, 0).max(axis=1)
     largest_sure = np.where(mean >= _SURE, sizes, 0).max(axis=1)
-    usual = np.minimum(0.65 * np.minimum(500 / lengths, 1) ** 0.4 * largest_likely, _BOLDEST * sizes[-1])
-    return np.searchsorted(sizes, np.maximum(np.stack([usual / 2, usual]), largest_sure))
+    cautious = 0.65 * np.minimum(500 / lengths, 1) ** 0.4
+    shares = np.stack(np.broadcast_arrays(cautious / 2, cautious, 0.9))
+    wanted = np.maximum(np.minimum(shares * largest_likely, max(_BOLDEST * sizes[-1], _FEW_ROWS)), largest_sure)
+    return np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, wanted))
 
 
 def _chain_of_tiers(
