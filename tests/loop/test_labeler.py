@@ -64,7 +64,7 @@ def test_a_budget_too_small_for_an_audit_goes_to_learning_and_can_be_raised(blob
     assert np.sum(result.source == "person") == 30
     assert result.certificate is None
     assert not any(isinstance(event, AuditStarted) for event in labeler.events)
-    assert "more answers" in labeler.status().message
+    assert "at 5% error" in labeler.status().next_steps[0].text
     labeler.configure(budget=250)
     assert labeler.run(y.__getitem__).certificate
 

@@ -16,7 +16,7 @@ from fewlabel.planning import advice, each, find, forecast, measure, most, whole
 from fewlabel.planning.situation import Choice, Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
-_IMAGINED_ROWS, _IMAGINED_MISTAKES = 30, 0.25  # Nearly every model makes some confident mistakes.
+_IMAGINED_ROWS, _IMAGINED_MISTAKES = 30, 0.2  # Nearly every model makes some confident mistakes.
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 

@@ -10,6 +10,7 @@ from fewlabel.planning.situation import Situation, next_alpha
 
 LEVELS = (0.01, 0.02, 0.03, 0.05, 0.06, 0.08, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _LIKELY = 0.92  # The chance that the audit of a step must have, by the forecast.
+_HOPED = 0.4  # The same, before any random sample.
 _MARGIN = 1.35  # A step's cost is its forecast times this, which also covers a new sample for the estimates.
 _SHORT_AUDIT, _LONG_STEP = 500, 3000  # The most answers for a looser level, and for going on at the job's own.
 _MOST_ROWS, _SOME_ROWS = 0.6, 0.2  # The shares of the unanswered rows that these two must certify, or add.
@@ -30,7 +31,12 @@ def next_steps(now: Situation, goal: str) -> list[Step]:
         wanted = outlook.certified + _SOME_ROWS * now.unanswered
         if same := _cheapest(now, now.max_error, _LONG_STEP, wanted, learning=now.learns):
             steps.append(_step(same))
-    if goal in ("most", "each") and (looser := within_reach(now)):
+        elif not now.sampled[1] and (
+            hoped := _cheapest(now, now.max_error, _LONG_STEP, 0, learning=True, likely=_HOPED)
+        ):
+            # With no random sample yet, the forecast is too rough to rule the level out.
+            steps.append(_step(hoped, budget=None) | {"certified": max(0, now.unanswered - hoped.learn - hoped.length)})
+    if goal in ("most", "each") and now.sampled[1] and (looser := within_reach(now)):
         steps.append(_step(looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
     answers = whole_file.likely_answers(now)
     if goal in ("most", "each") and answers < _NEARLY_ALL * now.unanswered:
@@ -50,10 +56,12 @@ def within_reach(now: Situation) -> tuple[float, Option] | None:
     return None
 
 
-def _cheapest(now: Situation, level: float, most: int, wanted: float, *, learning: bool) -> Option | None:
+def _cheapest(
+    now: Situation, level: float, most: int, wanted: float, *, learning: bool, likely: float = _LIKELY
+) -> Option | None:
     options = forecast.options(now.outlook, level, next_alpha(now.alpha_left, True), most, learning=learning)
-    good = [option for option in options if option.chance >= _LIKELY and option.certified >= wanted]
-    worthwhile = [option for option in good if option.certified - now.outlook.certified > option.learn + option.length]
+    good = [option for option in options if option.chance >= likely and option.certified >= wanted]
+    worthwhile = [one for one in good if not wanted or one.certified - now.outlook.certified > one.learn + one.length]
     return min(worthwhile, key=lambda option: option.learn + option.length, default=None)
 
 

@@ -85,8 +85,10 @@ def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:
 
 
 def _best(now: Situation, options: list[Option]) -> Option | None:
+    last_resort = now.budget is None and not now.outlook.certified  # Such a job gets one more try.
+
     def pays(option: Option) -> bool:
-        if now.earlier_audits and option.chance < _LIKELY_AGAIN:
+        if now.earlier_audits > last_resort and option.chance < _LIKELY_AGAIN:
             return False
         if now.budget is None:
             return _value(now, option) > 0
