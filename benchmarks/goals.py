@@ -10,7 +10,7 @@ from benchmarks import goal_peers
 from benchmarks.common import chosen_sections, load_pool, parser, print_table
 from fewlabel import Labeler
 
-MAX_ERROR, RECALLS, BATCH = 0.05, (0.9, 0.95), 25
+MAX_ERROR, BATCH = 0.05, 25
 SOUGHT = {"sms.csv": "spam", "screening.csv": "yes"}
 
 
@@ -56,8 +56,10 @@ def find(options):
         frame = read(options, name)
         truth = frame.pop("label").to_numpy()
         texts, seeds = frame.fillna("").agg(" ".join, axis=1), range(options.seeds)
-        peers = [goal_peers.screen_with_buscarpy(texts, truth == sought, RECALLS, BATCH, seed) for seed in seeds]
-        for recall, (their_read, their_recall) in zip(RECALLS, np.transpose(peers, (1, 2, 0)), strict=True):
+        peers = [
+            goal_peers.screen_with_buscarpy(texts, truth == sought, options.recalls, BATCH, seed) for seed in seeds
+        ]
+        for recall, (their_read, their_recall) in zip(options.recalls, np.transpose(peers, (1, 2, 0)), strict=True):
             ours, cache = [], options.cache and options.cache / name
             for seed in seeds:
                 labeler = Labeler(frame, find=sought, min_recall=recall, random_state=seed, cache_dir=cache)
@@ -135,6 +137,7 @@ def main():
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--pools", nargs="*", default=["spam", "dna", "satellite", "mnist"])
     arguments.add_argument("--files", nargs="*", choices=SOUGHT, default=list(SOUGHT), help="those to search")
+    arguments.add_argument("--recalls", nargs="+", type=float, default=[0.9, 0.95])
     arguments.add_argument("--cache", type=Path, metavar="FOLDER", help="where to keep the files' embeddings")
     options, sections = chosen_sections(arguments, [whole_file, find, measure, each])
     for section in sections:
