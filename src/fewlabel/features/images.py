@@ -83,7 +83,7 @@ class ImageFeatures(ColumnFeatures):
             [path for path, left_out in zip(paths, blank, strict=True) if path and not left_out],
             [hashes[row] for row in rows],
             self.model_.embed,
-            cache_folder(cache_dir, f"image {self.model_.identity}"),
+            cache_folder(cache_dir, f"pooled image {self.model_.identity}"),
             "Embedding images",
             chunk_size=32,
         )
