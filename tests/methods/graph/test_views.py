@@ -135,6 +135,14 @@ def test_the_column_that_matters_is_found_and_a_job_resumes_exactly(tmp_path):
     np.testing.assert_array_equal(GraphMethod(belief.pool).fit(belief.evidence).confidence, belief.fit.confidence)
 
 
+def test_wording_stays_out_of_the_graph_while_classes_have_few_answers():
+    labeler = Labeler(tickets(100)[0], encoder=Encoder(text_model="tfidf"), max_error=None)
+    labeler.tell(np.arange(40), np.arange(40) % 20)
+    with labeler.reading() as state:
+        blend = labeler.model.belief(state).fit.model.graph.blend
+    assert blend.factors.size and not blend.components.size
+
+
 def test_words_deep_in_a_long_document_count():
     table, y = tickets(60)
     documents = [f"{'The usual notice. ' * 400}{subject}. {'Kind regards. ' * 400}" for subject in table.subject]

@@ -32,7 +32,7 @@ class Blend:
             return cls(np.zeros(0, np.float32), components)
         count = len(views.variances)
         factors = np.sqrt(weights[:count] / np.where(views.variances > 0, views.variances, np.inf))
-        if len(views.view_of_term):
+        if len(views.view_of_term) and weights[count:].any():
             roots = np.sqrt(weights[views.view_of_term])
             terms = pool.terms(rng.permutation(pool.X.shape[0])[:_SAMPLE_ROWS])
             components = roots[:, None] * singular_vectors(

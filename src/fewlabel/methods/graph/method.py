@@ -35,10 +35,14 @@ class GraphMethod(Method):
         """Return the graph in which views have the weights that the first answers give them. The last one is kept."""
         count = max([0, *(count for count in self._rebuild_at if count <= len(evidence.rows))])
         rows, codes = evidence.rows[:count], np.unique(evidence.codes[:count], return_inverse=True)[1]
-        key = rows.tobytes() + codes.tobytes() if codes.any() else b""
+        with_wording = count >= self.settings.wording_answers_per_class * (codes.max(initial=0) + 1)
+        reweighs = codes.any() and (with_wording or len(self.pool.views) > 1)
+        key = rows.tobytes() + codes.tobytes() if reweighs else b""
         if self._kept is None or self._kept[0] != key:
             self._kept = None  # Frees its memory first.
             weights = self._view_weights(rows, codes) if key else None
+            if weights is not None and not with_wording:
+                weights[len(self.pool.views) :] = 0
             self._kept = key, build_graph(self.pool, self.views, self.settings, weights)
         return self._kept[1]
 

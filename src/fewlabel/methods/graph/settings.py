@@ -25,6 +25,8 @@ class GraphSettings:
     clipped_share: float = 0.02
     #: After so many answers, the graph is built again with the views' weights. Each time costs as much as the first.
     rebuild_at: tuple[int, ...] = (40, 160)
+    #: With fewer answers for each class, wording stays out of it. Lower lets words that match by chance join rows.
+    wording_answers_per_class: float = 5
     #: The components of wording in such a graph. More keep rarer words, and slow the neighbor search.
     n_wording_components: int = 100
     #: The share of wording's weight that they get. Higher joins rows by their words rather than their meaning.
