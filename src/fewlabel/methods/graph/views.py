@@ -15,7 +15,8 @@ from fewlabel.methods.graph.settings import GraphSettings
 
 _SAMPLE_ROWS = 5000
 _BLOCK_ROWS = 4096
-_DENSE_TERMS = 400  # The commonest terms are multiplied as dense columns, which is far quicker.
+_COMMON_SHARE = 0.03  # A term in more of the rows is quicker to multiply as a dense column ...
+_DENSE_TERMS = 3000  # ... and so many such columns are held at most.
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,7 @@ def _raw_values(X: np.ndarray, limits: np.ndarray, step_columns: np.ndarray, thr
 
 def _products(first: sparse.csr_array, second: sparse.csr_array) -> np.ndarray:
     """Return ``first @ second.T`` as an array."""
-    by_use = np.argsort(-np.bincount(second.indices, minlength=second.shape[1]), kind="stable")
-    common, rare = by_use[:_DENSE_TERMS], by_use[_DENSE_TERMS:]
+    uses = np.bincount(second.indices, minlength=second.shape[1])
+    n_common = min(_DENSE_TERMS, np.count_nonzero(uses > max(1, _COMMON_SHARE * second.shape[0])))
+    common, rare = np.split(np.argsort(-uses, kind="stable"), [n_common])
     return first[:, common].toarray() @ second[:, common].toarray().T + (first[:, rare] @ second[:, rare].T).toarray()
