@@ -161,6 +161,6 @@ def _raw_values(X: np.ndarray, limits: np.ndarray, step_columns: np.ndarray, thr
 def _products(first: sparse.csr_array, second: sparse.csr_array) -> np.ndarray:
     """Return ``first @ second.T`` as an array."""
     uses = np.bincount(second.indices, minlength=second.shape[1])
-    n_common = min(_DENSE_TERMS, np.count_nonzero(uses > max(1, _COMMON_SHARE * second.shape[0])))
+    n_common = min(_DENSE_TERMS, int(np.sum(uses > max(1, _COMMON_SHARE * second.shape[0]))))
     common, rare = np.split(np.argsort(-uses, kind="stable"), [n_common])
     return first[:, common].toarray() @ second[:, common].toarray().T + (first[:, rare] @ second[:, rare].T).toarray()
