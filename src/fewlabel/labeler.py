@@ -456,8 +456,8 @@ class Labeler(Journal):
             asked = (row for row, one in state.history.questions.items() if one.reason == "audit")
             rows = {*withhold, *asked, *audit.unread_rows().tolist()}
             return state, np.array(sorted(row for row in rows if not state.touched(row)), dtype=np.int64)
-        if any(len(audit.unread_rows()) for audit in state.open_audits):
-            # It has stopped for lack of budget or of hope, and must not go on once its guesses have been seen.
+        if state.open_audits:
+            # It has stopped. More budget or an undo must not start it again once its guesses have been seen.
             with suppress(FewlabelError), self.writing() as current:  # No audit can go on in a read-only copy.
                 if current.open_audits and not current.running_audit:
                     self._append([AuditClosed()])

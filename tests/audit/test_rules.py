@@ -271,3 +271,12 @@ def test_faultless_labels_are_all_certified_by_one_audit_that_starts_small():
     assert set(finish(labeler).source) == {"person", "certified"}
     [claim] = audits(labeler)
     assert np.sum(claim.tiers == 0) < N / 2
+
+
+def test_an_undo_reopens_no_audit_whose_guesses_were_shown():
+    labeler = job()
+    while (row := labeler.status().waiting_for) is not None:
+        labeler.tell(last := row, TRUTH[row])
+    assert labeler.result().certificate
+    labeler.retract(last)
+    assert labeler.status().stage != "auditing"

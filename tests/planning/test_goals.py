@@ -188,3 +188,10 @@ def test_the_forecast_of_an_audit_that_finds_nothing_is_the_exact_length(found):
     search = Search(0, 0.9, found, np.arange(n_rows), np.zeros(n_rows), np.zeros(n_rows, bool), 0.0, True)
     exact = reads_to_pass(n_rows, allowed_missed(np.array([found]), 0.9) + 1, np.array([0.05]))[0]
     assert audit_lengths(search, np.zeros(1, int), 100, 0.05)[0] == pytest.approx(exact, rel=0.02)
+
+
+def test_a_first_skip_after_the_audit_leaves_the_files_certificate():
+    truth = np.arange(3000) % 2
+    labeler = Labeler.from_predictions(truth, goal="all")
+    labeler.tell(int(np.argmax(labeler.run(truth.__getitem__, 25).source == "certified")), None)
+    assert labeler.status().certificate.n_labels == 2999

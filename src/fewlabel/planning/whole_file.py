@@ -15,6 +15,7 @@ _PASSING = 0.75  # A tier usually passes if it holds this share of the errors al
 _SAFE = 0.15  # The first tier is expected to hold this share of them, so that a poor forecast does not fail it.
 _MOST_LEARNED = 3000  # Beyond this, a fit takes long and teaches little.
 _WORTH_LEARNING = 0.005  # The share of the pool that further learning must add to the machine's part.
+_FIRST_SKIPS = 0.004  # The share of the rows that may be skipped although none has been so far.
 
 
 def choose(now: Situation) -> Choice:
@@ -50,7 +51,7 @@ def finish(now: Situation) -> Choice:
 
 def _allowed(now: Situation) -> int:
     """The errors that the file may hold. Skipped rows get no label, so those still to come make it a little shorter."""
-    return int(now.max_error * (now.n_labels - 2 * now.outlook.skipping * now.unanswered) + 1e-9)
+    return int(now.max_error * (now.n_labels - (2 * now.outlook.skipping + _FIRST_SKIPS) * now.unanswered) + 1e-9)
 
 
 def _alpha(now: Situation) -> float:
