@@ -38,6 +38,8 @@ class Status:
     goal : {"most", "all", "each", "measure", "find"}
     find, min_recall
         For the goal "find", the class and the share of it to find.
+    learn : bool
+        Whether a job on labels made elsewhere has gone on to mend them.
     estimates : Estimates or None
     next_steps : list of Step
         What a finished job could do next, each with its cost.
@@ -68,6 +70,7 @@ class Status:
     goal: str
     find: Any
     min_recall: float | None
+    learn: bool
     estimates: Estimates | None
     next_steps: list[Step]
     reliance: dict[str, float]
@@ -119,6 +122,7 @@ def describe(state: State) -> Status:
         goal=state.limits.goal,
         find=state.sought,
         min_recall=state.limits.min_recall,
+        learn=state.limits.learn,
         estimates=None if audit else estimates_of(state),
         next_steps=steps,
         reliance=state.plans[-1].reliance if state.plans else {},
