@@ -126,6 +126,7 @@ class Crowd:
 @pytest.mark.parametrize("seed", [0, 1])
 def test_no_answer_is_lost_or_overwritten_unseen_no_row_is_out_twice_and_the_budget_holds(tmp_path, stack, seed):
     job, truth = table_job(tmp_path, n_rows=600, budget=BUDGET, seed=seed)
+    job.labeler.release(job.labeler.ask(1))  # A job that has begun gets no first screen.
     crowd = Crowd(job, truth, stack)
     work = [
         (crowd.at_the_page, 0),

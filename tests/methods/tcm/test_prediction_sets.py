@@ -12,7 +12,9 @@ X, Y = make_blobs(1200, n_features=4, centers=8, cluster_std=3, random_state=0)
 
 
 def test_sets_cover_before_during_and_after_an_audit():
-    figures = simulate(X, Y, answers=240, jobs=25)
+    # These jobs have 27 uniform rows, which are enough for sets while most of the pool is unanswered.
+    pool = make_blobs(2400, n_features=4, centers=8, cluster_std=3, random_state=0)
+    figures = simulate(*pool, answers=240, jobs=25)
     assert figures.coverage.notna().all()
     by_stage = figures.groupby("stage").coverage
     assert (by_stage.mean() + 2 * by_stage.sem() >= 0.95).all()
