@@ -79,7 +79,7 @@ class Labeler(Journal):
     >>> labeler = Labeler(X)
     >>> while not labeler.done:
     ...     rows = labeler.ask(10)
-    ...     labeler.tell(rows, y[rows])
+    ...     receipt = labeler.tell(rows, y[rows])
     >>> labeler.result().certificate.max_error
     0.05
     """
