@@ -41,7 +41,6 @@ class Twins:
         """Return the `free` rows that are worth picking: one of each group that is neither answered nor `out`."""
         if (groups := self._usable(state)) is None:
             return free
-        groups = self._undisputed(state, groups)
         free = free & ~np.isin(groups, groups[out])
         new = free & (groups == np.arange(len(groups))) & (self._originals(state, groups) < 0)
         return new if new.any() else free
@@ -50,7 +49,6 @@ class Twins:
         """Return the rows less those whose twin comes earlier, or is `out`."""
         if (groups := self._usable(state)) is None:
             return rows
-        groups = self._undisputed(state, groups)
         first = dict.fromkeys(groups[out].tolist(), -1)
         return [row for row in rows if first.setdefault(int(groups[row]), row) == row]
 
@@ -70,11 +68,13 @@ class Twins:
         return events
 
     def _usable(self, state: State) -> np.ndarray | None:
-        """Return the groups, unless rows have joined the job elsewhere."""
-        return self._groups if self._groups is not None and len(self._groups) == state.n_rows else None
+        """Return the undisputed groups, unless rows have joined the job elsewhere."""
+        if self._groups is None or len(self._groups) != state.n_rows:
+            return None
+        return self._undisputed(state, self._groups)
 
     def _originals(self, state: State, groups: np.ndarray) -> np.ndarray:
-        groups, by_group = self._undisputed(state, groups), np.full(len(groups), -1)
+        by_group = np.full(len(groups), -1)
         for rows in (sorted(state.skipped - state.copied), [row for row in state.answers if row not in state.copied]):
             by_group[groups[rows]] = rows  # An answer goes before a skip.
         return by_group[groups]

@@ -23,7 +23,7 @@ Step = dict[str, Any]  #: The `answers` that it takes, the rows that it is likel
 def next_steps(now: Situation, goal: str) -> list[Step]:
     """Return up to three steps for a job that has stopped short of certifying nearly all rows."""
     outlook = now.outlook
-    if outlook.certified >= _NEARLY_ALL * now.unanswered or not len(now.ranked):
+    if goal not in ("most", "each") or outlook.certified >= _NEARLY_ALL * now.unanswered or not len(now.ranked):
         return []
     now = replace(now, budget=now.unanswered, left=now.unanswered, out=0, audit_is_due=False, earlier_audits=0)
     steps = []
@@ -36,10 +36,10 @@ def next_steps(now: Situation, goal: str) -> list[Step]:
         ):
             # With no random sample yet, the forecast is too rough to rule the level out.
             steps.append(_step(hoped, budget=None) | {"certified": max(0, now.unanswered - hoped.learn - hoped.length)})
-    if goal in ("most", "each") and now.sampled[1] and (looser := within_reach(now)):
+    if now.sampled[1] and (looser := within_reach(now)):
         steps.append(_step(looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
     answers = whole_file.likely_answers(now)
-    if goal in ("most", "each") and answers < _NEARLY_ALL * now.unanswered:
+    if answers < _NEARLY_ALL * now.unanswered:
         changes = {"goal": "all", "budget": None}
         steps.append(
             {"answers": _rounded(_MARGIN * answers), "certified": now.unanswered - answers, "changes": changes}
