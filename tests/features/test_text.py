@@ -40,10 +40,25 @@ def default_folder():
     return pretrained.model_weights(DEFAULT_TEXT_MODEL, pretrained.ONNX_WEIGHTS, "")[0]
 
 
-def test_the_default_gives_the_vectors_of_the_original_model():
+def test_the_default_is_close_to_the_original_model_and_equal_to_it_when_named():
     texts = [*TEXTS, "Ünïcode “and”\nlines", "very long " * 120]
     expected = plain_embedding("sentence-transformers/all-MiniLM-L6-v2", texts, 256, lambda states: states.mean(axis=0))
-    np.testing.assert_allclose(Encoder().fit_transform(texts), expected, atol=1e-5)
+    np.testing.assert_allclose(Encoder(text_model=DEFAULT_TEXT_MODEL).fit_transform(texts), expected, atol=1e-5)
+    assert (Encoder().fit_transform(texts) * expected).sum(axis=1).min() > 0.97
+
+
+def test_a_vector_does_not_depend_on_the_other_texts():
+    texts = [f"My {thing} has not arrived yet" for thing in ("card", "money", "letter", "dog")] + ["long " * 300]
+    encoder = Encoder()
+    together = encoder.fit_transform(texts)
+    np.testing.assert_array_equal(together, np.vstack([encoder.transform([text]) for text in texts]))
+
+
+def test_vectors_of_the_two_precisions_do_not_mix_in_a_cache(tmp_path):
+    exact = Encoder(text_model=DEFAULT_TEXT_MODEL, cache_dir=tmp_path).fit_transform(TEXTS[:2])
+    quantized = Encoder(cache_dir=tmp_path).fit_transform(TEXTS)
+    np.testing.assert_array_equal(quantized, Encoder().fit_transform(TEXTS))
+    assert not np.allclose(quantized[:2], exact, atol=1e-3)
 
 
 @pytest.fixture
@@ -183,7 +198,8 @@ assert not {{"sklearn", "onnxruntime", "torch", "huggingface_hub", "tokenizers"}
     assert float(subprocess.check_output([sys.executable, "-c", program, tmp_path])) == expected
 
 
-def test_offline_a_downloaded_model_works_and_a_missing_one_names_the_way_out(tmp_path, default_folder):
+def test_offline_a_downloaded_model_works_and_a_missing_one_names_the_way_out(tmp_path):
+    Encoder().fit_transform(TEXTS)
     command = [sys.executable, "-c", f"import fewlabel; fewlabel.Encoder().fit_transform({TEXTS})"]
     offline = os.environ | {"HF_HUB_OFFLINE": "1"}
     subprocess.run(command, env=offline, check=True)

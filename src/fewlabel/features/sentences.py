@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from fewlabel.features.pooling import Pooling, read_pooling, read_settings
 DEFAULT_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 ALIASES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 
+_QUANTIZED_WEIGHTS = "onnx/model_quantized.onnx"
 _TOKENS = 256  #: In a passage, where the model names no length of its own.
 _PASSAGES = 4  #: The most that are read of a long text, evenly spread from its start to its end.
 _BATCH_TOKENS = 512  #: Small batches keep the activations in the processor's cache.
@@ -33,23 +34,34 @@ class SentenceModel(pretrained.NamedModel):
         """Whether this is the default model, which is known not to read other scripts."""
         return self.location == DEFAULT_TEXT_MODEL
 
+    @property
+    def quantized(self) -> bool:
+        """Whether it runs on 8-bit integers. Only the default does, since only its loss of accuracy is known."""
+        return not self.name
+
+    @cached_property
+    def identity(self) -> str:
+        """A string that changes when the model or its precision does."""
+        return super().identity + f" {_QUANTIZED_WEIGHTS}" * self.quantized
+
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return a unit vector for each text."""
-        return _load(self.location, self.identity).embed(texts)
+        return _load(self.location, self.identity, self.quantized).embed(texts)
 
 
 @cache
-def _load(name: str, identity: str) -> "_Network":
-    folder, weights = pretrained.model_weights(name, pretrained.ONNX_WEIGHTS + pretrained.TORCH_WEIGHTS, _ADVICE)
+def _load(name: str, identity: str, quantized: bool) -> "_Network":
+    choices = [_QUANTIZED_WEIGHTS] if quantized else [*pretrained.ONNX_WEIGHTS, *pretrained.TORCH_WEIGHTS]
+    folder, weights = pretrained.model_weights(name, choices, _ADVICE)
     if weights.suffix != ".onnx":
         pretrained.require_images_extra(f"The text model {name!r} has no ONNX weights, so it runs on PyTorch and")
     try:
-        return _open_network(folder, weights)
+        return _open_network(folder, weights, quantized)
     except Exception as error:  # ONNX Runtime and tokenizers raise plain exceptions.
         raise FewlabelError(f"The text model {name!r} does not load ({pretrained.first_line(error)}).") from error
 
 
-def _open_network(folder: Path, weights: Path) -> "_Network":
+def _open_network(folder: Path, weights: Path, quantized: bool) -> "_Network":
     from tokenizers import Tokenizer
 
     positions = read_settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
@@ -65,7 +77,7 @@ def _open_network(folder: Path, weights: Path) -> "_Network":
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # A batch a core scales better than all cores on each batch.
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-    return _Network(tokenizer, session, pooling, length, onnx=True)
+    return _Network(tokenizer, session, pooling, length, onnx=True, quantized=quantized)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,9 @@ class _Network:
     pooling: Pooling
     length: int  #: The most tokens that the model takes at once.
     onnx: bool  #: Whether the model runs on ONNX Runtime, and not on PyTorch.
+    #: Whether it rounds its activations to the range of a whole batch. Each passage then runs alone, so that its vector
+    #: does not depend on the others.
+    quantized: bool = False
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return the mean of each text's passages' vectors, at unit length."""
@@ -100,15 +115,7 @@ class _Network:
         return [ids[:first] + ids[start : start + size] + ids[last:] for start in starts]
 
     def _embed_tokens(self, tokens: list[list[int]]) -> np.ndarray:
-        # A batch holds texts of one length, so no work goes into padding.
-        by_length = defaultdict(list)
-        for row, ids in enumerate(tokens):
-            by_length[len(ids)].append(row)
-        batches = [
-            batch
-            for length, rows in by_length.items()
-            for batch in np.array_split(rows, min(len(rows), 1 + len(rows) * length // _BATCH_TOKENS))
-        ]
+        batches = list(np.arange(len(tokens))[:, None]) if self.quantized else _batches_by_length(tokens)
         inputs = (np.array([tokens[row] for row in batch], dtype=np.int64) for batch in batches)
         pooled = pretrained.in_threads(self._pooled, inputs) if self.onnx else list(map(self._pooled, inputs))
         return pretrained.unit_length(np.concatenate(pooled)[np.argsort(np.concatenate(batches))])
@@ -122,3 +129,15 @@ class _Network:
 
             states = self.model(input_ids=torch.from_numpy(ids).to(self.model.device))[0].cpu().numpy()
         return self.pooling(states)
+
+
+def _batches_by_length(tokens: list[list[int]]) -> list[np.ndarray]:
+    """Return the positions of passages in batches of one length each, so that no work goes into padding."""
+    by_length = defaultdict(list)
+    for row, ids in enumerate(tokens):
+        by_length[len(ids)].append(row)
+    return [
+        batch
+        for length, rows in by_length.items()
+        for batch in np.array_split(rows, min(len(rows), 1 + len(rows) * length // _BATCH_TOKENS))
+    ]
