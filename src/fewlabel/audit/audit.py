@@ -37,6 +37,8 @@ class Audit:
         self._read = np.zeros(len(claim.order), dtype=bool)
         self._erred = np.zeros(len(claim.order), dtype=bool)
         self._left: dict[int, bool] = {}  # Rows answered or skipped since the freeze: is it a confirmed error?
+        self._edited: frozenset[int] = frozenset()  # They are no longer the rows that were frozen.
+        self._removed: frozenset[int] = frozenset()
 
     @cached_property
     def _sizes(self) -> np.ndarray:
@@ -56,8 +58,24 @@ class Audit:
         return [np.flatnonzero(tier_in_order <= tier)[: self.claim.length] for tier in range(len(self._sizes))]
 
     def holds(self, row: int) -> bool:
-        """Say whether the row was in any tier at the freeze."""
-        return row < len(self.claim.tiers) and self.claim.tiers[row] < len(self._sizes)
+        """Say whether the row was in any tier at the freeze, and is still that row."""
+        return row < len(self.claim.tiers) and self.claim.tiers[row] < len(self._sizes) and row not in self._edited
+
+    def rows_up_to(self, tier: int) -> np.ndarray:
+        """Return the rows of a tier, answered or not, less those that were edited or removed."""
+        held = self.claim.tiers <= tier
+        held[[*self._edited, *self._removed]] = False
+        return np.flatnonzero(held)
+
+    def change_rows(self, edited: list[int], removed: list[int], restored: list[int]) -> None:
+        """Take edited rows out for good, and removed ones until they are restored. Those yet to be read are errors."""
+        edited, removed = list(filter(self.holds, edited)), list(filter(self.holds, removed))
+        self._edited, self._removed = self._edited.union(edited), self._removed.difference(restored).union(removed)
+        if self.open:
+            places = np.array([self._place[row] for row in edited + removed if row in self._place], dtype=np.int64)
+            self._erred[places] |= ~self._read[places]
+            self._read[places] = True
+            self.__dict__.pop("_passed", None)
 
     def record(self, row: int, agrees: bool | None) -> None:
         """Take in an answer to a row that it holds; None is a skip.
@@ -74,6 +92,8 @@ class Audit:
 
     def forget(self, row: int) -> None:
         """Take back a row's answer. An error stays in the test."""
+        if row in self._edited:
+            return
         self._left.pop(row, None)
         if self.open and row in self._place:
             self._read[self._place[row]] = False
@@ -124,7 +144,8 @@ class Audit:
         """
         if not self._passed:
             return None
-        gone = dict.fromkeys([] if withheld is None else filter(self.holds, withheld.tolist()), False) | self._left
+        hidden = [] if withheld is None else filter(self.holds, withheld.tolist())
+        gone = dict.fromkeys([*hidden, *self._edited, *self._removed], False) | self._left
         tiers = self.claim.tiers[np.fromiter(gone, np.int64, len(gone))]
         confirmed = np.fromiter(gone.values(), bool, len(gone))
         left = np.bincount(tiers, minlength=len(self._sizes)).cumsum()

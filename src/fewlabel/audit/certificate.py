@@ -30,6 +30,8 @@ class Certificate:
         For "each", the certified rows of each class that has any.
     find, min_recall, max_missed
         For "find": the class, the share of it that has its label, and the most rows of it that have another.
+    batches : int
+        The batches of rows that it adds up. Each has its own claim, at the full `confidence_level`.
     """
 
     n_rows: int
@@ -43,16 +45,24 @@ class Certificate:
     find: Any = None
     min_recall: float | None = None
     max_missed: int | None = None
+    batches: int = 1
 
     def __str__(self) -> str:
         rows = "1 row was" if self.n_rows == 1 else f"{self.n_rows:,} rows were"
-        return f"{rows} labeled by machine. With {percent(self.confidence_level)} confidence, {self._claim()}."
+        confidence = f"{percent(self.confidence_level)} confidence"
+        if self.batches == 1:
+            return f"{rows} labeled by machine. With {confidence}, {self._claim()}."
+        return (
+            f"{rows} labeled by machine, in {self.batches} batches. For each, with {confidence}, {self._batch_claim()}."
+        )
 
     def summary(self) -> dict[str, Any]:
         """Return the fields that its goal has, as JSON values."""
         fields = {name: value for name, value in vars(self).items() if value is not None or name == "max_error"}
         if self.goal == "most":
             del fields["goal"]
+        if self.batches == 1:
+            del fields["batches"]
         return fields
 
     def _claim(self) -> str:
@@ -68,6 +78,12 @@ class Certificate:
         names = ", ".join(map(str, list(self.classes)[:_NAMED]))
         more = f" and {len(self.classes) - _NAMED:,} more" if len(self.classes) > _NAMED else ""
         return f"{bound} of them are wrong in each of these classes: {names}{more}"
+
+    def _batch_claim(self) -> str:
+        if self.max_error is None:
+            return f"at least {percent(self.min_recall or 0)} of its “{self.find}” is labeled “{self.find}”"
+        labels = {"most": "its certified labels", "all": "all its labels", "each": "its certified labels of any class"}
+        return f"at most {percent(self.max_error)} of {labels[self.goal]} are wrong"
 
 
 def percent(share: float) -> str:

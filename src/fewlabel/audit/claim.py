@@ -49,6 +49,7 @@ class Proposal:
     #: For a claim that few rows of the `subject` are missed: K_f and α_f of `fewlabel.audit.recall`.
     too_many: np.ndarray | None = None
     alphas: np.ndarray | None = None
+    spare: int = 0  #: Rows that may leave a tier later, beyond its usual reserve.
 
     def without(self, rows: np.ndarray) -> "Proposal":
         """Return the proposal with some rows taken out of its tiers."""
@@ -66,7 +67,8 @@ class Proposal:
             length, by_count, allowed = int(reads[-1]), self.too_many - 1, self.too_many[-1:] - 1
             test = (np.searchsorted(reads, np.arange(length + 1), side="right") - 1).astype(np.int16)[None]
         else:
-            allowed = allowed_errors(sizes, self.max_error, chain_reserve(sizes, length, self.max_error, self.alpha))
+            reserve = chain_reserve(sizes, length, self.max_error, self.alpha) + self.spare
+            allowed = allowed_errors(sizes, self.max_error, reserve)
             allowed = allowed if self.allowed is None else np.full(len(sizes), self.allowed)
             test = boundaries(sizes, allowed, self.alpha, length)
         order = _within_reach(

@@ -120,8 +120,9 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
         receipt.known += 1
         if unseen:
             return SecondAnswer(row, label, **origin)
-        # Giving the same answer again with a collision in view settles it.
+        # Giving the same answer again settles a collision that was in view, and checks an edited row.
         settles = same and any(entry.position <= answer.seen for entry in state.dissent(row))
+        settles |= same and row in state.to_check
         return Answered(row, label, **origin) if settles else None
     if unseen:
         receipt.collisions.append(Collision(row, present, standing.event.by, state.classes.current(label), answer.by))

@@ -83,8 +83,18 @@ class Belief:
         return (n_random + 1) / (n_random + 2) if self._one_class else 1.0
 
     @cached_property
+    def knows_two_classes(self) -> bool:
+        """Whether the answers have more than one class. Until then, a model that learns can judge none of them."""
+        return len(np.unique(self.evidence.codes)) > 1
+
+    @property
     def _one_class(self) -> bool:
-        return self.learns and len(np.unique(self.evidence.codes)) == 1
+        return self.learns and len(self.evidence.codes) > 0 and not self.knows_two_classes
+
+    @cached_property
+    def surprises(self) -> np.ndarray:
+        """For each answer, whether the model would have said otherwise without it."""
+        return self.held_out.argmax(axis=1) != self.evidence.codes
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -97,9 +107,7 @@ class Belief:
         random = self.evidence.random
         if not random.any() or self._one_class:
             return calibrate(np.empty(0), np.empty(0), assumed=not self.learns)
-        chances = self.held_out[random]
-        right = chances.argmax(axis=1) == self.evidence.codes[random]
-        return calibrate(chances.max(axis=1), right, assumed=not self.learns)
+        return calibrate(self.held_out[random].max(axis=1), ~self.surprises[random], assumed=not self.learns)
 
     @cached_property
     def confidence(self) -> np.ndarray:
@@ -125,8 +133,7 @@ class Belief:
     @cached_property
     def reliance(self) -> dict[str, float]:
         """The share of the guesses that rests on each column's view, largest first. Empty where it cannot be told."""
-        has_learned = self.learns and len(np.unique(self.evidence.codes)) > 1
-        return reliance(self.fit, self.pool) if has_learned else {}
+        return reliance(self.fit, self.pool) if self.learns and self.knows_two_classes else {}
 
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return the method's picks, as `Fit.pick` does, among the candidates that are unlike the skipped rows."""
@@ -149,7 +156,7 @@ class Belief:
     def doubts(self, count: int) -> list[Doubt]:
         """Return the answers that the model most doubts. A class's only answer cannot be judged."""
         rows, codes = self.evidence.rows, self.evidence.codes
-        if len(np.unique(codes)) < 2:
+        if not self.knows_two_classes:
             return []
         chances = self.held_out
         guess, best = chances.argmax(axis=1), chances.max(axis=1)

@@ -1,5 +1,6 @@
 """From the verdicts of a job's audits to the certificate of its goal."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -30,17 +31,24 @@ class Standing:
         return _rows(self.parts)
 
 
-def standing(state: "State", withheld: np.ndarray | None = None) -> Standing:
-    """Return the best that the audits for the job's goal support, for the rows that are not `withheld`."""
+def standing(state: "State", withheld: np.ndarray | None = None, batch: int | None = None) -> Standing:
+    """Return the best that the audits for the job's goal support, for the rows that are not `withheld`.
+
+    That is for one `batch`, or by default for all of them together.
+    """
+    if batch is None:
+        return _together(state, [standing(state, withheld, batch) for batch in range(len(state.batches))])
     limits, rounds = state.limits, dict[int, list[Part]]()
     for audit, frozen in state.audits.items():
         claim = audit.claim
+        if frozen.batch != batch or claim.goal != limits.goal:
+            continue
         fits = (
             state.subject_of(audit) == state.sought
             if limits.goal == "find"
             else claim.max_error <= (limits.max_error or 1)
         )
-        if claim.goal == limits.goal and fits and (verdict := audit.verdict(withheld)):
+        if fits and (verdict := audit.verdict(withheld)):
             rounds.setdefault(frozen.round, []).append((audit, verdict))
     if not rounds:
         return Standing([], None)
@@ -48,11 +56,30 @@ def standing(state: "State", withheld: np.ndarray | None = None) -> Standing:
         return _each(state, list(rounds.values()))
     judge = {"most": _most, "all": _all, "find": _find}[limits.goal]
     # Of equals the latest counts, as an audit is repeated only where the earlier one has fallen short.
-    candidates = [judge(state, parts) for parts in reversed(rounds.values())]
+    candidates = [judge(state, parts, batch) for parts in reversed(rounds.values())]
     return max(candidates, key=lambda one: (one.certificate is not None, one.n_rows))
 
 
-def _most(state: "State", parts: list[Part]) -> Standing:
+def _together(state: "State", batches: list[Standing]) -> Standing:
+    """Add up the batches. A goal about the whole file needs each of them to be certified, or answered in full."""
+    if len(batches) == 1:
+        return batches[0]
+    parts, goal = [part for one in batches for part in one.parts], state.limits.goal
+    own = [one.certificate for one in batches if one.certificate]
+    unfinished = (not one.certificate and state.counts_in(batch).unanswered for batch, one in enumerate(batches))
+    if not own or (goal in ("all", "find") and any(unfinished)):
+        return Standing(parts, None)
+    counted = ["n_rows", "n_audited", "n_errors", *(["max_missed"] if goal == "find" else [])]
+    totals: dict[str, Any] = {name: sum(getattr(one, name) for one in own) for name in counted}
+    if goal == "all":
+        totals["n_labels"] = state.n_present - len(state.skipped)
+    if goal == "each":
+        totals["classes"] = dict(sum((Counter(one.classes) for one in own), Counter()))
+    loosest = max(own, key=lambda one: one.max_error or 0)
+    return Standing(parts, replace(loosest, batches=len(own), **totals))
+
+
+def _most(state: "State", parts: list[Part], batch: int) -> Standing:
     return Standing(parts, _certificate(state, parts))
 
 
@@ -68,7 +95,7 @@ def _each(state: "State", rounds: list[list[Part]]) -> Standing:
         if name in best:
             continue
         if len(rounds) > 1:  # Two rounds can have frozen one row with different labels, and it can have only one.
-            rows = np.concatenate([np.flatnonzero(audit.claim.tiers <= verdict.tier) for audit, verdict in own])
+            rows = np.concatenate([audit.rows_up_to(verdict.tier) for audit, verdict in own])
             if taken[rows].any():
                 continue
             taken[rows] = True
@@ -78,23 +105,24 @@ def _each(state: "State", rounds: list[list[Part]]) -> Standing:
     return Standing(parts, _certificate(state, parts, classes=classes))
 
 
-def _all(state: "State", parts: list[Part]) -> Standing:
+def _all(state: "State", parts: list[Part], batch: int) -> Standing:
     """A skipped row gets no label, so it is neither right nor wrong."""
     [(audit, verdict)] = parts
-    n_labels = state.n_rows - len(state.skipped)
+    counts = state.counts_in(batch)
+    n_labels = counts.present - counts.skipped
     if verdict.most_errors > audit.claim.max_error * n_labels + 1e-9:
         return Standing([], None)
-    return Standing(parts, _certificate(state, parts, n_labels=n_labels) if _rows(parts) == state.unanswered else None)
+    return Standing(parts, _certificate(state, parts, n_labels=n_labels) if _rows(parts) == counts.unanswered else None)
 
 
-def _find(state: "State", parts: list[Part]) -> Standing:
+def _find(state: "State", parts: list[Part], batch: int) -> Standing:
     """A skipped row gets the label that is sought, so it is never missed."""
     by_event = {audit.claim.event: verdict for audit, verdict in parts}
     if (missed := by_event.get("missed")) is None:
         return Standing([], None)
-    if _rows(parts) < state.unanswered:
+    if _rows(parts) < state.counts_in(batch).unanswered:
         return Standing(parts, None)
-    found, min_recall = state.count_of(state.sought), state.limits.min_recall or 1
+    found, min_recall = state.count_of(state.sought, batch), state.limits.min_recall or 1
     if wrong := by_event.get("wrong"):
         found += max(0, wrong.n_rows - wrong.most_errors)
     if missed.most_errors > allowed_missed(found, min_recall):
@@ -103,7 +131,8 @@ def _find(state: "State", parts: list[Part]) -> Standing:
     claim = {"find": state.sought, "min_recall": min_recall, "max_missed": missed.most_errors}
     certificate = _certificate(state, parts, **claim)
     # The bound covers rows that have no label too, but the machine has not labeled them.
-    blank = np.flatnonzero(state.audits[parts[0][0]].codes < 0)
+    first_row = state.rows_of(batch).start
+    blank = first_row + np.flatnonzero(state.audits[parts[0][0]].codes[first_row : state.rows_of(batch).stop] < 0)
     n_blank = int(state.untouched()[blank].sum()) if len(blank) else 0
     return Standing(parts, replace(certificate, n_rows=certificate.n_rows - n_blank))
 

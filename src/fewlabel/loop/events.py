@@ -52,6 +52,27 @@ class Configured:
         """Whether the job works toward a result, as opposed to learning for as long as there are rows."""
         return self.max_error is not None or self.goal in ("measure", "find")
 
+    @property
+    def level(self) -> tuple[Any, ...]:
+        """The goal and how strict it is: what an audit sets out to show."""
+        return self.goal, self.max_error, self.find, self.min_recall
+
+
+@dataclass(frozen=True)
+class BatchStarted:
+    """The rows from this one on are certified apart from the earlier ones."""
+
+    first_row: int
+
+
+@dataclass(frozen=True)
+class RowsChanged:
+    """Rows whose cells are different now, that have left the data, or that have come back. Each keeps its number."""
+
+    edited: list[int]
+    removed: list[int]
+    restored: list[int]
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -158,6 +179,7 @@ class Planned:
     #: `certified`, and its `changes` to the limits.
     steps: list[dict[str, Any]] = field(default_factory=list)
     reliance: dict[str, float] = field(default_factory=dict)  #: What the model's labels rest on, in shares.
+    batch: int = 0  #: The batch of rows that it works on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +191,7 @@ class AuditStarted:
     claims: list[Claim]
     #: The answers that it leaves for the estimates, by the number of tiers that its first claim has passed.
     keep: list[int] = field(default_factory=list)
+    batch: int = 0  #: The batch that holds its rows, and whose α it spends.
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +213,8 @@ Reply = Answered | SecondAnswer | Retracted
 Event = (
     Started
     | Configured
+    | BatchStarted
+    | RowsChanged
     | Asked
     | Hinted
     | Released

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -208,6 +209,15 @@ class Journal:
             self._append([Released(rows, ask_again)] if rows else [])
             return rows
 
+    def change_rows(self, edited: Any = (), removed: Any = (), restored: Any = ()) -> None:
+        """Log that rows have other cells now, have left the data, or have come back.
+
+        An edited or removed row leaves its certificate. Its answer is kept, and an edited row's is marked for a look.
+        """
+        with self.writing() as state:
+            rows = [sorted(set(check_rows(part, state.n_rows).tolist())) for part in (edited, removed, restored)]
+            self._append([kinds.RowsChanged(*rows)] if any(rows) else [])
+
     def add_class(self, name: Any, split_from: Any = None, *, if_costly: IfCostly = "warn") -> None:
         """Declare a class. One that takes over rows of the class `split_from` voids the certificate."""
         name, split_from = _named(name), as_label(split_from)
@@ -320,7 +330,10 @@ class Journal:
             _announce_cost(what, before, self._state.certified, if_costly)
 
     def _set_limits(self, limits: Configured, if_costly: IfCostly) -> None:
-        if (limits := check_limits(limits)) != self._state.limits:
+        limits, known = check_limits(limits), self._state.limits
+        if limits.n_rows > known.n_rows and self._state.batches[-1].levels:
+            self._append([replace(known, n_rows=limits.n_rows), kinds.BatchStarted(known.n_rows)])
+        if limits != self._state.limits:
             what = "stricter level" if limits.goal == self._state.limits.goal else "new goal"
             self._append_at_cost(limits, f"Until a new audit passes, the {what}", if_costly)
             if limits.find is not None and limits.find not in self._state.classes:

@@ -63,24 +63,25 @@ def sampled_so_far(state: State, guesses: np.ndarray) -> tuple[np.ndarray, np.nd
         return codes, strata, survey.sampled_rows(state.touched)
     verdicts = dict(state.standing().parts)
     passed = {audit: verdict.tier for audit, verdict in verdicts.items()}
-    may_overlap = len({state.audits[audit].round for audit in passed}) > 1  # Beyond their passed tiers.
+    rounds = {(state.audits[audit].batch, state.audits[audit].round) for audit in passed}
+    may_overlap = len(rounds) > len(dict(rounds))  # Two rounds on one batch, beyond their passed tiers.
     last_round = max((frozen.round for frozen in state.audits.values()), default=0)
     drawn, free = [np.empty(0, dtype=np.int64)], state.untouched()
     for audit in passed or [audit for audit, frozen in state.audits.items() if frozen.round == last_round]:
         tier, read = audit.widest_sample(passed.get(audit, 0))
-        rows = np.flatnonzero(audit.claim.tiers <= tier)
+        rows = audit.rows_up_to(tier)
         beyond = rows[(audit.claim.tiers[rows] > passed.get(audit, -1)) & free[rows]]
         agreeing = np.sum(state.frozen_codes(audit, beyond) == guesses[beyond])
         if agreeing < _STILL_AGREEING * len(beyond) or not len(read) or may_overlap:
             if audit not in passed:
                 continue
             tier, read = passed[audit], verdicts[audit].evidence
-            rows = np.flatnonzero(audit.claim.tiers <= tier)
+            rows = audit.rows_up_to(tier)
         if (strata[rows] < 0).all():
             # The passed tier is a stratum of its own, since further answers to it would wear the certificate down.
             failed = (audit.claim.tiers[rows] > passed.get(audit, tier)) if sampling.can_split(len(read)) else False
             strata[rows], codes[rows] = strata.max() + 1 + failed, state.frozen_codes(audit, rows)
-            drawn.append(read)
+            drawn.append(read[strata[read] >= 0])
     return codes, strata, np.concatenate(drawn)
 
 

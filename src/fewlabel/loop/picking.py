@@ -22,8 +22,8 @@ def pick(
     candidates, goal = np.flatnonzero(free), state.limits.goal
     own = candidates[:0]
     if goal == "find":
-        own = _likeliest(search_of(state, belief), belief, count, free, rng)
-    elif goal == "each" and belief.learns and len(np.unique(belief.evidence.codes)) > 1:
+        own = _likeliest(search_of(state, belief, state.plan.batch if state.plan else -1), belief, count, free, rng)
+    elif goal == "each" and belief.learns and belief.knows_two_classes:
         # Every second question goes to the class whose labels are worst.
         guesses, risk = belief.fit.guess[candidates], 1 - belief.confidence[candidates]
         worst = candidates[guesses == np.argmax(np.bincount(guesses, risk) / (np.bincount(guesses) + FEW))]
@@ -39,10 +39,11 @@ def pick(
     return np.concatenate([own, rest])
 
 
-def search_of(state: State, belief: Belief) -> Search:
-    """Return how the search for a job's class stands."""
+def search_of(state: State, belief: Belief, batch: int) -> Search:
+    """Return how the search for a job's class stands in one batch."""
     code = belief.names.index(state.sought) if state.sought in belief.names else -1
-    rows, min_recall = np.flatnonzero(state.untouched()), state.limits.min_recall or 1
+    own, min_recall = state.rows_of(batch), state.limits.min_recall or 1
+    rows = own.start + np.flatnonzero(state.untouched()[own.start : own.stop])
     skipping = len(state.skipped) / (len(state.skipped) + len(state.answers) + _UNSKIPPED)
     if code < 0 or not belief.informed:
         return Search(
@@ -63,7 +64,8 @@ def search_of(state: State, belief: Belief) -> Search:
     if not belief.learns:
         checked = is_sought[belief.fit.guess[belief.evidence.rows] == code]
         chances[labeled] = (checked.sum() + 2) / (len(checked) + 2.5)
-    return Search(code, min_recall, int(is_sought.sum()), rows, chances, labeled, skipping, belief.learns)
+    answered = state.count_of(state.sought, batch)
+    return Search(code, min_recall, answered, rows, chances, labeled, skipping, belief.learns)
 
 
 def _chances_of(belief: Belief, code: int, probabilities: np.ndarray) -> np.ndarray:
@@ -86,7 +88,7 @@ def _likeliest(search: Search, belief: Belief, count: int, free: np.ndarray, rng
         rows = np.concatenate([checks, rows[~np.isin(rows, checks)]])
     elif not search.answered and belief.evidence.prior is None:
         count = 0  # Nothing says what the class looks like.
-    elif len(labeled) >= FEW or not search.answered or len(set(belief.evidence.codes)) < 2:
+    elif len(labeled) >= FEW or not search.answered or not belief.knows_two_classes:
         count = _half(count, rng)
     return rows[free[rows]][:count]
 

@@ -53,8 +53,8 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     if state.is_checking or (state.plan is None and state.limits.has_end):
         return Batch()  # Only a new plan can say whether to go on.
     if state.plan and state.plan.finishing:
-        free = state.untouched()
-        free[out] = free[state.frozen_labels()[0]] = False
+        free = _free_rows(state, out)
+        free[state.frozen_labels()[0]] = False
         return Batch(dict.fromkeys(np.flatnonzero(free)[:count].tolist(), "rest"))
     return _learning_batch(state, count, out, now, pick)
 
@@ -70,9 +70,18 @@ def random_order(seed: int, n_rows: int) -> np.ndarray:
     return np.random.default_rng([seed, RANDOM_ROWS]).choice(n_rows, min(n_rows, _MOST_RANDOM), replace=False)
 
 
-def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+def _free_rows(state: State, out: np.ndarray) -> np.ndarray:
+    """Return a mask of the rows that may be asked about, in the batch that the plan works on."""
     free = state.untouched()
     free[out] = False
+    if state.plan and state.limits.goal != "measure":
+        rows = state.rows_of(state.plan.batch)
+        free[: rows.start] = free[rows.stop :] = False
+    return free
+
+
+def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+    free = _free_rows(state, out)
     # Answers to certified rows would wear the certificate down, and could not change their frozen labels.
     certified = state.frozen_labels()[0]
     if free.sum() > free[certified].sum():

@@ -86,7 +86,7 @@ def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any, ori
     if state.limits.goal in ("all", "find") and certificate:  # See `fewlabel.loop.certifying`.
         fixed[list(state.skipped)] = belief.names.index(state.sought) if state.limits.goal == "find" else -1
     codes, confidence = belief.labels(np.flatnonzero(fixed != _FREE), fixed[fixed != _FREE])
-    codes[withheld] = -1
+    codes[withheld] = codes[list(state.removed)] = -1
     source = np.where(codes < 0, NONE, GUESS).astype(np.int8)
     confidence[codes < 0] = 0
     source[rows[frozen >= 0] if certificate else []] = CERTIFIED

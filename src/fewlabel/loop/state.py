@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewlabel.audit.audit import Audit
 from fewlabel.audit.certificate import Certificate
 from fewlabel.loop import events as kinds
+from fewlabel.loop.batches import RowBatch
 from fewlabel.loop.certifying import Standing, standing
 from fewlabel.loop.checking import Checking
 from fewlabel.loop.classes import Classes
@@ -21,8 +22,9 @@ from fewlabel.loop.streams import AUDITS
 from fewlabel.loop.survey import Survey
 
 REPLAN = 1.1  # A plan lasts until the answers have grown by this factor.
-_TEACHING = Answered | Retracted | Configured | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
-_DECIDING = Configured | Planned | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved | kinds.AuditClosed
+_UNSURVEYED = 0.005  # The share of the rows that edits may take out of a survey before it is extended.
+_RESHAPING = Configured | kinds.RowsChanged | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
+_TEACHING, _DECIDING = _RESHAPING | Answered | Retracted, _RESHAPING | Planned | kinds.AuditClosed
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,15 @@ class Frozen:
     codes: np.ndarray
     numbers: list[int]  #: The class number behind each code.
     keep: list[int]  #: See `AuditStarted`.
+    batch: int
+
+
+class Counts(NamedTuple):
+    """Rows of one batch."""
+
+    present: int
+    skipped: int
+    unanswered: int
 
 
 class State:
@@ -49,6 +60,10 @@ class State:
         self.skipped: set[int] = set()
         self.given: set[int] = set()  #: Rows whose answers came with the data.
         self.copied: set[int] = set()  #: Those of them that have the answer of a row with the same cells.
+        self.removed: set[int] = set()  #: Rows that have left the data.
+        self._shelved: dict[int, int | None] = {}  # Their answers, or None for a skip, in case they come back.
+        self.to_check: dict[int, None] = {}  #: Rows that were edited after their answer, in order.
+        self.batches = [RowBatch(0)]
         self.history = History()
         self.hinted: set[int] = set()  #: Rows that were asked with the model's suggestions. No audit may hold them.
         self.random_sample: list[int] = []  #: Rows drawn from the whole pool, in order.
@@ -56,7 +71,6 @@ class State:
         self.plan: Planned | None = None  #: The plan in force.
         self._spent_at_plan = self._unanswered_at_plan = 0
         self.alphas: list[float] = []  #: What each audit so far took of 1 − confidence_level, void ones too.
-        self.levels_audited: list[tuple[Any, ...]] = []  #: The goal and its level, for each round of audits so far.
         self.audits: dict[Audit, Frozen] = {}  #: Those that still count.
         self.survey: Survey | None = None  #: The sample of the labels as they are, if there is one.
         self._survey_is_open = False
@@ -94,6 +108,10 @@ class State:
                 self.limits, self.plan = event, None
                 if self.survey and not self.survey.measures(*self.frozen_labels(), self.classes):
                     self.survey = None  # The labels of an earlier audit have come back.
+            case kinds.BatchStarted():
+                self.batches.append(RowBatch(event.first_row))
+            case kinds.RowsChanged():
+                self._change_rows(event)
             case kinds.ClassAdded():
                 self.classes.add(event.name)
                 if event.split_from is not None:
@@ -127,6 +145,9 @@ class State:
                 self._close_audit()
 
     def _answer(self, event: Answered) -> None:
+        if event.row in self.removed:  # It was out as a question when it left the data.
+            self._shelve(event)
+            return
         if event.given and not self.touched(event.row):
             self.given.add(event.row)
         if event.label is not None:
@@ -137,25 +158,51 @@ class State:
         else:
             self.skipped.add(event.row)
         (self.copied.add if event.channel == kinds.COPIED else self.copied.discard)(event.row)
+        self.to_check.pop(event.row, None)
         self.history.reply(event, self.seen)
         for audit in self.audits:
             self._tell_audit(audit, event.row)
         if self.survey and self.survey.is_outdated_by(len(self.answers), self.answers.get(event.row), event.row):
             self.survey = self.plan = None
 
+    def _shelve(self, event: Answered) -> None:
+        if event.given and event.row not in self._shelved:
+            self.given.add(event.row)
+        if event.label is not None or event.row not in self._shelved:
+            self._shelved[event.row] = None if event.label is None else self.classes.number(event.label)
+        self.history.reply(event, self.seen)
+
+    def _change_rows(self, event: kinds.RowsChanged) -> None:
+        for audit in self.audits:
+            audit.change_rows(event.edited, event.removed, event.restored)
+        self.removed = self.removed.difference(event.restored).union(event.removed)
+        for row in filter(self._shelved.__contains__, event.restored):
+            if (number := self._shelved.pop(row)) is None:
+                self.skipped.add(row)
+            else:
+                self.answers[row] = number
+        for row in filter(self.is_asked, event.removed):
+            self._shelved[row] = self.answers.pop(row, None)
+            self.skipped.discard(row)
+        self.to_check |= dict.fromkeys(row for row in event.edited if row in self.answers)
+        self.copied -= {*event.edited, *event.removed}
+        self.history.release(kinds.Released(event.edited + event.removed, ask_again=False))
+        self.plan, self.survey = None, self.survey and self.survey.without(event.edited + event.removed)
+
     def _retract(self, event: Retracted) -> None:
-        self.answers.pop(event.row, None)
+        for answers in (self.answers, self._shelved, self.to_check):
+            answers.pop(event.row, None)
         self.skipped.discard(event.row)
         self.given.discard(event.row)
         self.copied.discard(event.row)
         self.history.reply(event, self.seen)
-        for audit in self.audits:
+        for audit in self.audits if event.row not in self.removed else ():
             audit.forget(event.row)
 
     def _start_audit(self, event: kinds.AuditStarted) -> None:
-        limits, numbers = self.limits, [self.classes.number(name) for name in event.classes]
-        self.levels_audited.append((limits.goal, limits.max_error, limits.find, limits.min_recall))
-        self.survey, frozen = None, Frozen(len(self.levels_audited), event.codes, numbers, event.keep)
+        numbers, batch = [self.classes.number(name) for name in event.classes], event.batch
+        self.batches[batch] = self.batches[batch].audited(self.limits.level, sum(one.alpha for one in event.claims))
+        self.survey, frozen = None, Frozen(len(self.alphas), event.codes, numbers, event.keep, batch)
         for claim in event.claims:
             self.alphas.append(claim.alpha)
             self.audits[audit := Audit(claim)] = frozen
@@ -181,25 +228,20 @@ class State:
     def copy(self) -> "State":
         """Return a state that later events leave as it is."""
         twin = copy.copy(self)
-        for name in (
-            "classes",
-            "answers",
-            "skipped",
-            "given",
-            "copied",
-            "history",
-            "hinted",
-            "plans",
-            "alphas",
-            "levels_audited",
-        ):
-            setattr(twin, name, getattr(self, name).copy())
+        for name, part in vars(self).items():
+            if isinstance(part, list | set | dict | Classes | History):
+                setattr(twin, name, part.copy())
         twin.audits = {audit.copy(): frozen for audit, frozen in self.audits.items()}
         return twin
 
     @property
     def n_rows(self) -> int:
+        """The row numbers given out, those of removed rows included."""
         return self.limits.n_rows
+
+    @property
+    def n_present(self) -> int:
+        return self.n_rows - len(self.removed)
 
     @property
     def max_error(self) -> float | None:
@@ -216,18 +258,41 @@ class State:
 
     @property
     def unanswered(self) -> int:
-        """The number of rows neither answered nor skipped."""
-        return self.n_rows - len(self.answers) - len(self.skipped)
+        """The number of rows in the data that are neither answered nor skipped."""
+        return self.n_present - len(self.answers) - len(self.skipped)
 
-    def count_of(self, name: Any) -> int:
-        """Return the number of answers of a class."""
-        return sum(
-            count for number, count in Counter(self.answers.values()).items() if self.classes.name(number) == name
+    def rows_of(self, batch: int) -> range:
+        """Return the numbers of a batch's rows."""
+        ends = [*(one.first_row for one in self.batches[1:]), self.n_rows]
+        return range(self.batches[batch].first_row, ends[batch])
+
+    def counts_in(self, batch: int) -> Counts:
+        """Count the rows of a batch."""
+        if len(self.batches) == 1:
+            return Counts(self.n_present, len(self.skipped), self.unanswered)
+        rows = self.rows_of(batch)
+        answered, skipped, removed = (
+            sum(map(rows.__contains__, part)) for part in (self.answers, self.skipped, self.removed)
         )
+        return Counts(len(rows) - removed, skipped, len(rows) - removed - answered - skipped)
+
+    def alpha_left(self, batch: int) -> float:
+        """Return what a batch's audits have left of 1 − confidence_level."""
+        return 1 - self.confidence_level - self.batches[batch].alpha_spent
+
+    def count_of(self, name: Any, batch: int | None = None) -> int:
+        """Return the number of answers of a class, in one batch or in all."""
+        rows = range(self.n_rows) if batch is None else self.rows_of(batch)
+        numbers = Counter(number for row, number in self.answers.items() if row in rows)
+        return sum(count for number, count in numbers.items() if self.classes.name(number) == name)
+
+    def is_asked(self, row: int) -> bool:
+        """Say whether a row of the data is answered or skipped."""
+        return row in self.answers or row in self.skipped
 
     def touched(self, row: int) -> bool:
-        """Say whether a row is answered or skipped."""
-        return row in self.answers or row in self.skipped
+        """Say whether a row is answered, skipped or removed, and so is no longer one for the machine."""
+        return row in self.answers or row in self.skipped or row in self.removed
 
     def label_of(self, row: int) -> Any:
         """Return a row's answer, or None."""
@@ -256,25 +321,24 @@ class State:
 
         Only the unbroken start of the sample is one, as people answer easy rows first.
         """
-        return np.fromiter(takewhile(self.touched, self.random_sample), np.int64)
+        return np.fromiter(filter(self.is_asked, takewhile(self.touched, self.random_sample)), np.int64)
 
     def random_rows(self) -> np.ndarray:
         """Return the answered or skipped rows that were drawn at random: the uniform ones, and the audits' rows."""
         surveyed = self.survey.sampled_rows(self.touched) if self.survey else np.empty(0, dtype=np.int64)
-        return np.unique(
-            np.concatenate([self.uniform_rows(), surveyed, *(audit.random_rows() for audit in self.audits)])
-        )
+        rows = np.concatenate([self.uniform_rows(), surveyed, *(audit.random_rows() for audit in self.audits)])
+        return np.fromiter(filter(self.is_asked, np.unique(rows).tolist()), np.int64)
 
     def untouched(self) -> np.ndarray:
-        """Return a mask of the rows neither answered nor skipped."""
+        """Return a mask of the rows that are not `touched`."""
         mask = np.ones(self.n_rows, dtype=bool)
-        mask[[*self.answers, *self.skipped]] = False
+        mask[[*self.answers, *self.skipped, *self.removed]] = False
         return mask
 
     @property
     def spent(self) -> int:
         """The rows asked about."""
-        return len(self.answers) + len(self.skipped) - len(self.given)
+        return len(self.answers) + len(self.skipped) + len(self._shelved) - len(self.given)
 
     @property
     def left(self) -> int:
@@ -304,7 +368,9 @@ class State:
     @property
     def is_surveyed(self) -> bool:
         """Whether there is a sample of every row's present label."""
-        return self.survey is not None and len(self.survey.frozen.strata) == self.n_rows
+        if self.survey is None or len(strata := self.survey.frozen.strata) < self.n_rows:
+            return False
+        return bool(np.sum(self.untouched() & (strata < 0)) <= _UNSURVEYED * self.unanswered)
 
     @property
     def running_audit(self) -> Checking | None:
@@ -346,9 +412,9 @@ class State:
             self.plan.learn or self.plan.audit or self.needs_plan or self.running_audit
         )
 
-    def standing(self, withheld: np.ndarray | None = None) -> Standing:
-        """Return what the audits have shown, for the rows that are not `withheld`."""
-        return standing(self, withheld)
+    def standing(self, withheld: np.ndarray | None = None, batch: int | None = None) -> Standing:
+        """Return what the audits have shown of one batch or of all, for the rows that are not `withheld`."""
+        return standing(self, withheld, batch)
 
     def certificate(self, withheld: np.ndarray | None = None) -> Certificate | None:
         """Return the certificate, for the rows that are not `withheld`."""
@@ -367,7 +433,8 @@ class State:
             free = self.untouched()
             free[[] if withheld is None else withheld] = False
         for audit, verdict in parts:
-            rows.append(np.flatnonzero((audit.claim.tiers <= verdict.tier) & free[: len(audit.claim.tiers)]))
+            held = audit.rows_up_to(verdict.tier)
+            rows.append(held[free[held]])
             codes.append(self.frozen_codes(audit, rows[-1]))
         return np.concatenate(rows), np.concatenate(codes)
 

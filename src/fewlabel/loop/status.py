@@ -8,6 +8,7 @@ from typing import Any, Literal
 from fewlabel.audit.certificate import Certificate
 from fewlabel.audit.estimates import Estimates
 from fewlabel.loop.answers import Collision, open_collisions
+from fewlabel.loop.batches import BatchStatus
 from fewlabel.loop.events import Event
 from fewlabel.loop.history import kind_of
 from fewlabel.loop.measuring import estimates_of
@@ -28,6 +29,12 @@ class Status:
     stage : {"learning", "auditing", "done"}
     rows, answers, skipped, certified, guesses, unlabeled : int
         Counts of rows. Skipped rows are among the guesses; `unlabeled` rows have no guess.
+    removed : int
+        The rows that have left the data. They are in no other count.
+    to_check : list of int
+        The rows that were edited after they were answered. Answer one again to clear it.
+    batches : list of BatchStatus
+        The first rows, and each lot that was added after an audit, with its own certificate.
     certificate : Certificate or None
     max_error : float or None
     budget : int or None
@@ -62,6 +69,9 @@ class Status:
     certified: int
     guesses: int
     unlabeled: int
+    removed: int
+    to_check: list[int]
+    batches: list[BatchStatus]
     certificate: Certificate | None
     max_error: float | None
     budget: int | None
@@ -105,15 +115,18 @@ def describe(state: State) -> Status:
     audit, certificate = state.running_audit, state.certificate()
     certified = certificate.n_rows if certificate else 0
     steps = next_steps(state)
-    needed, unlabeled = _answers_needed(state), min(_unlabeled(state), state.n_rows - len(state.answers) - certified)
+    needed, unlabeled = _answers_needed(state), min(_unlabeled(state), state.n_present - len(state.answers) - certified)
     return Status(
         stage="done" if state.done else "auditing" if audit else "learning",
-        rows=state.n_rows,
+        rows=state.n_present,
         answers=len(state.answers),
         skipped=len(state.skipped),
         certified=certified,
-        guesses=state.n_rows - len(state.answers) - certified - unlabeled,
+        guesses=state.n_present - len(state.answers) - certified - unlabeled,
         unlabeled=unlabeled,
+        removed=len(state.removed),
+        to_check=[row for row in state.to_check if row in state.answers],
+        batches=[_batch_status(state, batch, certificate) for batch in range(len(state.batches))],
         certificate=certificate,
         max_error=state.max_error,
         budget=state.budget,
@@ -144,18 +157,24 @@ def holders(state: State, ignoring: str | None = None) -> dict[str, list[int]]:
     return rows
 
 
+def _batch_status(state: State, batch: int, of_all: Certificate | None) -> BatchStatus:
+    counts = state.counts_in(batch)
+    certificate = of_all if len(state.batches) == 1 else state.standing(batch=batch).certificate
+    return BatchStatus(batch + 1, counts.present, counts.unanswered, certificate)
+
+
 def _unlabeled(state: State) -> int:
     """Return the rows without a guess, as of the last decision."""
     plan = state.plans[-1] if state.plans else None
-    if plan is None or (not plan.known and plan.unlabeled == state.n_rows):  # The first answer ends that.
-        return 0 if state.answers else state.n_rows
+    if plan is None or (not plan.known and plan.unlabeled == state.n_present):  # The first answer ends that.
+        return 0 if state.answers else state.n_present
     return plan.unlabeled
 
 
 def _can_certify(state: State, certified: int, unlabeled: int) -> bool:
     """Say whether labels without any error could pass an audit that adds certified rows."""
     out = len(state.history.open_questions(time.time()))
-    rows = state.n_rows - len(state.answers) - len(state.skipped) - unlabeled - out
+    rows = state.n_present - len(state.answers) - len(state.skipped) - unlabeled - out
     goal = state.limits.goal
     if not state.limits.has_end or rows <= certified or state.left <= out:
         return False
@@ -165,7 +184,7 @@ def _can_certify(state: State, certified: int, unlabeled: int) -> bool:
             and not state.standing().parts
             and (goal != "find" or state.count_of(state.sought) > 0)
         )
-    alpha = next_alpha(1 - state.confidence_level - sum(state.alphas), state.budget is not None)
+    alpha = next_alpha(state.alpha_left(-1), state.budget is not None)
     return could_pass(rows, state.max_error, alpha, state.left - out)
 
 

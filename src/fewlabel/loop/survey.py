@@ -1,7 +1,7 @@
 """The random sample behind a job's estimates, as the log has it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,12 @@ class Survey:
         strata, width = self.frozen.strata, len(self.numbers) + 1
         cells = strata[strata >= 0].astype(np.int64) * width + self.frozen.codes[strata >= 0] % width
         return np.bincount(cells, minlength=(int(strata.max()) + 1) * width).reshape(-1, width)
+
+    def without(self, rows: list[int]) -> "Survey":
+        """Return the survey of all other rows. What is left of a random sample is one of what is left."""
+        strata, order = self.frozen.strata.copy(), self.frozen.order
+        strata[[row for row in rows if row < len(strata)]] = -1
+        return replace(self, frozen=replace(self.frozen, strata=strata, order=order[strata[order] >= 0]))
 
     def measures(self, rows: np.ndarray, codes: np.ndarray, classes: Classes) -> bool:
         """Say whether it froze these labels, given as codes of today's `classes`, for those of the rows that it has."""

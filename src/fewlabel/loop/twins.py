@@ -30,8 +30,8 @@ class Twins:
         """Each row's group, as the first row of it; None if all rows differ."""
         if (hashes := self._read()) is None:
             return None
-        _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-        return first[inverse] if len(first) < len(hashes) else None
+        groups = _first_of_equals(hashes)
+        return None if np.array_equal(groups, np.arange(len(groups))) else groups
 
     def originals(self, state: State) -> np.ndarray | None:
         """Return for each row the twin whose answer or skip holds for it, or -1. None where there are no twins."""
@@ -71,7 +71,11 @@ class Twins:
         """Return the undisputed groups, unless rows have joined the job elsewhere."""
         if self._groups is None or len(self._groups) != state.n_rows:
             return None
-        return self._undisputed(state, self._groups)
+        groups = self._groups
+        if state.removed:  # The first row of a group may be gone.
+            hashes = np.where(np.isin(np.arange(len(groups)), list(state.removed)), -1 - np.arange(len(groups)), groups)
+            groups = _first_of_equals(hashes)
+        return self._undisputed(state, groups)
 
     def _originals(self, state: State, groups: np.ndarray) -> np.ndarray:
         by_group = np.full(len(groups), -1)
@@ -87,3 +91,8 @@ class Twins:
         some_code[groups[rows]] = codes
         disputed = groups[rows][some_code[groups[rows]] != codes]
         return np.where(np.isin(groups, disputed), np.arange(len(groups)), groups) if len(disputed) else groups
+
+
+def _first_of_equals(values: np.ndarray) -> np.ndarray:
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return first[inverse]

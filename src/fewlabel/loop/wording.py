@@ -100,6 +100,8 @@ def ending(state: State, steps: list[Step]) -> str:
     else:
         cause = "no further audit is likely to pass" if state.left else "the budget is spent"
         text = f"Done, with no certificate: {cause}. {_failure(state) or _why_no_audit(state)}".strip()
+    if certified and state.plan and not state.standing(batch=(batch := state.plan.batch)).certificate:
+        text += f" Batch {batch + 1} has no certificate. {_failure(state)}".rstrip()
     if goal == "each" and (certificate := state.certificate()):
         left_out = [name for name in state.classes.names if name not in (certificate.classes or {})]
         text += f" No row is certified of {_listed(left_out)}." if left_out else ""
@@ -123,12 +125,13 @@ def about_skips(state: State) -> str:
 
 
 def _failure(state: State) -> str:
-    """Tell of the longest audit for the job's goal, if none has passed a tier."""
+    """Tell of the longest audit for the job's goal, in the batch last worked on, if none has passed a tier."""
     rounds: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+    batch = state.plans[-1].batch if state.plans else 0
     for audit, frozen in state.audits.items():
-        if audit.claim.goal == state.limits.goal and (failure := audit.failure()):
+        if frozen.batch == batch and audit.claim.goal == state.limits.goal and (failure := audit.failure()):
             rounds.setdefault(frozen.round, []).append(failure)
-    if not rounds or state.standing().parts:
+    if not rounds or state.standing(batch=batch).parts:
         return ""
     longest = max(rounds.values(), key=lambda failures: sum(len(rows) for rows, _ in failures))
     rows, erred = (np.concatenate(part) for part in zip(*longest, strict=True))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,13 @@ class Outlook:
     pace: float = 0.0  #: The odds of an error fall as the answers to the power of -pace.
     skipping: float = 0.0  #: The share of random rows that get skipped.
     ranked: bool = True  #: False where all rows look alike, so that only the whole pool is a tier.
+
+    @classmethod
+    def of(cls, risk: np.ndarray, **fields: Any) -> "Outlook":
+        """Return the outlook of rows with these chances of an error, safest first."""
+        if not len(risk):
+            return cls(0, np.ones(BINS), ranked=False, **fields)
+        return cls(len(risk), binned(risk), ranked=bool(np.ptp(risk) > 0), **fields)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
 #: The believed error at which it starts, as a multiple of `max_error`; its length, as one of a faultless audit's; and
 #: its tiers. The first has room for one error, and the second for none.
 _QUICK_TRY, _QUICK_TRY_UNSURPRISED = (1.2, 2.0, (0.9, 0.95, 1.0)), (2.2, 1.25, (1.0,))
+_QUICK_SPARE = 0.02  # It uses up its reserve, so this share of the rows is added for later edits and answers.
 
 
 def choose(now: Situation) -> Choice:
@@ -72,7 +73,8 @@ def _quick_try(now: Situation) -> Choice | None:
     if now.risk.mean() > doubt * now.max_error or len(now.ranked) < _QUICK_ROWS * least or now.room < factor * least:
         return None
     sizes = np.unique((np.array(tiers) * len(now.ranked)).astype(int))
-    proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least))
+    spare = int(_QUICK_SPARE * len(now.ranked))
+    proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least), spare=spare)
     return Choice(0, [proposal], int(_QUICK_TRY_UNSURPRISED[1] * least), len(now.ranked) - proposal.length)
 
 
