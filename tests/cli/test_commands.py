@@ -15,7 +15,7 @@ from fewlabel import Job
 from fewlabel.files import parquet
 from fewlabel.job import store
 
-KEYS = {"rows", "answers", "certified", "guesses", "done", "certificate", "estimates"}
+KEYS = {"rows", "answers", "certified", "guesses", "done", "certificate", "estimates", "removed", "to_check", "batches"}
 
 
 def test_a_whole_job_by_the_commands_that_it_suggests(user):
@@ -45,8 +45,8 @@ def test_a_whole_job_by_the_commands_that_it_suggests(user):
 
     user.write("data.csv", user.rows(900) + user.rows(30, start=900))
     assert user.status()["certificate"] == status["certificate"]
-    user.finish()  # A few of the new rows join the random sample.
-    assert [row["label_source"] for row in user.exported()[900:]].count("guess") > 20
+    user.finish()  # So small a batch is too small for an audit.
+    assert {row["label_source"] for row in user.exported()[900:]} == {"person"}
     user("classes", "data.csv", "--rename", "ham", "bacon")
     user("classes", "data.csv", "--merge", "eggs", "bacon")
     assert user.status()["certified"] == status["certified"]

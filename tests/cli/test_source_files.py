@@ -78,22 +78,6 @@ def test_identical_rows_keep_their_own_label_cells_when_sorted(user):
         assert user.status()["answers"] == 3
 
 
-@pytest.mark.parametrize("edit", [lambda rows: rows.pop(4), lambda rows: rows[4].update(x="0")])
-def test_an_edited_file_is_refused_and_its_answers_can_be_saved(user, edit):
-    user.tell({3: "ham", 4: "spam", 5: "eggs"})
-    rows = user.rows()
-    edit(rows)
-    user.write("data.csv", rows)
-    for command in ("ask", "status"):
-        assert "row 4 " in user.refused(command, "data.csv")
-    assert "Left out 1 answer" in user("export", "data.csv", "--answers-only", "-o", "new.csv")
-    assert user.answers("new.csv") == {"0003": "ham", "0005": "eggs"}
-    assert user.read("new.unmatched.csv") == [{"former_row": "4", "label": "spam"}]
-    assert "no column 'row'" in user.refused("answer", "new.csv", "new.unmatched.csv")
-    user.write("data.csv", user.rows())
-    assert len(user.answers()) == 3
-
-
 def test_an_appended_row_that_was_refused_can_be_mended(user):
     user.tell({0: "ham"})
     user.write("data.csv", [*user.rows(), {"id": "0060", "x": "inf", "y": "1"}])

@@ -96,7 +96,7 @@ def test_a_job_of_format_1_opens_whole(tmp_path):
         "RandomRowsDrawn": 1,
         "Asked": 1,
     }
-    assert (job.label_column, job.options.seed, job.options.budget, job.appended) == ("size", 7, 80, 0)
+    assert (job.label_column, job.options.seed, job.options.budget, bool(job.changes)) == ("size", 7, 80, False)
     assert job.labeler.classes == ["small", "médium", "big", "huge"]
     assert job.labeler.answers[199] is None
     assert [event.rows for event in job.labeler.events if isinstance(event, Asked)] == [[198]]
@@ -110,6 +110,22 @@ def test_a_job_of_format_1_opens_whole(tmp_path):
     assert all(result.labels[row] == ["small", "médium", "big"][row % 3] for row in settled)
 
 
+@pytest.mark.parametrize("stored_by", ["0.1.0", "format 2 before keys"])
+def test_an_earlier_job_gains_a_key(tmp_path, stored_by):
+    write_data(path := tmp_path / "data.csv", range(200))
+    restore(tmp_path / "data.csv.fewlabel", "format1.sql")
+    if stored_by != "0.1.0":
+        store = Job.open(path).store
+        later = "key", "counters", "keys", "content"
+        store.set("rows", {name: value for name, value in store.get("rows").items() if name not in later})
+    write_data(path, range(199, 0, -1))
+    job = Job.open(path)
+    assert (job.key, job.changes.removed) == ("id", [0])
+    path.write_text(path.read_text(encoding="utf-8").replace("\n001,10.005", "\n001,10.5"), encoding="utf-8")
+    status = Job.open(path).labeler.status()
+    assert (status.to_check, status.certified) == ([1], 169)
+
+
 def test_a_job_that_misread_its_file_finds_its_rows_in_the_right_reading(tmp_path):
     """Release 0.1.0 read any such file as Windows-1252, and kept no record of that."""
     path, towns = tmp_path / "data.csv", ["Москва", "Нижний Новгород", "Санкт-Петербург", "Великие Луки"]
@@ -119,4 +135,4 @@ def test_a_job_that_misread_its_file_finds_its_rows_in_the_right_reading(tmp_pat
     store.set("options", store.get("options") | {"encoding": None})
     store.set("rows", {name: value for name, value in store.get("rows").items() if name != "encoding"})
     job = Job.open(path)
-    assert (job.labeler.answers, job.record(1)["город"], job.appended) == ({0: "столица"}, towns[1], 0)
+    assert (job.labeler.answers, job.record(1)["город"], bool(job.changes)) == ({0: "столица"}, towns[1], False)

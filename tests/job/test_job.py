@@ -66,8 +66,12 @@ def test_a_notebook_and_a_file_share_one_job(tmp_path, first):
     notebook.tell([4, 5], ["1", 2])
     assert job.labeler.answers == notebook.answers == {row: row % 3 for row in range(6)}
     assert not set(job.labeler.ask(5, by="Ann")) & set(notebook.ask(5))
-    with pytest.raises(FewlabelError, match="not the data"):
-        open_job(folder, pd.read_csv(path)[::-1])
+    assert open_job(folder, pd.read_csv(path)[::-1]).answers == {59 - row: row % 3 for row in range(6)}
+    frame = pd.read_csv(path)
+    frame.loc[5, "x"] = 99
+    assert open_job(folder, frame.drop(index=0)).status().to_check == [4]
+    changes = openers["file"]().changes
+    assert (changes.edited, changes.restored, changes.removed, changes.added) == ([5], [0], [], [])
 
 
 def test_a_frames_label_column_is_no_feature_of_a_files_job(tmp_path):
@@ -106,7 +110,7 @@ def test_reading_a_job_writes_nothing_and_computes_no_features(tmp_path, monkeyp
         file.write("\n060,1,1,a")
     assert Job.read(path, None, {"budget": 9}).labeler.status().rows == 60
     assert stored.read_bytes() == before
-    assert Job.open(path).appended == 1
+    assert Job.open(path).changes.added == [60]
     monkeypatch.setattr("fewlabel.Encoder.fit_transform", None)
     assert Job.open(path).answer([60], ["a"]) == ["a"]
 

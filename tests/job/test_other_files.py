@@ -57,7 +57,7 @@ def test_a_job_of_the_first_release_keeps_its_rows_and_answers(tmp_path, name):
         database.executescript((Path(__file__).parent / "format1_files" / f"{name}.sql").read_text("utf-8"))
     n_rows, classes = STORED[name]
     for job in (Job.open(data), Job.open(data)):
-        assert (len(job.table), job.appended, job.intake.receipt.changes) == (n_rows, 0, 0)
+        assert (len(job.table), bool(job.changes), job.intake.receipt.changes) == (n_rows, False, 0)
         assert (sorted(job.labeler.classes), job.labeler.answers[5]) == (sorted([*classes, "x", "y"]), "x")
     job.export(tmp_path / "out.jsonl")
     export = read_answer_table(job, tmp_path / "out.jsonl")

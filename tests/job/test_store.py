@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fewlabel import FewlabelError
-from fewlabel.job.store import FILE_NAME, JobExistsError, Store
+from fewlabel.job.store import FILE_NAME, OvertakenError, Store
 from fewlabel.loop.events import Answered, ClassAdded, Started
 
 
@@ -51,7 +51,7 @@ def test_facts_hold_arrays(store, tmp_path):
 def test_the_first_of_two_new_jobs_stands(store, tmp_path):
     late = Store()
     late.append([Started(1, 0.9)])
-    with pytest.raises(JobExistsError):
+    with pytest.raises(OvertakenError):
         late.keep(tmp_path)
     assert [dataclasses.astuple(event) for event in Store.find(tmp_path).read(0)] == [(0, 0.95)]
 

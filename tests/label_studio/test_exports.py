@@ -180,3 +180,18 @@ def test_tasks_imported_from_nested_json_find_their_rows(tmp_path):
     records = [{"user": {"age": age}, "tags": ["new"]} for age in (31, 45, 27)]
     (tmp_path / "data.json").write_text(json.dumps(records))
     assert take(Job.open(tmp_path / "data.json"), [{"data": records[2]}], [[annotation("a")]])[0] == {2: "a"}
+
+
+@pytest.mark.parametrize("sent", [True, False], ids=["sent by fewlabel", "imported"])
+def test_tasks_from_before_a_change_to_the_data_answer_their_own_rows(tmp_path, sent):
+    lines = ["id,x", *(f"k{row},{row}.5" for row in range(8))]
+    (path := tmp_path / "keyed.csv").write_text("\n".join(lines))
+    job = Job.open(path)
+    job.labeler.hold([0, 1, 2], "label studio:", None, 60)
+    tasks = Tasks(job).of([0, 1, 2]) if sent else [{"data": job.record(row)} for row in range(3)]
+    take(job, tasks, [[annotation(label)] for label in "abc"])
+    path.write_text("\n".join([lines[0], *lines[3:], "k1,9"]))
+    take_export(job := Job.open(path), tmp_path / "export.json")
+    assert (job.labeler.answers, job.labeler.status().to_check) == ({1: "b", 2: "c"}, [1])
+    path.write_text("\n".join(lines))
+    assert Job.open(path).labeler.answers[0] == "a"

@@ -2,12 +2,13 @@ import re
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
-from fewlabel import FewlabelError, Labeler
+from fewlabel import FewlabelError, Job, Labeler, open_job
 from fewlabel.report.classes import worse_than_bound
 from fewlabel.report.history import replay
 from fewlabel.report.html import write_report
@@ -159,3 +160,20 @@ def test_rows_that_do_not_differ_have_no_map(X):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FewlabelError, match=r"Cannot write .*nowhere"):
         write_report(tmp_path / "nowhere" / "report.html", Labeler.from_predictions(["a", "b"]))
+
+
+def test_batches_and_edited_rows_are_shown_and_removed_rows_are_not_counted(report, blobs, tmp_path):
+    X, truth = blobs(["a", "b"], 260)
+    frame = pd.DataFrame({"id": range(260), "x": X[:, 0].round(3), "guess": truth})
+    frame[:200].to_csv(path := tmp_path / "data.csv", index=False)
+    labeler = Job.open(path, predictions="guess", max_error=0.2).labeler
+    labeler.run(lambda rows: truth[rows])
+    frame.loc[edited := max(labeler.answers), "x"] = 99
+    frame[2:].to_csv(path, index=False)
+    in_frame = open_job(Job.open(path).folder, frame[2:], predictions=truth[2:])
+    for labeler, row in [(Job.open(path).labeler, edited), (in_frame, edited - 2)]:
+        page = report(labeler)
+        assert f"Row {row} was answered <strong><bdi>{truth[edited]}" in section(page, "edited")
+        assert "Batch 2, 60 rows: No certificate" in section(page, "batches")
+        assert "258 rows" in section(page, "sources")
+        assert "No label" not in section(page, "sources")

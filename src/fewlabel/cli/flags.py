@@ -82,6 +82,10 @@ def _column(text: str) -> str:
     return text.strip()
 
 
+def _key(text: str) -> str | bool:
+    return False if text.lower() == "none" else _column(text)
+
+
 def _columns(values: Iterable[str]) -> list[str]:
     return list(map(_column, values))
 
@@ -93,6 +97,7 @@ def _or_none(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 #: Each flag's field of `Options`, the name of its value, what reads that, and its help.
 _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--label-column": ("label_column", "COLUMN", _column, "Its filled cells are answers. [default: label]"),
+    "--key": ("key", "COLUMN", _key, "Names each row, so that an edited one is known; or none. [default: the id]"),
     "--classes": ("classes", "A,B,C", _names, "All the classes. Any other label is refused as a typo."),
     "--describe": ("descriptions", "CLASS=TEXT", _descriptions, "A class in words, as a start for text. Repeatable."),
     "--unlabeled": ("unlabeled", "MARK", str, "What stands for no answer in the label column, such as NA."),
@@ -172,7 +177,9 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
             with _cluster(given.pop("scheduler", None)):
                 command(given=given, **values)
 
-        click.option("--yes", is_flag=True, help="Go ahead with a change that costs the certificate.")(with_flags)
+        click.option("--yes", is_flag=True, help="Go ahead with a change that costs the certificate, or is in doubt.")(
+            with_flags
+        )
         for flag, (name, metavar, _, text) in reversed(flags.items()):
             how: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True}
             click.option(flag, name, multiple=flag in _REPEATABLE, help=text, **how)(with_flags)

@@ -40,7 +40,7 @@ def label(
         from fewlabel.job.job import Job
         from fewlabel.web.server import serve
 
-        if job.is_new or job.appended:  # Let go of the features, which only the model's own process needs.
+        if job.is_new or job.changes:  # Let go of the features, which only the model's own process needs.
             job = Job.read(data, folder, {})
         serve(job, host=host, port=port, open_browser=not no_browser)
     else:
@@ -55,25 +55,29 @@ def label(
 @click.option("-n", "--count", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="How many.")
 @flags.output_option("A .csv or .xlsx file.", "todo.csv")
 @click.option("--others", is_flag=True, help="Leave the rows of an earlier file of this name with whoever has it.")
+@click.option("--to-check", is_flag=True, help="Instead, ask again about all rows that were edited after their answer.")
 @flags.job_option
 @flags.job_flags()
-def ask(data: Path, count: int, output: Path, others: bool, folder: Path | None, given: Given) -> None:
+def ask(data: Path, count: int, output: Path, others: bool, to_check: bool, folder: Path | None, given: Given) -> None:
     """Write the next questions to a to-do file."""
     from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.todo import ask_in_file
+    from fewlabel.job.todo import ask_in_file, write_rows_to_check
 
     def write(job: "Job") -> int:
         with overwriting(output, job.label_column, job, named=flags.output_was_named()):
-            return len(ask_in_file(job, output, count, others=others))
+            return len(write_rows_to_check(job, output) if to_check else ask_in_file(job, output, count, others=others))
 
     check_output(output, data)
     job, written = on_job(data, folder, given, write)
     status = job.labeler.status()
     if written:
         purpose = "for the audit" if status.stage == "auditing" else "to learn from"
+        purpose = "about edited rows" if to_check else purpose
         say(f"Wrote {counted(written, 'question')} {purpose} to {output}.")
         say(f"Fill in its column {job.label_column!r}, or put an x under 'skip' where you cannot tell.")
         say(f"Next: {command('answer', data, folder, output)}")
+    elif to_check:
+        say(f"No answered row has been edited since, so {output} has no rows.")
     elif not status.done:
         say(f"Others have all the questions that can be asked now, so {output} has no rows.")
         say_status(status)

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from fewlabel.cli.flags import Given, said_yes
-from fewlabel.cli.words import counted, say, say_columns, say_intake
+from fewlabel.cli.words import harmless, say, say_changes, say_columns, say_intake
 from fewlabel.errors import CertificateCostError, FewlabelError
 
 if TYPE_CHECKING:
@@ -23,16 +24,24 @@ def on_job(
 ) -> tuple["Job", T]:
     """Open the job and do `work`. A new job goes on disk only once that has succeeded."""
     from fewlabel.job.job import Job
-    from fewlabel.job.store import JobExistsError
+    from fewlabel.job.store import OvertakenError
 
     job = Job.read(data, folder, given, insist=said_yes())
-    with_consent(job.take_in_changes, f"Column {job.label_column!r} of {job.name} has changed. ")
+    if job.changes.doubt and not said_yes():
+        _confirm(job.changes.doubt)
+    certified = job.labeler.status().certified if job.changes else 0
+    try:
+        take_in = partial(job.take_in_changes, accept_changes=True)
+        with_consent(take_in, f"Column {job.label_column!r} of {job.name} has changed. ")
+    except OvertakenError:
+        return on_job(data, folder, given, work, quiet=quiet)
     if not quiet:
         introduce(job)
+    say_changes(job, certified, aside=quiet)
     outcome = work(job)
     try:
         job.keep()
-    except JobExistsError:
+    except OvertakenError:
         return on_job(data, folder, given, work, quiet=True)
     if job.is_new and not quiet:
         say(f"Started a job in {job.folder}.")
@@ -44,24 +53,30 @@ def with_consent(change: Callable[["IfCostly"], T], cause: str = "", *, asked_fo
 
     At a terminal the user is asked. A script needs ``--yes``, unless that very cost is what its flag `asked_for`.
     """
-    at_terminal = sys.stdin is not None and sys.stdin.isatty()
     try:
-        return change("warn" if said_yes() or (asked_for and not at_terminal) else "refuse")
+        return change("warn" if said_yes() or (asked_for and not _at_terminal()) else "refuse")
     except CertificateCostError as error:
-        if at_terminal and click.confirm(f"{cause}{error} Go ahead?", err=True):
-            return change("confirmed")
-        raise FewlabelError(f"{cause}{error} Nothing was changed. To go ahead, add --yes.") from None
+        _confirm(f"{cause}{error}")
+    return change("confirmed")
+
+
+def _confirm(warning: str) -> None:
+    """Refuse to go on, unless the user is at a terminal and agrees."""
+    if not (_at_terminal() and click.confirm(f"{harmless(warning)} Go ahead?", err=True)):
+        raise FewlabelError(f"{warning} Nothing was changed. To go ahead, add --yes.") from None
+
+
+def _at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def introduce(job: "Job") -> None:
-    """Tell how a new job took its data, or what a resumed one found changed in it."""
-    if job.is_new or job.appended:
+    """Tell how a new job took its data, or what a resumed one found in its label column."""
+    if job.is_new or job.changes.added:
         say_columns(job)
     for name in job.overruled:
         flag = "--" + name.replace("_", "-")
         say(f"{flag} has been changed to {getattr(job.options, name)} since. To change it back, add --yes.")
-    if job.appended:
-        say(f"{counted(job.appended, 'new row')} joined the job. No earlier certificate covers them.")
     if (receipt := job.intake.receipt).changes or receipt.outdated or receipt.collisions:
         say_intake(job.intake, f"column {job.label_column!r}")
 

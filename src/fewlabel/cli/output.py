@@ -23,26 +23,24 @@ _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed
 @click.command()
 @flags.data_argument
 @_table_option
-@click.option("--answers-only", is_flag=True, help="No machine labels. This works after DATA was edited, too.")
+@click.option("--answers-only", is_flag=True, help="Write people's answers, and no machine labels.")
 @flags.job_option
 @flags.job_flags()
 def export(data: Path, output: Path, answers_only: bool, folder: Path | None, given: Given) -> None:
     """Write the data with a label on every row."""
-    from fewlabel.job.folders import job_folder
     from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.rescue import export_answers
 
     def write(job: "Job") -> "Result":
         with overwriting(output, job.label_column, job):
             return job.export(output)
 
+    def write_answers(job: "Job") -> int:
+        with overwriting(output, job.label_column, job):
+            return job.export_answers(output)
+
     check_output(output, data)
     if answers_only:
-        written, lost, rest = export_answers(data, job_folder(data, folder), given, output)
-        say(f"Wrote {counted(written, 'answer')} to {output}.")
-        if lost:
-            say(f"Left out {counted(lost, 'answer')} to rows that were edited or removed.")
-            say(f"{rest} lists them, by the numbers that their rows had in the old job. Those do not fit {output}.")
+        say(f"Wrote {counted(on_job(data, folder, given, write_answers)[1], 'answer')} to {output}.")
     else:
         job, result = on_job(data, folder, given, write)
         _say_written(result, output)

@@ -23,12 +23,12 @@ _MOST_LISTED = 12
 
 def say(line: str = "") -> None:
     """Print one line, with anything that a terminal would obey spelled out."""
-    print(_harmless(line), flush=True)
+    print(harmless(line), flush=True)
 
 
 def complain(message: str) -> None:
     """Print an error as one line."""
-    print(f"Error: {_harmless(message)}", file=sys.stderr)
+    print(f"Error: {harmless(message)}", file=sys.stderr)
 
 
 class Warnings(logging.Handler):
@@ -36,7 +36,7 @@ class Warnings(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for line in self.format(record).split("\n"):
-            print(_harmless(line), file=sys.stderr)
+            print(harmless(line), file=sys.stderr)
 
 
 def counted(count: int, noun: str) -> str:
@@ -62,16 +62,27 @@ def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
 def say_columns(job: "Job") -> None:
     """Tell how the data was read, and how each column was taken."""
     columns, encoder = job.data.columns, job.labeler.encoder
-    say(f"{job.name}: {counted(len(job.table), 'row')}.")
+    say(f"{job.name}: {counted(len(job.data.file), 'row')}.")
     if encoder:
         for line in encoder.describe():
             say(f"  {line}")
         if ignored := [name for name in columns.shown if name not in columns.features]:
             say(f"  {listed(ignored)}: ignored")
+    if job.key:
+        say(f"  {job.key}: the key, by which a row is known when it is edited")
     for name, role in columns.hidden.items():
         say(f"  {name}: {role}; not a feature, and never shown")
     for note in job.table.notes:
         say(f"  {note}")
+
+
+def say_changes(job: "Job", certified_before: int, *, aside: bool) -> None:
+    """Tell how the data has changed. Said `aside`, it goes to standard error and leaves the output to a program."""
+    lines = job.changes.sentences()
+    if certified_before and (certified := job.labeler.status().certified) != certified_before:
+        lines.append(f"That takes the job from {counted(certified_before, 'certified row')} to {certified:,}.")
+    for line in lines:
+        print(harmless(line), file=sys.stderr if aside else sys.stdout, flush=True)
 
 
 def say_intake(intake: "Intake", origin: str) -> None:
@@ -97,7 +108,8 @@ def say_status(status: "Status") -> None:
     unlabeled = f", {status.unlabeled:,} without a label" if status.unlabeled else ""
     budget = "" if status.budget is None else f" The budget is {status.budget:,}."
     counts += f"{status.certified:,} certified, {status.guesses:,} guessed{unlabeled}"
-    say(f"{counted(status.rows, 'row')}: {counts}.{budget}")
+    removed = f" Not counted: {counted(status.removed, 'removed row')}." if status.removed else ""
+    say(f"{counted(status.rows, 'row')}: {counts}.{budget}{removed}")
     say(status.message)
     if status.waiting_for is not None:
         say(f"The audit is waiting for row {status.waiting_for}: later answers count once it is answered or skipped.")
@@ -107,8 +119,13 @@ def say_status(status: "Status") -> None:
     if status.collisions:
         say(f"Two people answered differently, each without seeing the other: {listed(status.collisions)}.")
         say("Settle these in the page's Review, or with `fewlabel answer --replace` and a file of rows and labels.")
+    if status.to_check:
+        say(f"Edited since they were answered: rows {listed(status.to_check)}.")
+        say("Look at these again in the page's Review, or with `fewlabel ask --to-check`.")
     if status.certificate:
         say(str(status.certificate))
+    for batch in status.batches if len(status.batches) > 1 else ():
+        say(f"  {batch}")
     if status.estimates:
         say_estimates(status.estimates)
     if len(status.reliance) > 1:
@@ -143,5 +160,6 @@ def say_estimates(estimates: "Estimates") -> None:
         say(f"  The report and --json have the other {len(names) - _MOST_LISTED:,} classes.")
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
+    """Spell out what a terminal would obey."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -12,6 +12,7 @@ from fewlabel.features.arrays import ReadyFeatures, is_sparse
 from fewlabel.features.inputs import (
     EMBEDDINGS_COLUMN,
     TEXT_COLUMN,
+    RowsAt,
     as_frame,
     as_matrix,
     read_embeddings,
@@ -100,6 +101,7 @@ class Encoder:
 
     def fit_transform(self, X: Any) -> Any:
         """Fit on the pool, and return its finite float32 features: an array, or a CSR matrix if X is sparse."""
+        X, places = (X.X, X.places) if isinstance(X, RowsAt) else (X, None)
         self._table: TableFeatures | None = None
         self.schema_: Schema | None = None
         self.kinds_: dict[Hashable, str] = {}
@@ -117,6 +119,8 @@ class Encoder:
             self._ready = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
             self._features, self.blank_ = self._ready.transform(matrix)
             self.views_, self.texts_ = array_views(matrix), no_texts(matrix.shape[0])
+        if places is not None:
+            self._features, self.blank_, self.texts_ = self._features[places], self.blank_[places], self.texts_[places]
         return self._features
 
     @cached_property

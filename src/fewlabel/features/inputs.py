@@ -1,6 +1,7 @@
 """Whatever a user passes as ``X``, as either a matrix or a pandas frame."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,14 @@ if TYPE_CHECKING:
 TEXT_COLUMN = "text"
 #: The list-valued column that holds embeddings given beside a table.
 EMBEDDINGS_COLUMN = "(embeddings)"
+
+
+@dataclass(frozen=True)
+class RowsAt:
+    """Rows in another order, with repeats. An encoder is fitted on `X`, so that no repeat weighs on its scales."""
+
+    X: Any
+    places: np.ndarray  #: The row of `X` for each row of the pool.
 
 
 def as_matrix(X: Any) -> Any:

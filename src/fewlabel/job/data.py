@@ -1,7 +1,6 @@
 """A job's data file: its rows in the job's order, and the answers in its label column. Nothing here writes."""
 
 import hashlib
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,14 @@ from fewlabel.files.reading import read_table
 from fewlabel.files.sources import ArraySource
 from fewlabel.files.table import Table
 from fewlabel.job import fingerprints
+from fewlabel.job.changes import Changes
 from fewlabel.job.columns import assign_roles
 from fewlabel.job.folders import files_of, stamp
-from fewlabel.job.identity import locate, unclaimed
+from fewlabel.job.matching import Match, Offered, match_table
 from fewlabel.job.options import Options
 from fewlabel.job.rereading import Recoding, reread
 from fewlabel.job.store import Store
+from fewlabel.loop.state import State
 from fewlabel.schema.roles import Roles, may_mean_no_label, typed_labels
 
 
@@ -34,46 +35,29 @@ class Data:
     file: Table  #: In the file's order.
     columns: Roles
     vectors: Table | None  #: The user's own embeddings, in the file's order.
-    positions: np.ndarray  #: The place in the file of each of the job's rows; -1 for one that is gone.
+    match: Match  #: Which row of the file is which of the job's.
     cells: dict[int, str]  #: What people have typed in the label column, by place in the file.
     former_cells: dict[int, str]  #: What that column held when the job last took it in, by the job's rows.
     seen: int  #: Where the file is an export of this job, the length of the log when it was written; else 0.
-    rows_fact: dict[str, Any]  #: What the job is to keep to know these rows again.
     stamp: list[int] | None  #: Changes when the file is saved.
     recoding: Recoding | None
 
+    def present(self, table: Table) -> Table:
+        """Return the rows of the file, or of its embeddings, in the job's order. Removed rows leave no gap."""
+        return table.take(self.match.positions[self.match.positions >= 0])
+
     @property
     def embeddings(self) -> np.ndarray | None:
-        """The user's own vectors, in the job's order."""
+        """The user's own vectors for the `present` rows."""
         if self.vectors is None:
             return None
-        return np.asarray(self.vectors.take(self.positions).values(self.vectors.columns))
-
-    def in_job_order(self) -> Table:
-        """Return the rows in the job's order, or refuse if some of them are no longer in the file."""
-        lost = np.flatnonzero(self.positions < 0)
-        if len(lost):
-            more = f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
-            embedded = ", or no longer beside its embedding" if self.vectors else ""
-            raise FewlabelError(
-                f"{self.path.name} has changed since the job started: row {lost[0]} (counting from 0){more} edited or "
-                f"removed{embedded}. Restore the file, or save the answers of the other rows with "
-                "`fewlabel export DATA --answers-only -o NEW.csv` and go on with that file."
-            )
-        return self.file.take(self.positions)
-
-    def in_file_order(self, values: np.ndarray) -> np.ndarray:
-        """Reorder values that follow the job's rows."""
-        ordered = np.empty_like(values)
-        ordered[self.positions] = values
-        return ordered
+        return np.asarray(self.present(self.vectors).values(self.vectors.columns))
 
     def answers(self) -> dict[int, str]:
         """Return what people have typed in the label column, by the job's rows."""
         if not self.cells:
             return {}
-        rows = _rows_by_place(self.positions, len(self.file))
-        return dict(sorted(zip(rows[list(self.cells)].tolist(), self.cells.values(), strict=True)))
+        return dict(sorted(zip(self.match.rows[list(self.cells)].tolist(), self.cells.values(), strict=True)))
 
     def changed_answers(self) -> dict[int, str]:
         """Return those of the `answers` that the job has not taken in."""
@@ -90,7 +74,9 @@ class Data:
                     )
 
 
-def read_data(path: Path, options: Options, store: Store, n_rows: int, truth: str | None = None) -> Data:
+def read_data(
+    path: Path, options: Options, store: Store, state: State, key: str | None = None, truth: str | None = None
+) -> Data:
     """Read a file, and find a job's rows in it.
 
     Parameters
@@ -98,12 +84,15 @@ def read_data(path: Path, options: Options, store: Store, n_rows: int, truth: st
     path : Path
     options : Options
     store : Store
-    n_rows : int
-        The rows that the store's log has taken in; 0 for a new job.
+    state : State
+        That of the store's log.
+    key : str, optional
+        The option, if the user has just given it.
     truth : str, optional
         The column of true labels in a simulation.
     """
     saved = stamp(path) if path.exists() else None  # Taken first, so that a save while we read is noticed.
+    n_rows = state.n_rows
     known, former_cells = _stored(store, n_rows)
     vectors = None if options.embeddings is None else read_table(path.absolute().parent / options.embeddings)
     vector_hashes = vectors.row_hashes(vectors.columns) if vectors else None
@@ -122,28 +111,27 @@ def read_data(path: Path, options: Options, store: Store, n_rows: int, truth: st
     in_memory, seen = not file.source.on_disk, 0
     if "digest" in known or (not known and options.predictions and not in_memory):
         unchanged = saved == store.get("stamp").get("stamp")
-        positions, fact = np.arange(len(file)), {"digest": known["digest"] if unchanged else _digest(path)}
-        if n_rows and fact["digest"] != known["digest"]:
+        digest = known["digest"] if unchanged else _digest(path)
+        if n_rows and digest != known["digest"]:
             raise FewlabelError(
                 f"{path.name} has changed since its audit started, and a large Parquet data set must stay as it "
                 "is. Restore it, or start another job with --job DIR."
             )
+        match = Match(np.arange(len(file)), Changes(), {"digest": digest}, is_stored=bool(n_rows))
     else:
-        hashes = file.row_hashes(columns.identity)
-        if vector_hashes is not None:  # So that sorting one file without the other is noticed.
-            hashes = hashes ^ vector_hashes
-        marks = _marks(former_cells, n_rows), _marks(cells, len(file))
-        positions, fact = _match(
-            file, hashes, marks, known, lambda: _other_fingerprints(file, columns, options, vectors)
-        )
+        audited = [file.require(name) for name in (options.predictions, options.score) if name]
+        offered = Offered(file, columns.identity, audited, key, cells, vectors, lambda: _as_array(vectors or file))
+        match = match_table(offered, known, state, former_cells)
     if columns.source is not None and truth is None and in_memory:
         from fewlabel.job.snapshots import edits_by_job, edits_without_job
 
-        own = edits_by_job(file, store, columns.label, _rows_by_place(positions, len(file)))
+        own = edits_by_job(file, store, columns.label, match.rows)
         edits = own or edits_without_job(file, columns.label)
         cells, seen = (edits.cells if edits else {}) | cells, own.seen if own else 0
-    fact |= {"columns": columns.identity, "encoding": file.encoding, "from_file": True}
-    return Data(path, options, file, columns, vectors, positions, cells, former_cells, seen, fact, saved, recoding)
+    origin = {"columns": columns.identity, "encoding": file.encoding, "from_file": True}
+    is_stored = match.is_stored and all(known.get(name) == value for name, value in origin.items())
+    match = replace(match, fact=match.fact | origin, is_stored=is_stored)
+    return Data(path, options, file, columns, vectors, match, cells, former_cells, seen, saved, recoding)
 
 
 def _stored(store: Store, n_rows: int) -> tuple[dict[str, Any], dict[int, str]]:
@@ -164,50 +152,10 @@ def _identity_columns(file: Table, known: dict[str, Any]) -> list[str] | None:
     return next(([name] for name in file.columns if first.row_hashes([name])[0] == known["hashes"][0]), None)
 
 
-def _match(
-    file: Table,
-    hashes: np.ndarray,
-    marks: tuple[np.ndarray, np.ndarray],
-    known: dict[str, Any],
-    others: Callable[[], dict[str, np.ndarray]],
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """Return the place in the file of each of the job's rows and then of each new one, and the fingerprints to keep."""
-    n_rows, found = len(marks[0]), {"hashes": hashes}
-    if "hashes" in known:
-        wanted = known["hashes"][:n_rows]
-        positions = locate(wanted, hashes, marks[0][: len(wanted)], marks[1])
-        if known.get("from_file") and len(wanted) == len(file) and (positions >= 0).all() and "complete" in known:
-            return positions, dict(known)
-    else:
-        positions = np.empty(0, dtype=np.int64)
-    found |= others()
-    if (positions < 0).any() and "blanked" in found:  # The job has these rows from a frame that pandas had read.
-        by_blanked = locate(known.get("blanked", wanted)[:n_rows], found["blanked"], *(mark * 0 for mark in marks))
-        positions = by_blanked if len(by_blanked) == len(positions) and (by_blanked >= 0).all() else positions
-    # Rows that the job knows only by its other fingerprints must come in its order.
-    positions = np.concatenate([positions, unclaimed(positions, len(file))])
-    found = {kind: prints[positions] for kind, prints in found.items()}
-    if n_rows and len(known.get("hashes", ())) < n_rows and (positions >= 0).all():
-        rest: dict[str, Any] = {kind: known[kind] for kind in ("predictions", "projections") if kind in known}
-        differing = fingerprints.differing_rows(rest, found, n_rows)
-        if differing is None or len(differing) or len(file) < n_rows:
-            raise FewlabelError(
-                f"The job was given its rows in Python, and {file.path.name} does not have them in that order. For an "
-                "array, give its .npy file as DATA or as --embeddings; for predictions, use `fewlabel audit`."
-            )
-    return positions, fingerprints.extended(known, found, n_rows) | {"hashes": found["hashes"], "complete": True}
-
-
-def _other_fingerprints(file: Table, columns: Roles, options: Options, vectors: Table | None) -> dict[str, np.ndarray]:
-    """Return the fingerprints by which the same rows are known when they come from Python."""
-    found = {}
-    if vectors is None and (blanked := fingerprints.blanked_hashes(file, columns.identity)) is not None:
-        found["blanked"] = blanked
-    if audited := [name for name in (options.predictions, options.score) if name]:
-        found["predictions"] = file.row_hashes(audited)
-    if isinstance(source := (vectors or file).source, ArraySource):
-        found["projections"] = fingerprints.projections(source.array)
-    return found
+def _as_array(table: Table) -> dict[str, np.ndarray]:
+    """Return the fingerprints by which the rows of a .npy file are known when they come from Python."""
+    source = table.source
+    return {"projections": fingerprints.projections(source.array)} if isinstance(source, ArraySource) else {}
 
 
 def _check_embeddings(vectors: Table | None, file: Table) -> None:
@@ -216,20 +164,6 @@ def _check_embeddings(vectors: Table | None, file: Table) -> None:
             f"--embeddings takes a .npy file with a row for each of the {len(file):,} rows of "
             f"{file.path.name}; {vectors.path.name} is a {vectors.path.suffix} file with {len(vectors):,}."
         )
-
-
-def _rows_by_place(positions: np.ndarray, length: int) -> np.ndarray:
-    """Return the job's row at each place in the file."""
-    rows = np.full(length, -1)
-    rows[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
-    return rows
-
-
-def _marks(cells: Mapping[int, str], n_rows: int) -> np.ndarray:
-    """Return a hash of each row's label cell; 0 for an empty one."""
-    marks = np.zeros(n_rows, dtype=np.int64)
-    marks[list(cells)] = [hash(cell) for cell in cells.values()]
-    return marks.view(np.uint64)
 
 
 def _digest(path: Path) -> str:

@@ -3,7 +3,8 @@
 | Kind | Made from | Matches |
 |---|---|---|
 | ``hashes`` | The cells of a table | Exactly |
-| ``blanked`` | The same, with the words that pandas reads as missing taken out | Exactly |
+| ``keys`` | The cell in its key column | Exactly, but for the words that pandas reads as missing |
+| ``content`` | Its other cells, less row numbers and predictions | The same |
 | ``predictions`` | The labels and scores that are audited | Exactly |
 | ``projections`` | A matrix of ready features | But for rounding |
 
@@ -11,6 +12,7 @@ A job keeps each kind that it has been given. Jobs store them, so a change here 
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,13 +22,14 @@ import pyarrow.compute as pc
 from fewlabel.features.arrays import is_sparse
 from fewlabel.files.cells import from_objects, is_text
 from fewlabel.files.identity import hash_rows
-from fewlabel.files.sources import ArraySource
+from fewlabel.files.sources import ArraySource, MemorySource
 from fewlabel.files.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-KINDS = ("hashes", "blanked", "predictions", "projections")
+KINDS = ("hashes", "keys", "content", "predictions", "projections")
+NO_KEY = hash_rows(pa.table({"key": pa.nulls(1, pa.string())}))[0]  #: The hash of an empty cell.
 # The default `na_values` of pandas.read_csv, less those that `hash_rows` takes for empty anyway.
 _READ_AS_MISSING = [
     "#N/A",
@@ -48,14 +51,19 @@ _TOLERANCE = 1e-4  # Embeddings or principal components computed again differ in
 _BATCH_ROWS = 4_096
 
 
-def blanked_hashes(table: Table, columns: list[str]) -> np.ndarray | None:
-    """Return the hashes that a file's rows have once pandas has read them, or None if those are their own."""
+def content_hashes(table: Table, columns: list[str]) -> np.ndarray:
+    """Return the hashes that rows have in some columns once pandas has read them: the same in a file and a frame."""
+    if not columns:
+        return table.row_hashes(columns)
+    return np.concatenate([hash_rows(blanked(batch.cells())) for batch in table.select(columns).batches()])
+
+
+def has_missing_words(table: Table, columns: list[str]) -> bool:
+    """Say whether pandas would read any of these cells, such as ``NA``, as missing."""
     if not columns or isinstance(table.source, ArraySource):
-        return None
-    table = table.select(columns)
-    if all(_read_as_missing(column) is None for batch in table.batches() for column in batch.cells().columns):
-        return None
-    return np.concatenate([hash_rows(blanked(batch.cells())) for batch in table.batches()])
+        return False
+    batches = table.select(columns).batches()
+    return any(_read_as_missing(column) is not None for batch in batches for column in batch.cells().columns)
 
 
 def blanked(cells: pa.Table) -> pa.Table:
@@ -73,15 +81,16 @@ def _read_as_missing(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     return found if pc.any(found).as_py() else None
 
 
-def frame_hashes(frame: "pd.DataFrame") -> np.ndarray:
-    """Return the hash of each row of a data frame, which is that of the same row in a file."""
+def frame_as_table(frame: "pd.DataFrame", name: str) -> Table:
+    """Return a data frame as a table whose rows have the hashes of the same rows in a file. Messages use its `name`."""
     columns = [
         column.to_numpy(np.float64, na_value=np.nan)
         if column.dtype.kind == "f"
         else from_objects(column.astype(object).where(column.notna(), None).tolist())
         for _, column in frame.items()
     ]
-    return hash_rows(pa.table(columns, names=[str(position) for position in range(len(columns))]))
+    names = list(map(str, frame.columns))
+    return Table(Path(name), MemorySource(pa.table(columns, names=names)), names)
 
 
 def projections(matrix: Any) -> np.ndarray:
@@ -96,21 +105,30 @@ def projections(matrix: Any) -> np.ndarray:
     return np.concatenate([np.nan_to_num(part, posinf=0, neginf=0) @ weights for part in parts])
 
 
-def differing_rows(known: Mapping[str, Any], found: Mapping[str, np.ndarray], n_rows: int) -> np.ndarray | None:
-    """Return those of the first `n_rows` rows that no fingerprint confirms, or None if there is none to compare."""
-    cells = ("hashes", "blanked")
-    pairs = [(old, new) for old in known for new in found if (old == new) or (old in cells and new in cells)]
-    if not pairs:
+def differing_rows(
+    known: Mapping[str, np.ndarray], found: Mapping[str, np.ndarray], positions: np.ndarray
+) -> np.ndarray | None:
+    """Return the job's rows whose predictions or projections are not those at their `positions` in today's data.
+
+    None means that the two have neither kind in common.
+    """
+    if not (kinds := [kind for kind in ("predictions", "projections") if kind in known and kind in found]):
         return None
-    n_rows = min(n_rows, *(len(known[old]) for old, _ in pairs), *map(len, found.values()))
-    return np.flatnonzero(np.all([_differ(known[old][:n_rows], found[new][:n_rows]) for old, new in pairs], axis=0))
+    rows = np.flatnonzero(positions[: min(len(known[kind]) for kind in kinds)] >= 0)
+    return rows[np.all([_differ(known[kind][rows], found[kind][positions[rows]]) for kind in kinds], axis=0)]
 
 
-def extended(known: Mapping[str, Any], found: Mapping[str, np.ndarray], n_rows: int) -> dict[str, np.ndarray]:
-    """Return the fingerprints to keep. Those of the first `n_rows` rows stay, or small differences could add up."""
-    kept = {kind: known[kind][:n_rows] for kind in KINDS if kind in known}
+def updated(
+    known: Mapping[str, np.ndarray], found: Mapping[str, np.ndarray], positions: np.ndarray, edited: list[int]
+) -> dict[str, np.ndarray]:
+    """Return the fingerprints to keep, by the job's rows. A removed row has those that it last had."""
+    kept = {kind: known[kind] for kind in KINDS if kind in known}
     for kind, prints in found.items():
-        kept[kind] = np.concatenate([kept[kind], prints[len(kept[kind]) :]]) if kind in kept else prints
+        former, kept[kind] = kept.get(kind, prints[:0]), np.where(positions >= 0, prints[positions], 0)
+        # Small differences in rounding must not add up.
+        stays = (positions[: len(former)] < 0) | (kind == "projections")
+        stays[[row for row in edited if row < len(former)]] = False
+        kept[kind][: len(former)][stays] = former[stays]
     return kept
 
 

@@ -1,7 +1,7 @@
 """Labels that people have typed in a file, as answers that say what their authors had seen."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -27,6 +27,7 @@ class AnswerFile:
     cells: dict[int, str]  #: The labels, by row.
     skips: list[int] = field(default_factory=list)
     seen: int = 0  #: For an export, the length of the log when it was written.
+    stale: Collection[int] = ()  #: The rows that have been edited in the data since a to-do file showed them.
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,11 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
             seen = 0 if standing and (standing.event.at or 0) > saved + _CLOCK_SLACK else state.seen
         own = history.last_reply(row, channel)
         edited = file.kind != "todo" and own is not None and state.label_in(own) != label
-        if replace:
-            return Answer(row, label, state.seen, channel, file.path.name)
-        return Answer(row, label, seen, channel, file.path.name, repeats=None if edited else repeats)
+        stale = row in file.stale
+        checks = row in state.to_check and not stale and file.kind != "export"  # Its answer so far was to other cells.
+        if replace or checks:
+            return Answer(row, label, state.seen, channel, file.path.name, stale=stale)
+        return Answer(row, label, seen, channel, file.path.name, repeats=None if edited else repeats, stale=stale)
 
     return [*(answer(row, meant[cell]) for row, cell in file.cells.items()), *(answer(row, None) for row in file.skips)]
 

@@ -7,18 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from fewlabel.errors import FewlabelError
 from fewlabel.files.pictures import IMAGE_SUFFIXES, Picture, picture_in
 from fewlabel.files.saving import restrict
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
+from fewlabel.job.changes import LastChange, take_in
 from fewlabel.job.columns import output_columns
 from fewlabel.job.data import Data, read_data
 from fewlabel.job.folders import check_writable, holds_only_a_job, job_folder
 from fewlabel.job.intake import AnswerFile, Intake, classes_meant, column_answers, file_answers
+from fewlabel.job.keys import Keying, key_option
 from fewlabel.job.model_inputs import ModelInputs
 from fewlabel.job.options import Options, repeated_limits, resolve_options
-from fewlabel.job.store import JobExistsError, Store
+from fewlabel.job.store import OvertakenError, Store
 from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
 from fewlabel.loop.checks import LIMITS, changed_limits
@@ -44,20 +48,28 @@ class Job:
     folder : Path or None
         Where `keep` puts the job, and where slow work is cached.
     given : mapping
-        The fields of `Options` that the user gave this time.
+        The fields of `Options` that the user gave this time, and perhaps ``key``.
+    last_change : LastChange
+        The job's, from before the data was matched to it.
     """
 
-    def __init__(self, data: Data, store: Store, folder: Path | None, given: Mapping[str, Any]) -> None:
+    def __init__(
+        self, data: Data, store: Store, folder: Path | None, given: Mapping[str, Any], last_change: LastChange
+    ) -> None:
         self.data, self.store, self._folder, self._given = data, store, folder, given
+        self.last_change = last_change
+        self._lags = bool(data.match.changes)
+        self.changes = data.match.changes  #: How the file differs from what the job had taken in when it was read.
         self.path, self.options = data.path, data.options
         self.label_column, self.shown_columns = data.columns.label, data.columns.shown
         self.is_new = False  #: Whether this object started the job.
-        self.appended = 0  #: The rows that joined when it took in changes.
         self.overruled: list[str] = []  #: The given limits that a change made elsewhere has outdated.
         self.intake = Intake()  #: What the label column added then.
 
     @classmethod
-    def open(cls, data_path: str | Path, folder: str | Path | None = None, **options: Any) -> Self:
+    def open(
+        cls, data_path: str | Path, folder: str | Path | None = None, *, accept_changes: bool = False, **options: Any
+    ) -> Self:
         """Start or resume the job of a file.
 
         Parameters
@@ -65,15 +77,18 @@ class Job:
         data_path : str or Path
         folder : str or Path, optional
             The job's folder; by default ``<file>.fewlabel``.
+        accept_changes : bool
+            Whether to take in a change to the file that looks like an accident. See `Changes.doubt`.
         **options
-            Fields of `Options`. Those left out take the stored value, or the default.
+            Fields of `Options`, and ``key``, the column that names each row. Those left out take the stored value,
+            or the default.
         """
         job = cls.read(data_path, folder, options)
-        job.take_in_changes()
         try:
+            job.take_in_changes(accept_changes=accept_changes)
             job.keep()
-        except JobExistsError:
-            return cls.open(data_path, folder, **options)
+        except OvertakenError:
+            return cls.open(data_path, folder, accept_changes=accept_changes, **options)
         return job
 
     @classmethod
@@ -94,6 +109,15 @@ class Job:
         return job
 
     @classmethod
+    def read_taken_in(cls, data_path: str | Path, folder: str | Path) -> Self:
+        """Read a job for a process that runs beside the user's commands, and so must leave changes to those."""
+        if (job := cls.read(data_path, folder, {})).changes:
+            raise FewlabelError(
+                f"The rows of {job.name} are not those that the job has. `fewlabel status` takes the change in."
+            )
+        return job
+
+    @classmethod
     def in_memory(cls, path: Path, given: Mapping[str, Any], cache: Path | None, truth: str | None = None) -> Self:
         """Start a job that is never kept. `truth` is the column of true labels in a simulation."""
         job = cls._read(path, given, Store(), cache, truth)
@@ -102,45 +126,49 @@ class Job:
 
     @classmethod
     def _read(cls, path: Path, given: Mapping[str, Any], store: Store, folder: Path | None, truth: str | None) -> Self:
-        state = State(store.read(0))
-        data = read_data(path, resolve_options(path, given, store, state), store, state.n_rows, truth)
-        job = cls(data, store, folder, given)
-        job.table  # noqa: B018  It refuses a file that lacks some of the job's rows.
-        return job
+        last_change, state = LastChange.of(store), State(store.read(0))
+        options, key = resolve_options(path, given, store, state), key_option(given.get("key"))
+        return cls(read_data(path, options, store, state, key, truth), store, folder, given, last_change)
 
-    def take_in_changes(self, if_costly: IfCostly = "warn") -> None:
+    def take_in_changes(self, if_costly: IfCostly = "warn", *, accept_changes: bool = False) -> None:
         """Log what is new in the file and the options: the start of the job, rows, label cells and limits."""
-        data, options, labeler, store = self.data, self.options, self.labeler, self.store
+        data, options, labeler, store, changes = self.data, self.options, self.labeler, self.store, self.changes
+        changes.check_meant(accept_changes)
         if data.recoding:
             with labeler.writing():
                 data.recoding.apply(labeler, store, data.former_cells)
         with labeler.reading() as state:
-            self.is_new, known_rows, classes = not state.seen, state.n_rows, state.classes.names
+            self.is_new, classes = not state.seen, state.classes.names
             changed = data.changed_answers()
             if self.is_new:
                 data.check_markers()
             meant = classes_meant(changed.values(), state.classes, options.declared, self.path.name)
             labeler.check_room(list(meant.values()))
         self._inputs.spellings = list(map(as_text, meant.values()))
-        self.appended = 0 if self.is_new else len(self.table) - known_rows
-        # New rows join only once the model has accepted them.
-        brought = labeler.model.prepare()[1] if len(self.table) > known_rows else []
+        # New cells join only once the model has accepted them.
+        brought = labeler.model.prepare()[1] if self.is_new or changes.brings_cells else []
         if self._given.get("learn"):
             labeler.model.mender().prepare()  # It refuses rows that nothing can be learned from.
         schema = self._inputs.schema_to_store()
         sought = self._class_to_find([*meant.values(), *brought])
 
-        with nullcontext() if len(self.table) > known_rows else suppress(FewlabelError):  # A copy may be read-only.
-            store.set("rows", data.rows_fact)  # It binds only the rows that the log then takes in.
+        if not (changes or self.is_new or data.match.is_stored):
+            with suppress(FewlabelError):  # A copy may be read-only.
+                take_in(labeler, store, changes, data.match.fact, self.last_change)
         labels = {row: meant[cell] for row, cell in changed.items()}
-        with labeler.writing() if labels or self.is_new else nullcontext(), labeler.looking() as state:
+        last_change = self.last_change
+        with labeler.writing() if labels or changes or self.is_new else nullcontext(), labeler.looking() as state:
+            if changes or self.is_new:
+                last_change = take_in(labeler, store, changes, data.match.fact, last_change)
             limits = state.limits if state.seen else Configured(0, options.max_error, None)
             given = {name: self._given[name] for name in LIMITS if name in self._given}
             limits = changed_limits(replace(limits, n_rows=len(self.table)), given | sought)
             labeler.begin(limits, options.confidence_level, options.seed, [*options.declared, *brought])
             answers = column_answers(labels, changed.keys() & data.former_cells.keys(), data.seen, self.path)
             self.intake = Intake.of(labeler.submit(answers, if_costly), meant, classes or options.declared)
-        cells = data.answers()
+        self.last_change, self._lags, self.changes = last_change, False, changes.with_novelty(labeler)
+        # A removed row's cell is remembered, so that it is no new answer when the row comes back.
+        cells = {row: cell for row, cell in data.former_cells.items() if self.is_removed(row)} | data.answers()
         store.set("labels", {"rows": list(cells), "cells": list(cells.values())})
         if self.is_new or options != Options.from_json(store.get("options")):
             store.set("options", asdict(options))
@@ -174,8 +202,28 @@ class Job:
 
     @cached_property
     def table(self) -> Table:
-        """All columns, in the job's order of rows."""
-        return self.data.in_job_order()
+        """All columns, by the job's rows. Another row's cells stand in for a removed one's: see `is_removed`."""
+        return self.data.file.take(self.data.match.stand_ins)
+
+    def is_removed(self, row: int) -> bool:
+        """Say whether a row has left the file."""
+        return bool(self.data.match.positions[row] < 0)
+
+    @property
+    def key(self) -> str | None:
+        """The column by which rows are known when they are edited, if there is one."""
+        return self.data.match.fact.get("key")
+
+    @property
+    def lasting_columns(self) -> list[str]:
+        """The shown columns that files written earlier still agree with: all but ids that were handed out anew."""
+        keying = Keying.stored(self.data.match.fact, self.data.file)
+        return keying.content(self.shown_columns) if keying and self.last_change.renumbered else self.shown_columns
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the log is about other rows than these: it lacks a change, or another process took in a later one."""
+        return self._lags or LastChange.of(self.store).number != self.last_change.number
 
     @cached_property
     def labeler(self) -> Labeler:
@@ -183,7 +231,7 @@ class Job:
         labeler = Labeler.over(self.store, self._inputs.model())
         labeler.classes_by_text = True
         if self.shown_columns:  # Without any, a person must know the rows from elsewhere.
-            labeler.twins = Twins(lambda: self.data.rows_fact.get("hashes"))
+            labeler.twins = Twins(lambda: self.data.match.fact.get("hashes"))
         return labeler
 
     @cached_property
@@ -211,14 +259,17 @@ class Job:
         return self._inputs.shown_kinds()
 
     def record(self, row: int) -> dict[str, str]:
-        """Return a row's shown cells."""
-        return self.table.select(self.shown_columns).record(row) if self.shown_columns else {}
+        """Return a row's shown cells. Those of a removed row are empty."""
+        record = self.table.select(self.shown_columns).record(row) if self.shown_columns else {}
+        return dict.fromkeys(record, "") if record and self.is_removed(row) else record
 
     def picture(self, row: int, column: str) -> Picture | None:
         """Return the bytes of the picture that a cell holds, or the file that it names, or None."""
         if self.kinds.get(column) != "image":
             return None
         cells = self.table.take([row])
+        if self.is_removed(row):
+            return None
         stored = cells.stored(column)[0].as_py() if cells.holds_pictures(column) else cells.text(column)[0]
         found = picture_in(stored, self.table.folder)
         missing = isinstance(found, Path) and not (found.suffix.lower() in IMAGE_SUFFIXES and found.is_file())
@@ -251,25 +302,38 @@ class Job:
             return bool(receipt.changes or receipt.collisions)
 
     def result(self) -> Result:
-        """Return every row's label. See `Labeler.result`."""
+        """Return every row's label, by the job's rows. See `Labeler.result`."""
         return self.labeler.result()
 
     def export(self, path: str | Path, *, listed: bool = True) -> Result:
-        """Write the data in its own order, with the label column filled in. A passing file need not be `listed`."""
+        """Write the data in its own order, with the label column filled in, and return the result in that order.
+
+        A passing file need not be `listed`.
+        """
         from fewlabel.job.snapshots import Snapshot
 
-        seen = len(self.store)
-        result, ordered = self.result(), self.data.in_file_order
+        seen, by_row = len(self.store), self.result()
+        if self.is_outdated:
+            raise FewlabelError(f"{self.name} has changed, and these rows are not the job's. Open the job again.")
+        result = by_row.take(self.data.match.rows)
         details = {"source": result.source, "confidence": result.confidence} | result.columns
-        details = {name: ordered(values) for name, values in details.items()}
-        new, order = output_columns(self.data.file.columns, self.label_column, ordered(result.labels), details)
-        snapshot = Snapshot.of(seen, self.label_column, result.labels, result.source, result.confidence)
+        new, order = output_columns(self.data.file.columns, self.label_column, result.labels, details)
+        snapshot = Snapshot.of(seen, self.label_column, by_row.labels, by_row.source, by_row.confidence)
         with suppress(FewlabelError):  # A copy of a job may be read-only.
             snapshot.keep_in(self.store)  # First, so that no export lacks its snapshot.
         write_table(self.data.file, path, new, columns=order, like=self.origins)
         if listed:
             # The answers of a job in memory came from its data, so no job needs to keep them.
             keeper = {"job": str(self.folder.resolve()), "job id": self.store.identity(), "log": seen}
-            details = snapshot.with_row_hashes(self.table, self.shown_columns)
+            details = snapshot.take(self.data.match.rows).with_row_hashes(self.data.file, self.shown_columns)
             note_written(Path(path), details | (keeper if self.store.path else {}))
         return result
+
+    def export_answers(self, path: str | Path) -> int:
+        """Write the data with people's answers and no machine labels, and return the number of answers."""
+        answers = self.labeler.answers
+        labels = np.array([answers.get(row) for row in self.data.match.rows.tolist()], dtype=object)
+        new, order = output_columns(self.data.file.columns, self.label_column, labels, {})
+        write_table(self.data.file, path, new, columns=order, like=self.origins)
+        note_written(Path(path))
+        return sum(label is not None for label in labels)

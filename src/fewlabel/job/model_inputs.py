@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
+from fewlabel.features.inputs import RowsAt
 from fewlabel.files.table import Table
 from fewlabel.job.data import Data
 from fewlabel.job.spelling import settle_guesses
@@ -69,6 +70,11 @@ class ModelInputs:
             kinds |= {name: kind for name, kind in self._given_kinds().items() if name in rest}
         return {column: kinds[column] for column in shown}
 
+    @cached_property
+    def _present(self) -> Table:
+        """The rows that the columns' types and scales come from: all but the stand-ins for removed ones."""
+        return self._data.present(self._data.file)
+
     @property
     def _learns(self) -> bool:
         return self._options.learn or not self._options.predictions
@@ -88,7 +94,7 @@ class ModelInputs:
             return former
         # The file has been saved since, perhaps with another spelling of its numbers.
         given = {name: kind for name, kind in self._given_kinds().items() if name in features}
-        found, parsed = infer_and_read(self._table, features, given, has_embeddings=self._data.vectors is not None)
+        found, parsed = infer_and_read(self._present, features, given, has_embeddings=self._data.vectors is not None)
         kept = [name for name, kind in found.kinds.items() if former.kinds.get(name, kind) not in (kind, *_MAY_FILL_UP)]
         if not kept:
             self._parsed = parsed
@@ -101,7 +107,10 @@ class ModelInputs:
             raise FewlabelError(f"{self._data.path.name} has no column to learn from.")
         X, self._parsed = self._parsed, None
         if X is None:
-            X = schema.read(self._table) if schema else np.empty((len(self._table), 0))
+            X = schema.read(self._present) if schema else np.empty((len(self._present), 0))
+        if len(self._present) < len(self._table):
+            match = self._data.match
+            X = RowsAt(X, np.searchsorted(np.sort(match.rows), match.rows[match.stand_ins]))
         encoder = Encoder(
             schema=schema,
             text_model=options.text_model,

@@ -128,7 +128,7 @@ def repeated_limits(given: Mapping[str, Any], store: Store) -> dict[str, Any]:
 
 def resolve_options(path: Path, given: Mapping[str, Any], store: Store, state: State) -> Options:
     """Return the options of a new job on the file `path`, or the stored ones with what `given` may change."""
-    given = dict(given)
+    given = {name: value for name, value in given.items() if name != "key"}  # The job keeps it with its rows.
     for role in ("prior_column", "prior_score"):
         if isinstance(given.get(role), str):
             given[role] = [given[role]]

@@ -121,11 +121,17 @@ def _check_export(table: Table, label: str, job: Job | None, written: Written | 
         raise FewlabelError(f"{path} was changed after fewlabel wrote it, so it stays. Delete it, {_OTHER_FILE}.")
     if job:
         answered = np.flatnonzero(np.array(table.text(f"{label}_source"), dtype=object) == "person")
-        if not set(rows_of(job, table)[answered].tolist()) <= job.labeler.answers.keys():
+        if not set(rows_of(job, table)[answered].tolist()) <= _answered_rows(job):
             raise FewlabelError(f"{path} holds answers that are not in this job. Delete it, {_OTHER_FILE}.")
     elif written:
         raise FewlabelError(f"{path} holds the answers of a job that is gone. Delete it, {_OTHER_FILE}.")
     return False
+
+
+def _answered_rows(job: Job) -> set[int]:
+    """Return the rows that have an answer, or had one when they were removed."""
+    with job.labeler.reading() as state:
+        return {*state.answers, *state.skipped, *state.removed.intersection(state.history.replies)}
 
 
 def _check_todo(table: Table, label: str, job: Job | None, named: bool, *, ours: bool) -> None:

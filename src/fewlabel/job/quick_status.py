@@ -5,6 +5,7 @@ from pathlib import Path
 from fewlabel.job.folders import job_folder, stamp
 from fewlabel.job.store import Store
 from fewlabel.loop.events import DATA, Answered, Configured, Event, Started
+from fewlabel.loop.state import State
 from fewlabel.loop.status import Status, status_of
 
 
@@ -25,11 +26,12 @@ def quick_status(data: Path, folder: Path | None) -> tuple[Status | None, bool]:
 def _first_events(path: Path) -> list[Event]:
     """Return the events with which a job on this file would start."""
     from fewlabel.job.data import read_data
+    from fewlabel.job.keys import NO_COLUMN
     from fewlabel.job.options import Options
     from fewlabel.job.spelling import settle
 
     options = Options()
-    data = read_data(path, options, Store(), 0)
+    data = read_data(path, options, Store(), State(), NO_COLUMN)
     cells = data.answers()
     meant = settle(cells.values(), [])
     return [

@@ -4,6 +4,7 @@ The rows' hashes depend on how the text was split and decoded. A guess of the re
 has settled. A job that is told its file's real encoding takes its rows, columns and classes over to the new reading.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from fewlabel.files.options import AmbiguousFileError, ReadOptions
 from fewlabel.files.reading import read_table
 from fewlabel.files.table import Table
 from fewlabel.job.identity import locate
+from fewlabel.job.keys import Keying
 from fewlabel.job.options import Options
 from fewlabel.job.store import Store
 from fewlabel.loop.journal import Journal
@@ -69,21 +71,26 @@ def reread(
     settled = known.get("encoding", stored_encoding or _UNRECORDED)
 
     def fitting(reading: ReadOptions) -> Table | None:
-        """Return the first reading that has the job's rows, of those that these options leave open."""
+        """Return the reading with the most of the job's rows, of those that these options leave open."""
         try:
             table = read_table(path, reading)
         except AmbiguousFileError as error:
-            return next(filter(None, (fitting(replace(reading, **choice)) for choice in error.choices)), None)
+            return best(replace(reading, **choice) for choice in error.choices)
         except FewlabelError:
             return None
-        return table if _places(table, known, extra_hashes) is not None else None
+        return table if n_found(table) > min(len(table), len(known["hashes"])) / 2 else None
+
+    def n_found(table: Table) -> int:
+        return int(np.sum(_places(table, known, extra_hashes) >= 0))
+
+    def best(readings: Iterable[ReadOptions]) -> Table | None:
+        return max(filter(None, map(fitting, readings)), key=n_found, default=None)
 
     def split_otherwise() -> Table | None:
         """Return the reading with the job's rows, if the job split the lines at another delimiter or at none."""
         if options.delimiter or path.suffix.lower() not in (".csv", ".tsv", ".tab", ".txt"):
             return None
-        readings = (replace(options.reading, delimiter=mark) for mark in ("none", "\t", ";", ",", "|"))
-        return next(filter(None, map(fitting, readings)), None)
+        return best(replace(options.reading, delimiter=mark) for mark in ("none", "\t", ";", ",", "|"))
 
     as_settled = replace(options.reading, encoding=settled)
     try:
@@ -91,7 +98,7 @@ def reread(
     except AmbiguousFileError as error:
         encodings = [] if options.encoding else [as_settled]
         readings = [*encodings, *(replace(options.reading, **choice) for choice in error.choices)]
-        if found := next(filter(None, map(fitting, readings)), None):
+        if found := best(readings):
             return found, None
         raise
     except FewlabelError:
@@ -100,9 +107,11 @@ def reread(
         raise
     if not any(map(table.find, known["columns"])) and (found := split_otherwise()):
         return found, None
-    if table.encoding in (None, settled) or _places(table, known, extra_hashes) is not None:
-        return table, None
-    if (former := fitting(as_settled)) is None:
+    if (
+        table.encoding in (None, settled)
+        or (former := fitting(as_settled)) is None
+        or n_found(former) <= n_found(table)
+    ):
         return table, None
     if "encoding" in known and not options.encoding:
         return former, None
@@ -115,13 +124,12 @@ def _hashes(table: Table, columns: list[str], extra: np.ndarray | None) -> np.nd
     return table.row_hashes(columns) ^ (np.uint64(0) if extra is None else extra)
 
 
-def _places(table: Table, known: dict[str, Any], extra: np.ndarray | None) -> np.ndarray | None:
-    """Return the place of each of the job's rows in a table, or None if any is not there."""
+def _places(table: Table, known: dict[str, Any], extra: np.ndarray | None) -> np.ndarray:
+    """Return the place of each of the job's rows in a table, or -1."""
     with suppress(ValueError):  # A column is missing, or the embeddings are of another length.
         found, wanted = _hashes(table, known["columns"], extra), known["hashes"]
-        places = locate(wanted, found, np.zeros_like(wanted), np.zeros_like(found))
-        return places if (places >= 0).all() else None
-    return None
+        return locate(wanted, found, np.zeros_like(wanted), np.zeros_like(found))
+    return np.full(len(known["hashes"]), -1)
 
 
 def _recoding(
@@ -135,5 +143,9 @@ def _recoding(
         if name and (column := former.find(name))
         for old, new in zip(former.text(column), table.text(names[column]), strict=True)
     }
-    hashes = _hashes(table, columns, extra)[_places(former, known, extra)]
-    return Recoding(names, cells, {"columns": columns, "hashes": hashes, "encoding": table.encoding}, options.encoding)
+    places = _places(former, known, extra)
+    hashes = np.where(places >= 0, _hashes(table, columns, extra)[places], known["hashes"])
+    fact = {"columns": columns, "hashes": hashes, "encoding": table.encoding, "complete": False}
+    if keying := Keying.stored(known, former):
+        fact |= Keying(names.get(keying.key or ""), tuple(names[name] for name in keying.counters)).to_fact()
+    return Recoding(names, cells, fact, options.encoding)

@@ -19,6 +19,7 @@ _MOST_FIELDS = 200
 _MOST_NUMBERS = 64  # of an array, whose columns have no names to read them by
 _BRIEF_FIELDS = 16
 _BRIEF_LENGTH = 200
+_REMOVED = "(removed from the data)"
 # Pillow knows many phones' JPEG files as MPO.
 _BROWSER_FORMATS = {"BMP": "bmp", "GIF": "gif", "JPEG": "jpeg", "MPO": "jpeg", "PNG": "png", "WEBP": "webp"}
 
@@ -61,7 +62,8 @@ class Rows:
     def picture(self, row: int, place: int) -> tuple[bytes, str] | None:
         """Return the content and media type of a row's picture, or None. Only a cell of the job can name a file."""
         if self._shape:
-            return _png(self._pixels(row))
+            pixels = self._pixels(row)
+            return None if self._job.is_removed(row) else _png(pixels)
         found = self._job.picture(row, self._pictures[place]) if 0 <= place < len(self._pictures) else None
         if found is None:
             return None
@@ -86,6 +88,8 @@ class Rows:
         if not 0 <= row < len(self._job.table):
             raise FewlabelError(f"There is no row {row}.")
         record = self._job.table.select(columns).record(row) if columns else {}
+        if self._job.is_removed(row):
+            return dict.fromkeys(record, _REMOVED)
         record |= {name: readable_text(record[name]) for name in self._texts if name in record}
         return record | {name: "" for name in self._pictures if record.get(name, "").startswith(INLINE)}
 

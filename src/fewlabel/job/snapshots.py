@@ -1,7 +1,7 @@
 """What an export held when it was written, by which the labels that a person has changed in it since are found."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -41,6 +41,10 @@ class Snapshot:
         units = np.round(confidence.astype(np.float64) * 10**_CONFIDENCE_DIGITS).astype(np.int16)
         sources = _SOURCES.get_indexer(sources).astype(np.int8)
         return cls(seen, label_column, list(map(as_text, names)), codes.astype(np.int32), sources, units)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return it with its rows in another order."""
+        return replace(self, codes=self.codes[rows], sources=self.sources[rows], confidence=self.confidence[rows])
 
     def keep_in(self, store: Store) -> None:
         """Keep it in a job, whose rows it must follow. The oldest snapshots make room."""

@@ -26,8 +26,8 @@ _TABLES = {
 }
 
 
-class JobExistsError(FewlabelError):
-    """Another process started the job first."""
+class OvertakenError(FewlabelError):
+    """Another process started the job first, or was the first to take in a change to its data."""
 
 
 class Store:
@@ -81,7 +81,7 @@ class Store:
                 self._db.backup(copy)
             _claim(draft, path)
         except FileExistsError:
-            raise JobExistsError(f"Another process has just started the job in {folder}. Try again.") from None
+            raise OvertakenError(f"Another process has just started the job in {folder}. Try again.") from None
         finally:
             draft.unlink(missing_ok=True)
         self._move_to(path)

@@ -15,6 +15,7 @@ from fewlabel.files.reading import read_table
 from fewlabel.files.resaving import same_cell
 from fewlabel.files.table import Table
 from fewlabel.files.writing import write_table
+from fewlabel.job.fingerprints import content_hashes
 from fewlabel.job.intake import FILE, AnswerFile
 from fewlabel.job.job import Job
 from fewlabel.job.written import note_written
@@ -31,8 +32,7 @@ def ask_in_file(job: Job, path: Path, count: int, *, others: bool = False) -> li
     The file keeps the open questions that went out under its name, with any ending. With `others`, those stay with
     whoever has the earlier file.
     """
-    if job.label_column.lower() in (ROW, SKIP):
-        raise FewlabelError(f"A to-do file has a column {job.label_column!r} of its own. Name another --label-column.")
+    _check_label_column(job)
     labeler, name = job.labeler, f"{FILE}todo:{path.resolve().with_suffix('')}#"
     with labeler.reading() as state:
         earlier = [one.channel for one in state.history.questions.values() if one.channel.startswith(name)]
@@ -46,6 +46,18 @@ def ask_in_file(job: Job, path: Path, count: int, *, others: bool = False) -> li
         labeler.release(rows if channel not in earlier else [])
         raise
     return rows
+
+
+def write_rows_to_check(job: Job, path: Path) -> list[int]:
+    """Write a to-do file of the rows that were edited after they were answered, and return them."""
+    _check_label_column(job)
+    _write(job, rows := job.labeler.status().to_check, path)
+    return rows
+
+
+def _check_label_column(job: Job) -> None:
+    if job.label_column.lower() in (ROW, SKIP):
+        raise FewlabelError(f"A to-do file has a column {job.label_column!r} of its own. Name another --label-column.")
 
 
 def _left_unanswered(job: Job) -> list[int]:
@@ -113,9 +125,11 @@ def answers_in_todo(job: Job, todo: Table) -> AnswerFile:
             raise FewlabelError(f"{name} has two different answers for row {row}. Keep one.")
         lines.append(line)
         rows.append(row)
-    _check_belongs(job, todo.take(lines), rows)
+    stale = _stale_rows(job, todo.take(lines), rows)
+    _check_was_asked(job, todo, rows)
     cells = {row: label for row, label in answers.items() if label is not None}
-    return AnswerFile(todo.path, "todo" if skip else "typed", cells, [row for row in answers if row not in cells])
+    skips = [row for row in answers if row not in cells]
+    return AnswerFile(todo.path, "todo" if skip else "typed", cells, skips, stale=stale)
 
 
 def _row_number(cell: str | None, n_rows: int, name: str) -> int:
@@ -138,32 +152,59 @@ def _excerpts(one: str, other: str) -> tuple[str, str]:
     return one[start : start + _EXCERPT], other[start : start + _EXCERPT]
 
 
-def _check_belongs(job: Job, todo: Table, rows: list[int]) -> None:
-    """Refuse answered lines whose cells are not those of the job's `rows`. A file of only rows and labels has none."""
-    name = todo.path.name
-    shared = {column: found for column, wanted in _names(job).items() if (found := todo.find(wanted))}
+def _shared_columns(job: Job, todo: Table) -> dict[str, str]:
+    """Return the file's name for each of the data's columns that it has."""
+    return {column: found for column, wanted in _names(job).items() if (found := todo.find(wanted))}
+
+
+def _stale_rows(job: Job, todo: Table, rows: list[int]) -> set[int]:
+    """Return the `rows` that were answered as they were before an edit, and refuse any others with different cells."""
+    name, shared = todo.path.name, _shared_columns(job, todo)
     foreign = set(todo.columns) - {todo.find(ROW), todo.find(SKIP), todo.find(job.label_column)}
     if foreign and not shared:
         raise FewlabelError(f"{name} is another job's: it has a column {min(foreign)!r}, and none of {job.name}.")
+    with job.labeler.reading() as state:
+        edited_at = {row: state.edited_at[row] for row in rows if row in state.edited_at}
+        out_before = {row for row, at in edited_at.items() if (state.history.awaited_since(row, FILE) or at) < at}
+    shared = {column: found for column, found in shared.items() if column in job.lasting_columns}
     if not rows or not shared:
-        return
+        return set(edited_at) if todo.path.stat().st_mtime < job.last_change.at else out_before
     ours, theirs = job.table.take(rows).select(list(shared)), todo.select(list(shared.values()))
     suspect = np.flatnonzero(ours.row_hashes(ours.columns) != theirs.row_hashes(theirs.columns))
+    # The job no longer has the cells that these lines show. Their keys, or failing that their numbers, have to do.
+    changed = [line for line in suspect.tolist() if rows[line] in edited_at or job.is_removed(rows[line])]
+    if changed and (key := shared.get(job.key or "")):
+        keys = job.data.match.fact["keys"]
+        shown = content_hashes(todo.take(changed), [key])
+        changed = [line for line, one in zip(changed, shown, strict=True) if one == keys[rows[line]] or one not in keys]
+    suspect = np.setdiff1d(suspect, changed)
     ours, theirs = ours.take(suspect), theirs.take(suspect)
     for column, found in shared.items() if len(suspect) else ():
         for line, original, saved in zip(suspect, ours.text(column), theirs.text(found), strict=True):
             if not same_cell(original or "", saved or ""):
-                here, there = _excerpts(saved or "", original or "")
+                here, there = _excerpts(saved or "", job.record(rows[line])[column])
                 raise FewlabelError(
                     f"Row {rows[line]} has {here!r} in column {found!r} of {name}, but {there!r} in {job.name}. "
                     "The file is another job's, or its row numbers were changed. If only that cell was edited, "
                     "restore it or delete its column."
                 )
-    # Two jobs on one file have the same cells. A few rows added by hand are fine.
+    return {rows[line] for line in changed if rows[line] in out_before or not _shows_row(job, todo, line, rows[line])}
+
+
+def _shows_row(job: Job, todo: Table, line: int, row: int) -> bool:
+    """Say whether a line has a row's present cells, but for what a spreadsheet does to them."""
+    ours, theirs = job.record(row), todo.record(line)
+    return all(same_cell(ours[column], theirs[found]) for column, found in _shared_columns(job, todo).items())
+
+
+def _check_was_asked(job: Job, todo: Table, rows: list[int]) -> None:
+    """Refuse the to-do file of another job on the same data. A few rows added by hand are fine."""
+    if not (todo.find(SKIP) and _shared_columns(job, todo)):
+        return
     with job.labeler.reading() as state:
         asked = state.history.asked.keys() | (state.history.replies.keys() if state.history.asked else set())
-    if asked and todo.find(SKIP) and len(asked.intersection(rows)) < len(set(rows)) / 2:
+    if asked and len(asked.intersection(rows)) < len(set(rows)) / 2:
         raise FewlabelError(
-            f"{name} is another job's: this one did not ask about row {min(set(rows) - asked)}. "
+            f"{todo.path.name} is another job's: this one did not ask about row {min(set(rows) - asked)}. "
             f"To take its answers all the same, delete its column {SKIP!r}."
         )

@@ -11,13 +11,16 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import from_objects
 from fewlabel.files.identity import hash_rows
 from fewlabel.files.nesting import spread, unlisted
-from fewlabel.job.fingerprints import blanked, blanked_hashes
+from fewlabel.files.sources import MemorySource
+from fewlabel.files.table import Table
+from fewlabel.job.exports import former_rows
+from fewlabel.job.fingerprints import blanked, content_hashes
 from fewlabel.job.identity import locate
 from fewlabel.job.intake import Intake
 from fewlabel.job.job import Job
 from fewlabel.label_studio import predictions
-from fewlabel.label_studio.replies import Reply, Task, last_word, last_words, parse_task, unheard
-from fewlabel.label_studio.tasks import row_keys
+from fewlabel.label_studio.replies import CHANNEL, Reply, Task, last_word, last_words, parse_task, unheard
+from fewlabel.label_studio.tasks import row_keys, stale_rows
 from fewlabel.loop.journal import IfCostly
 
 
@@ -42,12 +45,18 @@ def answers_in_export(job: Job, path: str | Path) -> list[tuple[int, Reply]]:
         If a task is none of the job's rows, has more than one class, or may have shown a model's guess in a job
         that audits.
     """
+    return _last_words(job, path)[0]
+
+
+def _last_words(job: Job, path: str | Path) -> tuple[list[tuple[int, Reply]], set[int]]:
+    """Return what `answers_in_export` does, and the rows that have been edited since their tasks were made."""
     tasks, name = predictions.recall_predictions(job, read_export(path)), Path(path).name
     sent, imported = [task for task in tasks if task.key], [task for task in tasks if not task.key]
     guesses = set(map(job.data.file.require, filter(None, [job.options.predictions, *job.options.prior_column])))
     # Label Studio lists every column that was imported, so a column of guesses is as plain to see as a prediction.
     imported = [dataclasses.replace(task, predicted_at=0.0) if guesses & set(task.data) else task for task in imported]
-    rows = _sent_rows(job, sent) + _imported_rows(job, imported, name)
+    found, former = _imported_rows(job, imported, name)
+    rows = _sent_rows(job, sent) + found
     if -1 in rows:
         task = (sent + imported)[rows.index(-1)]
         raise FewlabelError(f"Task {task.id} of {name} matches no row of {job.name}. Is it another job's export?")
@@ -63,12 +72,12 @@ def answers_in_export(job: Job, path: str | Path) -> list[tuple[int, Reply]]:
     for row, reply in words:
         if len(reply.labels) > 1 and not reply.skipped:
             raise FewlabelError(f"{name} gives row {row} both {reply.labels[0]!r} and {reply.labels[1]!r}. Keep one.")
-    return words
+    return words, stale_rows(job, sent) | former
 
 
 def take_export(job: Job, path: str | Path, if_costly: IfCostly = "refuse", *, replace: bool = False) -> Intake:
     """Record the answers in an export, all or none. With `replace`, they correct whatever the job has."""
-    words = answers_in_export(job, path)
+    words, stale = _last_words(job, path)
     with job.labeler.writing() as state:
         news, classes = words if replace else unheard(words, state), state.classes.names
         meant = job.classes_meant([reply.labels[0] for _, reply in news if not reply.skipped], Path(path).name)
@@ -76,40 +85,54 @@ def take_export(job: Job, path: str | Path, if_costly: IfCostly = "refuse", *, r
             reply.as_answer(row, None if reply.skipped else meant[reply.labels[0]], state.seen if replace else 0)
             for row, reply in news
         ]
+        answers = [dataclasses.replace(answer, stale=answer.row in stale) for answer in answers]
         receipt = job.labeler.submit(answers, if_costly)
     receipt.known += len(words) - len(news)
     return Intake.of(receipt, meant, classes)
 
 
 def _sent_rows(job: Job, tasks: list[Task]) -> list[int]:
-    """Return the rows of tasks that fewlabel sent, or -1 where the row's cells are not what they were."""
+    """Return the rows of tasks that fewlabel sent, or -1 where nothing explains why a row's cells are different."""
     rows = [task.row if isinstance(task.row, int) and 0 <= task.row < len(job.table) else 0 for task in tasks]
-    return [row if key == task.key else -1 for task, row, key in zip(tasks, rows, row_keys(job, rows), strict=True)]
+    with job.labeler.reading() as state:
+
+        def has_changed(row: int) -> bool:
+            changed = row in state.edited_at or row in state.removed or job.last_change.renumbered
+            return changed and state.history.last_asked(row, CHANNEL) > 0
+
+        fitting = zip(tasks, rows, row_keys(job, rows), strict=True)
+        return [row if key == task.key or (row == task.row and has_changed(row)) else -1 for task, row, key in fitting]
 
 
-def _imported_rows(job: Job, tasks: list[Task], name: str) -> list[int]:
-    """Find the rows of tasks that someone imported from the data or from a to-do file, by their cells."""
+def _imported_rows(job: Job, tasks: list[Task], name: str) -> tuple[list[int], set[int]]:
+    """Find the rows of tasks that someone imported from the data or from a to-do file, by their cells.
+
+    Those that have been edited or removed since are returned once more, as a set.
+    """
     if not tasks:
-        return []
+        return [], set()
     cells = _cells_of(job, tasks)
-    if not (columns := cells.column_names):
+    if not (columns := [column for column in cells.column_names if column in job.lasting_columns]):
         raise FewlabelError(f"The tasks of {name} have no column of {job.name}. Is it another job's export?")
-    exact = job.table.row_hashes(columns)
-    wanted, offered = hash_rows(cells), exact
+    present = np.sort(job.data.match.rows)
+    table, wanted = job.table.take(present), hash_rows(cells.select(columns))
+    exact = table.row_hashes(columns)
     # Label Studio imports CSV with pandas, which empties cells such as NA and None.
-    if (by_pandas := blanked_hashes(job.table, columns)) is not None and not _has_such_words(cells):
-        offered = by_pandas
+    offered = exact if _has_such_words(cells) else content_hashes(table, columns)
     named = np.array([int(row) if (row := str(task.data.get("row"))).isdecimal() else -1 for task in tasks])
-    if ((named >= 0) & (named < len(offered))).all() and (offered[named] == wanted).all():
-        return named.tolist()
+    if np.isin(named, present).all() and (offered[np.searchsorted(present, named)] == wanted).all():
+        return named.tolist(), set()
     # Rows that are alike as Label Studio has them may differ in the other columns, or in the cells that it emptied.
-    whole = exact if len(columns) == len(job.shown_columns) else np.arange(len(exact), dtype=np.uint64)
+    whole = exact if len(columns) == len(job.lasting_columns) else np.arange(len(exact), dtype=np.uint64)
     hashes, counts = np.unique(np.unique(np.stack([offered, whole]), axis=1)[0], return_counts=True)
     if len(unclear := np.flatnonzero(np.isin(wanted, hashes[counts > 1]))):
         raise FewlabelError(
             f"Task {tasks[unclear[0]].id} of {name} has too few columns of {job.name} to tell which row it is."
         )
-    return locate(wanted, offered, np.zeros_like(wanted), np.zeros_like(offered)).tolist()
+    rows = np.append(present, -1)[locate(wanted, offered, np.zeros_like(wanted), np.zeros_like(offered))]
+    lost = np.flatnonzero(rows < 0)
+    rows[lost] = former_rows(job, Table(Path(name), MemorySource(cells), cells.column_names).take(lost))
+    return rows.tolist(), set(rows[lost].tolist())
 
 
 def _cells_of(job: Job, tasks: list[Task]) -> pa.Table:

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from fewlabel.job.job import Job
 from fewlabel.label_studio import predictions
 from fewlabel.label_studio.replies import CHANNEL, Reply, Task, last_words, unheard
 from fewlabel.label_studio.server import Server, UnreachableError
-from fewlabel.label_studio.tasks import Tasks
+from fewlabel.label_studio.tasks import Tasks, stale_rows
 
 PAUSE = 1.0  #: Seconds between looks at the open tasks.
 REVIEW_EVERY = 60.0  #: Seconds between looks at all tasks, for corrections.
@@ -72,6 +73,9 @@ class Relay:
 
     def step(self) -> bool:
         """Take new answers, send the next questions, and say whether the job is done."""
+        if self._job.is_outdated:
+            self._job = Job.read_taken_in(self._job.path, self._job.folder)
+            self._make = Tasks(self._job)
         try:
             if self._classes is None:
                 self._open()
@@ -113,9 +117,10 @@ class Relay:
         with self._job.labeler.reading() as state:
             news = [word for word in unheard(last_words(asked), state) if word not in self._dealt_with]
         swayed = predictions.swayed_tasks(self._job, asked, news)
+        stale = stale_rows(self._job, self._tasks.values()) if news else set()
         for row, reply in news:
             if row not in swayed:
-                self._take(row, reply)
+                self._take(row, reply, stale=row in stale)
                 self._dealt_with.add((row, reply))
         # Last, so that the other answers are safe before anyone deletes tasks.
         self._refuse_predictions(list(swayed.values()))
@@ -138,7 +143,7 @@ class Relay:
                 f"without a prediction. {predictions.WITHOUT_AUDIT}"
             )
 
-    def _take(self, row: int, reply: Reply) -> None:
+    def _take(self, row: int, reply: Reply, *, stale: bool) -> None:
         labeler = self._job.labeler
         try:
             answer = reply.as_answer(row, None if reply.skipped else self._class_of(reply))
@@ -146,7 +151,7 @@ class Relay:
             _say(f"The answer to row {row} does not count. {error}")
             return
         try:
-            for collision in labeler.submit([answer]).collisions:
+            for collision in labeler.submit([replace(answer, stale=stale)]).collisions:
                 _say(f"Two answers to {collision}. Settle it in the page's Review.")
         except CertificateCostError as error:  # Its author cannot be asked from here.
             labeler.set_aside(answer)

@@ -5,7 +5,7 @@ No task carries a prediction or a hint. Label Studio ticks a prediction in advan
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
-from fewlabel.label_studio.replies import NEW_CLASS
+from fewlabel.label_studio.replies import NEW_CLASS, Task
 
 _FEW_CLASSES = 9  # As many as have a digit for a key.
 _PICTURE_BYTES = 200_000  # Pictures travel inside their tasks, so that the server needs no access to the files.
@@ -23,6 +23,14 @@ _PICTURE_SIDE = 1280
 def row_keys(job: Job, rows: Sequence[int]) -> list[str]:
     """Return a hash of each row's shown cells, by which an export proves that it is this job's."""
     return [f"{key:016x}" for key in job.table.take(rows).row_hashes(job.shown_columns).tolist()]
+
+
+def stale_rows(job: Job, tasks: Iterable[Task]) -> set[int]:
+    """Return the edited rows whose latest answered task, of those that fewlabel sent, shows their former cells."""
+    with job.labeler.reading() as state:
+        answered = sorted((task for task in tasks if task.replies), key=lambda task: task.id)
+        sent = {task.row: task.key for task in answered if task.row is not None and task.row in state.edited_at}
+    return {row for row, key in zip(sent, row_keys(job, list(sent)), strict=True) if key != sent[row]}
 
 
 class Tasks:

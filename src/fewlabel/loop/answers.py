@@ -32,6 +32,7 @@ class Answer:
     given: bool = False  #: It came with the data, so it costs no budget.
     #: A file may be read twice, or as a copy. The answer is not new if a channel that starts with this gave it before.
     repeats: str | None = None
+    stale: bool = False  #: It is to a row as it was before an edit. Where `seen` is not 0, that tells by itself.
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
             return Retracted(row, **origin)
         return None
 
-    present = state.label_of(row)
+    present, stale = state.label_of(row), answer.stale or 0 < answer.seen < state.edited_at.get(row, 0)
     same = state.touched(row) and state.classes.current(label) == present
     if standing and _is_repeat(state, answer):
         if same or label is None:
@@ -113,7 +114,7 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
             receipt.skipped.append(row)
         else:
             receipt.new[row] = state.classes.current(label)
-        return Answered(row, label, given=answer.given, **origin)
+        return Answered(row, label, given=answer.given, stale=stale, **origin)
 
     unseen = _is_unseen(standing, answer)
     if same or label is None:
@@ -123,12 +124,12 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
         # Giving the same answer again settles a collision that was in view, and checks an edited row.
         settles = same and any(entry.position <= answer.seen for entry in state.dissent(row))
         settles |= same and row in state.to_check
-        return Answered(row, label, **origin) if settles else None
+        return Answered(row, label, **origin) if settles and not stale else None
     if unseen:
         receipt.collisions.append(Collision(row, present, standing.event.by, state.classes.current(label), answer.by))
         return SecondAnswer(row, label, **origin)
     receipt.corrected[row] = state.classes.current(label)
-    return Answered(row, label, **origin)
+    return Answered(row, label, stale=stale, **origin)
 
 
 def open_collisions(state: State) -> list[Collision]:

@@ -72,6 +72,8 @@ class RowsChanged:
     edited: list[int]
     removed: list[int]
     restored: list[int]
+    #: Rows in which only the label made elsewhere is different. They leave their audit, but their answers are sound.
+    repredicted: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Answered:
     at: float | None = None  #: Seconds since the epoch.
     given: bool = False  #: It came with the data, so it costs no budget.
     channel: str = ""
+    stale: bool = False  #: Its author saw the row as it was before an edit.
 
 
 @dataclass(frozen=True)

@@ -209,13 +209,14 @@ class Journal:
             self._append([Released(rows, ask_again)] if rows else [])
             return rows
 
-    def change_rows(self, edited: Any = (), removed: Any = (), restored: Any = ()) -> None:
+    def change_rows(self, edited: Any = (), removed: Any = (), restored: Any = (), repredicted: Any = ()) -> None:
         """Log that rows have other cells now, have left the data, or have come back.
 
         An edited or removed row leaves its certificate. Its answer is kept, and an edited row's is marked for a look.
         """
         with self.writing() as state:
-            rows = [sorted(set(check_rows(part, state.n_rows).tolist())) for part in (edited, removed, restored)]
+            parts = edited, removed, restored, repredicted
+            rows = [sorted(set(check_rows(part, state.n_rows).tolist())) for part in parts]
             self._append([kinds.RowsChanged(*rows)] if any(rows) else [])
 
     def add_class(self, name: Any, split_from: Any = None, *, if_costly: IfCostly = "warn") -> None:

@@ -88,7 +88,7 @@ def make_prior(prior: Any, score: Any, declared: list[Any], encoder: Encoder, n_
 
 def _read_columns(prior: Any, score: Any, declared: list[Any], n_rows: int) -> list[_Column]:
     """Return the columns of guesses. Columns of scores go with them in order, as far as they reach."""
-    guesses, scores = _split_columns(prior), [] if score is None else _split_columns(score)
+    guesses, scores = split_columns(prior), [] if score is None else split_columns(score)
     if not guesses or len(scores) > len(guesses):
         raise FewlabelError(f"prior has {len(guesses)} columns of guesses, and prior_score {len(scores)} of scores.")
     columns = []
@@ -102,7 +102,7 @@ def _read_columns(prior: Any, score: Any, declared: list[Any], n_rows: int) -> l
     return columns
 
 
-def _split_columns(values: Any) -> list[Any]:
+def split_columns(values: Any) -> list[Any]:
     """Return the columns of a frame, a 2-D array or a list of columns. Anything else is one column."""
     if hasattr(values, "iloc") and values.ndim == 2:
         return [column for _, column in values.items()]

@@ -1,6 +1,6 @@
 """Every row's label, and where it comes from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +54,12 @@ class Result:
 
         columns = {"label": self.labels, "source": self.source, "confidence": self.confidence} | self.columns
         return pd.DataFrame(columns, index=self.index)
+
+    def take(self, rows: np.ndarray, index: Any = None) -> "Result":
+        """Return the result with its rows in another order, and with an `index` for them."""
+        ordered = {name: getattr(self, name)[rows] for name in ("labels", "source", "confidence")}
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, **ordered, columns=columns, index=index)
 
     def _counts(self) -> dict[str, int]:
         return {source: count for source in SOURCES if (count := int(np.sum(self.source == source)))}

@@ -63,6 +63,7 @@ class State:
         self.removed: set[int] = set()  #: Rows that have left the data.
         self._shelved: dict[int, int | None] = {}  # Their answers, or None for a skip, in case they come back.
         self.to_check: dict[int, None] = {}  #: Rows that were edited after their answer, in order.
+        self.edited_at: dict[int, int] = {}  #: The position in the log of each edited row's latest edit.
         self.batches = [RowBatch(0)]
         self.history = History()
         self.hinted: set[int] = set()  #: Rows that were asked with the model's suggestions. No audit may hold them.
@@ -159,8 +160,12 @@ class State:
             self.skipped.add(event.row)
         (self.copied.add if event.channel == kinds.COPIED else self.copied.discard)(event.row)
         self.to_check.pop(event.row, None)
+        if event.stale:
+            self.to_check[event.row] = None
         self.history.reply(event, self.seen)
         for audit in self.audits:
+            if event.stale:  # It says nothing of the row that a later audit froze.
+                audit.change_rows([event.row], [], [])
             self._tell_audit(audit, event.row)
         if self.survey and self.survey.is_outdated_by(len(self.answers), self.answers.get(event.row), event.row):
             self.survey = self.plan = None
@@ -174,7 +179,7 @@ class State:
 
     def _change_rows(self, event: kinds.RowsChanged) -> None:
         for audit in self.audits:
-            audit.change_rows(event.edited, event.removed, event.restored)
+            audit.change_rows(event.edited + event.repredicted, event.removed, event.restored)
         self.removed = self.removed.difference(event.restored).union(event.removed)
         for row in filter(self._shelved.__contains__, event.restored):
             if (number := self._shelved.pop(row)) is None:
@@ -185,9 +190,11 @@ class State:
             self._shelved[row] = self.answers.pop(row, None)
             self.skipped.discard(row)
         self.to_check |= dict.fromkeys(row for row in event.edited if row in self.answers)
+        self.edited_at |= dict.fromkeys(event.edited, self.seen)
         self.copied -= {*event.edited, *event.removed}
         self.history.release(kinds.Released(event.edited + event.removed, ask_again=False))
-        self.plan, self.survey = None, self.survey and self.survey.without(event.edited + event.removed)
+        self.plan = None
+        self.survey = self.survey and self.survey.without(event.edited + event.removed + event.repredicted)
 
     def _retract(self, event: Retracted) -> None:
         for answers in (self.answers, self._shelved, self.to_check):

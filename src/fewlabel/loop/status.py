@@ -102,7 +102,9 @@ class Status:
         """Return the main figures as JSON values."""
         counts = {key: getattr(self, key) for key in ("rows", "answers", "certified", "guesses", "done")}
         results = {"certificate": self.certificate, "estimates": self.estimates}
-        return counts | {name: result and result.summary() for name, result in results.items()}
+        batches = [batch.summary() for batch in self.batches]
+        changes = {"removed": self.removed, "to_check": self.to_check, "batches": batches}
+        return counts | {name: result and result.summary() for name, result in results.items()} | changes
 
 
 def status_of(events: Iterable[Event]) -> Status:

@@ -27,7 +27,7 @@ def replay(events: list[Event]) -> tuple[dict[str, Curve], list[tuple[int, int]]
         if starts and auditing:
             audits.append((count, count))
         answers.append(count)
-        certified.append(state.certified / max(state.n_rows, 1))
+        certified.append(state.certified / max(state.n_present, 1))
         met.append(len(np.unique(state.classes.codes(set(state.answers.values())))))
 
     curves: dict[str, Curve] = {}

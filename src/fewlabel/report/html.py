@@ -54,14 +54,17 @@ def write_report(
         The words of the command that opens the job. Without it, the next steps are given as Python.
     """
     result, status = labeler.result(withhold), labeler.status()
-    classes = labeler.classes
+    classes, X = labeler.classes, labeler.features
+    with labeler.reading() as state:
+        small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
+        if len(result.source) > status.rows:
+            present = np.setdiff1d(np.arange(len(result.source)), list(state.removed))
+            result, X = result.take(present), None if X is None else X[present]
     codes = pd.Index(classes, dtype=object, tupleize_cols=False).get_indexer(result.labels.astype(object))
     by_source = {source: result.source == source for source in LABELED_SOURCES}
     lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate)
     counts = {source: int(mask.sum()) for source, mask in by_source.items()} | {"none": int(np.sum(codes < 0))}
-    X, blind = labeler.features, status.stage == "auditing"
-    with labeler.reading() as state:
-        small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
+    blind = status.stage == "auditing"
     all_answered = status.answers == status.rows
 
     page = _template().render(
@@ -75,6 +78,7 @@ def write_report(
         steps=[(step, how_to_take(step.changes, command)) for step in status.next_steps],
         has_command=bool(command),
         classes=classes,
+        answers=labeler.answers,
         counts=counts,
         lines=lines,
         progress=line_chart(*replay(labeler.events)) if status.answers else None,

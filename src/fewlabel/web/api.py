@@ -9,7 +9,6 @@ from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
 from fewlabel.job.spelling import settle
 from fewlabel.loop.classes import as_text
-from fewlabel.loop.model import check_same_rows
 from fewlabel.web import messages
 from fewlabel.web.limits import asked_changes
 from fewlabel.web.messages import Reply
@@ -156,8 +155,9 @@ class PageApi:
         return self.next(request)
 
     def _tab(self, request: messages.FromTab) -> Tab:
-        with self._labeler.reading() as state:
-            check_same_rows(state, len(self._job.table))
+        if self._job.is_outdated:
+            raise FewlabelError(f"The rows of {self._job.name} have changed. Run `fewlabel status` on it to go on.")
+        with self._labeler.reading():
             if self._users_browser is None:
                 self._users_browser = request.browser
         by = request.by or (self._user if request.browser == self._users_browser else None)

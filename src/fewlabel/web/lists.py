@@ -16,6 +16,7 @@ from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.search import search
 
 _BRIEF_LENGTH = 200
+_MOST_EDITED = 50
 
 
 class Lists:
@@ -44,7 +45,7 @@ class Lists:
         """List the answers given in this job, latest first."""
         with self._labeler.reading() as state:
             standing = map(state.history.standing, state.history.replies)
-            entries = (one for one in standing if one and state.touched(one.event.row) and one.event.channel != DATA)
+            entries = (one for one in standing if one and state.is_asked(one.event.row) and one.event.channel != DATA)
             latest = [entry.event for entry in nlargest(request.count + 1, entries, key=lambda entry: entry.position)]
         rows = [self._brief(event.row) | {"by": event.by} for event in latest[: request.count]]
         return {"rows": rows, "more": len(latest) > request.count}
@@ -53,7 +54,7 @@ class Lists:
         """List the rows that hold some words."""
         # Only the columns that the page shows: a hit in any other could give a guess away.
         columns = [] if self._is_array else [cell["column"] for cell in self._rows.full(0)["cells"]]
-        rows = search(self._job.table, columns, request.query, request.count + 1)
+        rows = search(self._job.table, columns, request.query, request.count + 1, self._job.is_removed)
         return {"rows": [self._brief(row) for row in rows[: request.count]], "more": len(rows) > request.count}
 
     def review(self) -> Reply:
@@ -67,6 +68,7 @@ class Lists:
         with self._labeler.reading() as state:
             collisions = open_collisions(state)
         return {
+            "edited": [self._brief(row) for row in self._labeler.status().to_check[:_MOST_EDITED]],
             "collisions": [
                 self._brief(one.row) | {"first_by": one.by, "other": as_text(one.other_label), "other_by": one.other_by}
                 for one in collisions

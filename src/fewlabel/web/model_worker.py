@@ -94,7 +94,7 @@ def main(data: str, folder: str) -> None:
             name, arguments = pickle.load(sys.stdin.buffer)
             reply: tuple[Any, str | None]
             try:
-                worker = worker or ModelWorker(Job.read(data, folder, {}))
+                worker = worker or ModelWorker(Job.read_taken_in(data, folder))
                 reply = getattr(worker, name)(*arguments), None
             except Exception as error:  # The page has to say why, whatever the cause.
                 if not isinstance(error, FewlabelError):

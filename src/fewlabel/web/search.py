@@ -1,7 +1,9 @@
 """Finding rows by their words or their number."""
 
 import re
+from collections.abc import Callable
 from functools import reduce
+from itertools import filterfalse, islice
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,7 +18,9 @@ _QUOTES = '"\u201c\u201d\u201e\u00ab\u00bb'
 _TERM = re.compile(f"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]?|([^\\s{_QUOTES}]+)")
 
 
-def search(table: Table, columns: list[str], query: str, count: int) -> list[int]:
+def search(
+    table: Table, columns: list[str], query: str, count: int, is_removed: Callable[[int], bool] = lambda row: False
+) -> list[int]:
     """Return the first rows that hold every word and every quoted phrase of a query, in any case.
 
     Parameters
@@ -28,6 +32,8 @@ def search(table: Table, columns: list[str], query: str, count: int) -> list[int
         A number, with or without "row" before it, finds the row of that number first.
     count : int
         The most rows to return.
+    is_removed : callable, optional
+        Tells the rows whose cells are not their own.
     """
     numbered = _ROW_NUMBER.fullmatch(query.strip())
     found = [row] if numbered and (row := int(numbered[1].replace(",", ""))) < len(table) else []
@@ -41,7 +47,7 @@ def search(table: Table, columns: list[str], query: str, count: int) -> list[int
             reduce(pc.or_, (pc.match_substring_regex(column, pattern, ignore_case=True) for column in cells))
             for pattern in patterns
         )
-        found += (start + np.flatnonzero(reduce(pc.and_, hits))[:count]).tolist()
+        found += islice(filterfalse(is_removed, (start + np.flatnonzero(reduce(pc.and_, hits))).tolist()), count)
         start += len(batch)
         if len(found) > count:
             break

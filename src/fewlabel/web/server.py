@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import urljoin
 
 import uvicorn
+from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fewlabel.errors import FewlabelError
@@ -97,9 +98,18 @@ class _Site:
     def __init__(self, model: ModelProcess, user: str | None) -> None:
         self._model, self._user = model, user
         self._api: PageApi | None = None
+        self._job: Job | None = None  # Once it has begun.
+        self._one_reading = threading.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await run_in_threadpool(self._follow_the_data)
         await self._app(scope, receive, send)
+
+    def _follow_the_data(self) -> None:
+        """Serve the new rows once a command has taken in a change. Where that fails, `PageApi` refuses the old ones."""
+        with self._one_reading, suppress(FewlabelError):
+            if self._job and self._job.is_outdated:
+                self.begin(Job.read_taken_in(self._job.path, self._job.folder))
 
     def ask_for_settings(self, job: Job) -> None:
         self._app = make_first_screen_app(FirstScreen(job, self.begin))
@@ -111,7 +121,7 @@ class _Site:
         rows, picks = Rows(job), Picks(job.labeler, self._model)
         picks.fit_first()
         self._api = PageApi(job, rows, self._model, picks, self._user)
-        self._app = make_app(self._api, Lists(job, rows, self._model))
+        self._app, self._job = make_app(self._api, Lists(job, rows, self._model)), job
 
     def close(self) -> None:
         if self._api:

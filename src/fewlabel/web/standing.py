@@ -48,6 +48,8 @@ class Standing:
                 "checks_labels": bool(self._job.options.predictions),
                 "others": [[who, len(rows)] for who, rows in holders(state, ignoring=tab.channel).items()],
                 "collisions": len(status.collisions),
+                "to_check": len(status.to_check),
+                "batches": [str(batch) for batch in status.batches] if len(status.batches) > 1 else [],
                 "own_collisions": [in_words(one) for one in status.collisions if tab.by in (one.by, one.other_by)],
                 "leading_columns": [] if audit else tab.picks.leading_columns,
                 "user": tab.by,

@@ -19,6 +19,7 @@ const buttons = {
   resume: () => session.resume(),
   "take-over": dialog(takeOver),
   collisions: list("review"),
+  edited: list("review"),
   help: dialog(showKeys),
   person: dialog(askName),
   certify: dialog(certifyNow),

@@ -158,13 +158,19 @@ export class Panels {
   }
 
   async #review() {
-    const { collisions, doubtful, strange } = await this.#call("review");
+    const { collisions, doubtful, strange, edited } = await this.#call("review");
     const from = (name) => el("span", {}, `from ${name ?? "someone"}`);
     const collision = (row) =>
       this.#entry(row, from(row.first_by), "or", classTag(row.other, this.#state.classes), from(row.other_by), "·");
     const toSettle = collisions.length
       ? [el("h3", {}, "Rows with two answers"), hint("The first stands. Pick a row to settle it."), ...collisions.map(collision)]
       : [];
+    if (edited.length)
+      toSettle.push(
+        el("h3", {}, "Rows edited since their answer"),
+        hint("Pick a row and answer it again."),
+        ...edited.map((row) => this.#entry(row)),
+      );
     if (this.#state.checks_labels)
       return [...toSettle, hint("The labels that this job checks never show here, as they would sway your answers.")];
     if (this.#state.stage === "auditing")

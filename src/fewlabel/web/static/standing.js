@@ -50,5 +50,10 @@ export function drawStanding(state) {
   $("take-over").hidden = !state.others.length;
   setText($("collisions"), `${count(state.collisions, "answer")} to settle`);
   $("collisions").hidden = !state.collisions;
+  setText($("edited"), `${count(state.to_check, "edited row")} to check`);
+  $("edited").hidden = !state.to_check;
+  setText($("batches").querySelector("summary"), `${state.batches.length} batches of rows, each certified apart`);
+  setText($("batches").querySelector("p"), state.batches.join("\n"));
+  $("batches").hidden = !state.batches.length;
   if (state.stage === "done") drawEnding(state);
 }
