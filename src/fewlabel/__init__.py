@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from fewlabel.methods.tcm.selection import RandomSelection as RandomSelection
     from fewlabel.methods.tcm.selection import Selected as Selected
     from fewlabel.report.html import write_report as write_report
+    from fewlabel.saved.model import SavedModel as SavedModel
+    from fewlabel.saved.model import load_model as load_model
     from fewlabel.web.server import running as running
     from fewlabel.web.server import serve as serve
 
@@ -49,9 +51,11 @@ _MODULES = {
     "RandomSelection": "methods.tcm.selection",
     "Result": "loop.result",
     "SVRClassifier": "methods.bands.svr",
+    "SavedModel": "saved.model",
     "Selected": "methods.tcm.selection",
     "Status": "loop.status",
     "TransductiveKNNClassifier": "methods.tcm.estimator",
+    "load_model": "saved.model",
     "open_job": "job.notebook",
     "predict_file": "job.predicting",
     "read_table": "files.reading",

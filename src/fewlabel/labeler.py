@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,19 +15,23 @@ from fewlabel.errors import FewlabelError
 from fewlabel.features.encoder import Encoder
 from fewlabel.loop import picking
 from fewlabel.loop.answers import Action, Answer, Receipt
-from fewlabel.loop.belief import Doubt
+from fewlabel.loop.belief import Belief, Doubt
 from fewlabel.loop.checks import check_count, check_limits, check_rows
 from fewlabel.loop.classes import as_labels, as_text, without_marker
 from fewlabel.loop.deciding import decide
 from fewlabel.loop.events import DATA, AuditClosed, ClassRemoved, Configured, Log, MemoryLog
 from fewlabel.loop.journal import IfCostly, Journal
 from fewlabel.loop.model import FixedModel, Inputs, LearningModel, Model
-from fewlabel.loop.predictor import Predictor
+from fewlabel.loop.predictor import Predictor, fingerprints
 from fewlabel.loop.questions import next_batch
 from fewlabel.loop.result import Result, assemble
 from fewlabel.loop.state import State
 from fewlabel.loop.status import holders
 from fewlabel.methods.outliers import least_credible
+
+if TYPE_CHECKING:
+    from fewlabel.files.saving import Origins
+    from fewlabel.saved.model import Reading, SavedModel
 
 #: How long the rows of `ask` are kept from other people, unless they are answered or released.
 HOLD_SECONDS = 3600.0
@@ -402,15 +406,45 @@ class Labeler(Journal):
         """
         return self.predictor()(X)[0]
 
+    def predict_with_confidence(self, X: Any, embeddings: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `predict` does, and the estimated chance that each guess is right.
+
+        A job that has your own embeddings needs those of the new rows too.
+        """
+        return self.predictor()(X, embeddings)
+
+    def save_model(self, path: str | Path, *, reading: "Reading | None" = None, like: "Origins" = None) -> "SavedModel":
+        """Write the model as it is now to one file, which `fewlabel.load_model` reads without the job or its data.
+
+        Parameters
+        ----------
+        path : str or Path
+            A new file, or an earlier model.
+        reading, like : optional
+            For `Job`: how files of new rows are read, and the files than which the model is to be no more readable.
+
+        Returns
+        -------
+        SavedModel
+            Its `describe()` says how far it can be trusted, and what it holds of the data.
+        """
+        from fewlabel.saved.saving import write_model
+
+        result = self.result()
+        return write_model(Path(path), *self._predictor_and_belief(), result, reading, like)
+
     def predictor(self) -> Predictor:
         """Return the model as it is now, as a function from new rows to their labels and confidence."""
+        return self._predictor_and_belief()[0]
+
+    def _predictor_and_belief(self) -> tuple[Predictor, Belief]:
         if self.encoder is None:
             raise FewlabelError("A job that audits labels made elsewhere has no model to predict with.")
         state, hidden = self._before_showing(())
         if not (belief := self.model.belief(state)).informed:
             raise FewlabelError("There are no answers yet to predict from.")
-        parts = belief.fit, belief.calibration, belief.names, belief.ceiling
-        return Predictor(self.encoder, *parts, self.features[hidden])
+        parts = belief.fit, belief.calibration, belief.names, belief.ceiling, belief.skip_pattern
+        return Predictor(self.encoder, *parts, fingerprints(self.features[hidden])), belief
 
     def suggest(self, rows: Any, n: int = 9) -> list[list[Any]]:
         """Return each row's `n` likeliest classes, best first; none while an audit runs.

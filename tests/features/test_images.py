@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabel import Encoder, FewlabelError
+from fewlabel import Encoder, FewlabelError, load_model
 from fewlabel.features.picture_loading import load_picture
 from fewlabel.features.pictures import PictureModel
 from fewlabel.job.job import Job
@@ -116,6 +116,13 @@ def test_predict_finds_new_images_beside_the_new_file(tmp_path, tiny_model):
     job.answer(range(6), ["red", "blue"] * 3)
     predict_file(job, tmp_path / "new", tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv").label.tolist() == ["blue", "red"]
+    job.save_model(tmp_path / "model.fewlabel")
+    shutil.rmtree(tmp_path / "pool")
+    model = load_model(tmp_path / "model.fewlabel", image_folder=tmp_path / "new")
+    assert model.predict(["0.png", "1.png"]).tolist() == ["blue", "red"]
+    assert model.predict_with_confidence(["missing.png"])[1] <= 0.5
+    predict_file(model, tmp_path / "new", tmp_path / "saved.csv")
+    assert (tmp_path / "saved.csv").read_text() == (tmp_path / "out.csv").read_text()
 
 
 def test_a_jpeg_opens_where_pillow_lacks_another_format(tmp_path, monkeypatch):

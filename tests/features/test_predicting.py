@@ -94,7 +94,7 @@ def test_an_interrupted_run_goes_on_where_it_stopped(job, data_set, tmp_path, mo
     predict_file(job, source, tmp_path / "out.parquet")
     assert started[41:] == list(range(4_000, 6_000, 100))
     assert pd.read_parquet(tmp_path / "out.parquet").label.tolist() == job.labeler.predict(frame).tolist()
-    assert not list(job.folder.glob("cache/predict-*"))
+    assert not list(job.folder.glob("cache/.predict-*"))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sys
 
 import click
 
-from fewlabel.cli import labeling, output, steering, trials
+from fewlabel.cli import labeling, output, shipping, steering, trials
 from fewlabel.cli.words import Warnings, complain
 from fewlabel.errors import FewlabelError
 
@@ -32,7 +32,8 @@ class _Commands(click.Group):
         steering.certify,
         output.export,
         output.report,
-        output.predict,
+        shipping.save,
+        shipping.predict,
         output.fill,
         trials.simulate,
         steering.audit,

@@ -149,6 +149,14 @@ def output_option(text: str, default: str | None = None) -> Callable[[Command], 
     return click.option("-o", "--output", type=PATH, metavar="FILE", help=text, **how)
 
 
+table_option = output_option("A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+
+
+def flag_of(name: str) -> str:
+    """Return the flag that sets a field of `Options`."""
+    return next((flag for flag, (field, *_) in _FLAGS.items() if field == name), f"--{name}")
+
+
 def output_was_named() -> bool:
     """Say whether the user gave ``-o`` to the running command."""
     return click.get_current_context().get_parameter_source("output") != click.core.ParameterSource.DEFAULT

@@ -1,4 +1,4 @@
-"""The commands that write results: export, report, predict and fill."""
+"""The commands that write results: export, report and fill."""
 
 from collections import Counter
 from pathlib import Path
@@ -16,13 +16,12 @@ if TYPE_CHECKING:
     from fewlabel.job.job import Job
     from fewlabel.loop.result import Result
 
-_table_option = flags.output_option("A .csv, .tsv, .xlsx, .parquet or .jsonl file.")
 _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed", "none": "without a label"}
 
 
 @click.command()
 @flags.data_argument
-@_table_option
+@flags.table_option
 @click.option("--answers-only", is_flag=True, help="Write people's answers, and no machine labels.")
 @flags.job_option
 @flags.job_flags()
@@ -66,29 +65,7 @@ def report(data: Path, output: Path, folder: Path | None, given: Given) -> None:
 
 @click.command()
 @flags.data_argument
-@click.argument("new", type=flags.PATH)
-@_table_option
-@flags.job_option
-@flags.job_flags()
-def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Given) -> None:
-    """Label the rows of NEW with the model of DATA's job."""
-    from fewlabel.job.overwriting import overwriting
-    from fewlabel.job.predicting import predict_file
-
-    def write(job: "Job") -> int:
-        with overwriting(output, job.label_column):
-            return predict_file(job, new, output)
-
-    check_output(output, data, new)
-    if not new.exists():
-        raise FewlabelError(f"There is no file or folder {new}.")
-    say(f"Wrote {counted(on_job(data, folder, given, write)[1], 'row')} to {output}.")
-    say("These labels are guesses, which no certificate covers. `fewlabel audit` can certify them.")
-
-
-@click.command()
-@flags.data_argument
-@_table_option
+@flags.table_option
 @flags.cache_option
 @flags.job_flags(*flags.AUDIT_FLAGS)
 def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:

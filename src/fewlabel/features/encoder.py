@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Encoder:
     """Turn arrays, tables, text and images into features for a distance-based model.
 
-    Fitting is repeatable: the same rows give the same features, so an encoder is never saved.
+    Fitting is repeatable: the same rows give the same features, so a job never stores its encoder.
 
     Parameters
     ----------
@@ -102,7 +102,8 @@ class Encoder:
     def fit_transform(self, X: Any) -> Any:
         """Fit on the pool, and return its finite float32 features: an array, or a CSR matrix if X is sparse."""
         X, places = (X.X, X.places) if isinstance(X, RowsAt) else (X, None)
-        self._table: TableFeatures | None = None
+        self.table_: TableFeatures | None = None
+        self.ready_: ReadyFeatures | None = None  # For an array, what takes the place of `table_`.
         self.schema_: Schema | None = None
         self.kinds_: dict[Hashable, str] = {}
         self.columns_: list[Hashable] = []
@@ -116,11 +117,12 @@ class Encoder:
             self._features, self.blank_ = self._fit_table(matrix, None)
         else:
             check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
-            self._ready = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
-            self._features, self.blank_ = self._ready.transform(matrix)
+            self.ready_ = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
+            self._features, self.blank_ = self.ready_.transform(matrix)
             self.views_, self.texts_ = array_views(matrix), no_texts(matrix.shape[0])
         if places is not None:
             self._features, self.blank_, self.texts_ = self._features[places], self.blank_[places], self.texts_[places]
+        self.no_features_ = self._features[:0]
         return self._features
 
     @cached_property
@@ -128,7 +130,7 @@ class Encoder:
         """The vocabularies of the text columns."""
         from fewlabel.features.wording import Wording
 
-        return Wording.of([str(part.name) for part in self._table.text_parts_] if self._table else [], self.texts_)
+        return Wording.of([str(part.name) for part in self.table_.text_parts_] if self.table_ else [], self.texts_)
 
     def _fit_table(self, X: Any, schema: "Schema | None") -> tuple[np.ndarray, np.ndarray]:
         from fewlabel.features.images import ImageFeatures
@@ -145,12 +147,12 @@ class Encoder:
         if self.embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(self.embeddings, len(frame)))
             schema = schema.with_vectors(EMBEDDINGS_COLUMN)
-        self._table = TableFeatures(schema, self.text_model, self.image_model, self.image_folder, self.cache_dir)
-        encoded = self._table.fit_transform(frame)
+        self.table_ = TableFeatures(schema, self.text_model, self.image_model, self.image_folder, self.cache_dir)
+        encoded = self.table_.fit_transform(frame)
         self.columns_ = used_columns(schema)
-        self.views_, self.texts_ = self._table.views_, self._table.texts(frame)
-        self.has_text_ = bool(self._table.text_parts_)
-        for part in self._table.parts_:
+        self.views_, self.texts_ = self.table_.views_, self.table_.texts(frame)
+        self.has_text_ = bool(self.table_.text_parts_)
+        for part in self.table_.parts_:
             self.unreadable_ |= part.unreadable_ if isinstance(part, ImageFeatures) else {}
         return encoded
 
@@ -165,15 +167,16 @@ class Encoder:
         those of the new rows too.
         """
         matrix = as_matrix(X)
-        if self._table is None and matrix is None:
+        if self.table_ is None and matrix is None:
             frame = as_frame(X)
             matrix = as_matrix(frame.to_numpy(na_value=np.nan))
             if matrix is None:
                 raise FewlabelError("The model learned from an array of numbers, but the new rows hold other cells.")
         if (len(X) if matrix is None else matrix.shape[0]) == 0:
-            return self._features[:0], self.blank_[:0], self.texts_[:0]
-        if self._table is None:
-            return *self._ready.transform(matrix), no_texts(matrix.shape[0])
+            return self.empty_rows(0)
+        if self.table_ is None:
+            assert self.ready_ is not None
+            return *self.ready_.transform(matrix), no_texts(matrix.shape[0])
         frame = as_frame(X if matrix is None else matrix.toarray() if is_sparse(matrix) else matrix)
         if not hasattr(X, "columns") and list(frame.columns) in ([TEXT_COLUMN], list(range(frame.shape[1]))):
             # Rows without names may hold all of the fitted columns, or only those in use.
@@ -181,19 +184,30 @@ class Encoder:
             frame.columns = widths.get(frame.shape[1], frame.columns)
         if embeddings is not None:
             frame = with_embeddings(frame, read_embeddings(embeddings, len(frame)))
-        frame = self._table.schema.read(frame, self.columns_, strict=True)
-        return *self._table.transform(frame), self._table.texts(frame)
+        frame = self.table_.schema.read(frame, self.columns_, strict=True)
+        return *self.table_.transform(frame), self.table_.texts(frame)
+
+    def empty_rows(self, count: int) -> tuple[Any, np.ndarray, np.ndarray]:
+        """Return what `encode` does, for so many rows of zeros that have no text."""
+        features, width = self.no_features_, self.no_features_.shape[1]
+        zeros = (
+            type(features)((count, width), dtype=np.float32)
+            if is_sparse(features)
+            else np.zeros((count, width), np.float32)
+        )
+        n_texts = len(self.table_.text_parts_) if self.table_ else 0
+        return zeros, np.ones(count, dtype=bool), np.full((count, n_texts), "", dtype=object)
 
     def similarity(self, descriptions: list[str]) -> np.ndarray:
         """Return the (rows, descriptions) cosines between each fitted row's text and each description."""
-        if self._table is None or not self.has_text_:
+        if self.table_ is None or not self.has_text_:
             raise FewlabelError("Class descriptions need a column of text to compare with.")
         if not descriptions:
             return np.zeros((len(self.blank_), 0), dtype=np.float32)
-        return self._table.similarity(self._features, descriptions)
+        return self.table_.similarity(self._features, descriptions)
 
     def describe(self) -> list[str]:
         """Return lines that tell how each column was taken."""
-        if self._table is None:
-            return [f"{self._features.shape[1]:,} columns of ready features"]
-        return self._table.describe()
+        if self.table_ is None:
+            return [f"{self.no_features_.shape[1]:,} columns of ready features"]
+        return self.table_.describe()

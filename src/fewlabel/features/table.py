@@ -67,13 +67,17 @@ class TableFeatures:
         if not self.parts_:
             found = ", ".join(f"{name!r} is {kind}" for name, kind in list(self.schema.kinds.items())[:8])
             raise FewlabelError(f"No column tells the rows apart ({found}). Add a column, or set the kind of one.")
-        self.text_parts_ = [part for part in self.parts_ if isinstance(part, TextFeatures)]
         check_size(len(frame), sum(part.width_ for part in self.parts_))
         encoded = [part.transform_pool(frame) for part in self.parts_]
         self.weights_ = self._weigh(encoded)
         ends = np.cumsum([0, *(block.shape[1] for block, _ in encoded)]).tolist()
         self.views_ = [view for i, part in enumerate(self.parts_) for view in part.views(ends[i], ends[i + 1])]
         return self._join(encoded)
+
+    @property
+    def text_parts_(self) -> list[TextFeatures]:
+        """The parts of the text columns."""
+        return [part for part in self.parts_ if isinstance(part, TextFeatures)]
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         """Return the features of new rows, and which of them are empty."""

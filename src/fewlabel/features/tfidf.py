@@ -1,5 +1,6 @@
 """Text features that need no download."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,6 +12,25 @@ from fewlabel.features.pretrained import unit_length
 _DIMENSIONS = 256
 _FITTED_TEXTS = 30_000
 _TERMS = 50_000
+
+
+@dataclass(frozen=True)
+class TfidfProjection:
+    """A fitted `TfidfModel`, without its texts."""
+
+    terms: list[str]
+    rarity: np.ndarray  #: Each term's inverse document frequency.
+    directions: np.ndarray  #: (terms, dimensions)
+
+    @cached_property
+    def _fitted_vectorizer(self) -> Any:
+        vectorizer = _vectorizer(vocabulary=self.terms)
+        vectorizer.idf_ = self.rarity
+        return vectorizer
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        """Return a unit vector for each text, or zeros for a text with no known letter sequence."""
+        return unit_length(self._fitted_vectorizer.transform(texts) @ self.directions)
 
 
 class TfidfModel:
@@ -33,21 +53,26 @@ class TfidfModel:
     @property
     def identity(self) -> str:
         """A string that changes when the model does."""
-        return "tfidf " + digest(b"".join(map(digest, self.texts))).hex()
+        return "tfidf, half precision " + digest(b"".join(map(digest, self.texts))).hex()
 
     @cached_property
-    def _fitted(self) -> tuple[Any, np.ndarray]:
-        from sklearn.feature_extraction.text import TfidfVectorizer
+    def projection(self) -> TfidfProjection:
+        """The fitted model."""
         from sklearn.utils.extmath import randomized_svd
 
-        vectorizer = TfidfVectorizer(
-            analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, max_features=_TERMS, dtype=np.float32
-        )
+        vectorizer = _vectorizer(max_features=_TERMS)
         terms = vectorizer.fit_transform(self.texts)
         directions = randomized_svd(terms, min(_DIMENSIONS, *terms.shape), n_iter=2, random_state=0)[2]
-        return vectorizer, np.ascontiguousarray(directions.T)
+        # A saved model keeps half precision, and so gives the very same vectors.
+        rounded = np.ascontiguousarray(directions.T, np.float16).astype(np.float32)
+        return TfidfProjection(vectorizer.get_feature_names_out().tolist(), vectorizer.idf_, rounded)
 
     def embed(self, texts: list[str]) -> np.ndarray:
-        """Return a unit vector for each text, or zeros for a text with no known letter sequence."""
-        vectorizer, directions = self._fitted
-        return unit_length(vectorizer.transform(texts) @ directions)
+        """Return the vectors that the `projection` gives."""
+        return self.projection.embed(texts)
+
+
+def _vectorizer(**parameters: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, dtype=np.float32, **parameters)

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -32,6 +32,9 @@ from fewlabel.loop.journal import IfCostly
 from fewlabel.loop.result import Result
 from fewlabel.loop.state import State
 from fewlabel.loop.twins import Twins
+
+if TYPE_CHECKING:
+    from fewlabel.saved.model import SavedModel
 
 
 class Job:
@@ -304,6 +307,12 @@ class Job:
     def result(self) -> Result:
         """Return every row's label, by the job's rows. See `Labeler.result`."""
         return self.labeler.result()
+
+    def save_model(self, path: str | Path) -> "SavedModel":
+        """Write the model to one file, no more readable than the data. See `Labeler.save_model`."""
+        from fewlabel.job.predicting import reading_of
+
+        return self.labeler.save_model(path, reading=reading_of(self), like=self.origins)
 
     def export(self, path: str | Path, *, listed: bool = True) -> Result:
         """Write the data in its own order, with the label column filled in, and return the result in that order.

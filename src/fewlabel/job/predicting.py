@@ -1,4 +1,4 @@
-"""A job's model on rows that came later, a piece at a time, here or on Dask workers."""
+"""A job's model, or a saved one, on rows that came later, a piece at a time, here or on Dask workers."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.errors import FewlabelError
-from fewlabel.features.cache import digest, read_array, write_array
+from fewlabel.features.cache import cache_root, digest, read_array, write_array
+from fewlabel.features.encoder import Encoder
 from fewlabel.features.inputs import EMBEDDINGS_COLUMN, as_frame, read_embeddings, with_embeddings
 from fewlabel.features.parallel import connected, parallel_map
 from fewlabel.files.cells import is_text
@@ -31,6 +32,7 @@ from fewlabel.job.snapshots import Snapshot
 from fewlabel.job.written import note_written
 from fewlabel.loop.predictor import Predictor
 from fewlabel.progress import progress
+from fewlabel.saved.model import Reading, SavedModel
 from fewlabel.schema.errors import CellError
 from fewlabel.schema.roles import Roles, find_roles, typed_labels
 
@@ -40,53 +42,80 @@ _PIECE_VALUES = 2_000_000
 _GUESS = np.dtype([("code", np.int32), ("confidence", np.float32)])
 
 
-def predict_file(job: Job, source: str | Path, destination: str | Path, scheduler: str | None = None) -> int:
-    """Write the rows of `source` to `destination` with the job's guess for each, and return how many there are.
+def predict_file(
+    job: Job | SavedModel, source: str | Path, destination: str | Path, scheduler: str | None = None
+) -> int:
+    """Write the rows of `source` to `destination` with the model's guess for each, and return how many there are.
 
-    Parquet data is never held whole. A run that is interrupted goes on where it stopped, if neither the job nor
+    Parquet data is never held whole. A run that is interrupted goes on where it stopped, if neither the model nor
     the source has changed. A row that a person has labeled keeps that label.
 
     Parameters
     ----------
-    job : Job
+    job : Job or SavedModel
     source : str or Path
         A file or folder with the columns that the job learns from.
     destination : str or Path
     scheduler : str, optional
         The address of a Dask scheduler whose workers embed and predict. An active Dask client serves as well.
     """
-    source, destination = Path(source), check_destination(destination)
-    table = read_table(
-        source, replace(job.data.file.options, encoding=None, last_row=None), code_page=job.data.file.encoding
-    )
+    with connected(scheduler):
+        return write_predictions(job, Path(source), check_destination(destination))[0]
+
+
+def reading_of(job: Job) -> Reading:
+    """Return how files of new rows are read for a job."""
+    file, options = job.data.file, job.options
+    how = replace(file.options, encoding=None, last_row=None)
+    return Reading(job.label_column, options.unlabeled, options.declared, job.data.columns.features, how, file.encoding)
+
+
+def write_predictions(model: Job | SavedModel, source: Path, destination: Path) -> tuple[int, int]:
+    """Do what `predict_file` does. Return the number of rows, and of those under a saved model's threshold."""
+    reading = reading_of(model) if isinstance(model, Job) else model.reading
+    table = read_table(source, reading.options, code_page=reading.code_page)
     check_fits(destination, len(table), len(table.columns))
-    roles = find_roles(table, job.label_column)
-    predictor = job.labeler.predictor()
-    pieces = _pieces(job, table)
-    # The log only grows, so its length tells the model.
-    key = (len(job.store), job.options, source.resolve(), stamp(source), _embeddings_stamp(source))
-    cache = job.folder / "cache" / f"predict-{digest(repr(key)).hex()}"
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # The new rows may be more private than the job.
+    roles = find_roles(table, reading.label_column)
+    if isinstance(model, Job):
+        # The log only grows, so its length tells the model.
+        predictor, identity, threshold = model.labeler.predictor(), repr((len(model.store), model.options)), None
+        caches, origins = cache_root(model.folder / "cache"), model.origins
+    else:
+        predictor, identity, threshold = (
+            model.predictor,
+            repr((model.path.resolve(), model.stamp, reading)),
+            model.threshold,
+        )
+        caches, origins = destination.parent, [source]
+    pieces = _pieces(predictor.encoder, table, reading.columns or roles.features)
+    key = (identity, source.resolve(), stamp(source), _embeddings_stamp(source))
+    cache, n_unsure = caches / f".predict-{digest(repr(key)).hex()}", 0
     written: list[list[np.ndarray]] = []
 
     def remember(batch: Table) -> Table:
-        """Keep the labels of a file that is short enough for someone to correct in a spreadsheet."""
+        """Count the unsure rows, and keep the labels of a file that is short enough to correct in a spreadsheet."""
+        nonlocal n_unsure
+        confidence = batch.select([f"{roles.label}_confidence"]).cells()[0].to_numpy()
+        n_unsure += int(np.sum(confidence < (threshold or 0)))
         if len(table) <= XLSX_ROWS:
             labels, sources = (np.array(batch.text(roles.label + end), dtype=object) for end in ("", "_source"))
-            written.append([labels, sources, batch.select([f"{roles.label}_confidence"]).cells()[0].to_numpy()])
+            written.append([labels, sources, confidence])
         return batch
 
-    with connected(scheduler):
-        guesses = _guesses(predictor, pieces, cache)
-        labeled = _labeled(for_destination(table, destination), roles, job, predictor.names, guesses)
-        write_batches(map(remember, labeled), destination, like=job.origins)
+    guesses = _guesses(predictor, pieces, cache)
+    labeled = _labeled(for_destination(table, destination), roles, reading, predictor.names, guesses)
+    try:
+        write_batches(map(remember, labeled), destination, like=origins)
+    except CellError:  # The source must be mended, and then the guesses so far are of no use.
+        shutil.rmtree(cache, ignore_errors=True)
+        raise
     details = {}
     if written:
         snapshot = Snapshot.of(0, roles.label, *(np.concatenate(column) for column in zip(*written, strict=True)))
         details = snapshot.with_row_hashes(table, roles.shown)
     note_written(destination, details)
     shutil.rmtree(cache, ignore_errors=True)
-    return len(table)
+    return len(table), n_unsure
 
 
 @dataclass(frozen=True)
@@ -102,24 +131,25 @@ def _embeddings_stamp(source: Path) -> list[int] | None:
     return stamp(beside) if (beside := source.resolve().with_suffix(".npy")).exists() else None
 
 
-def _pieces(job: Job, table: Table) -> Iterator[_Piece]:
-    """Cut the columns that the job learns from into pieces, always at the same rows."""
-    encoder = job.labeler.encoder
-    assert encoder is not None
-    kinds = {str(name): encoder.kinds_[name] for name in encoder.columns_ if name != EMBEDDINGS_COLUMN}
+def _pieces(encoder: Encoder, table: Table, features: list[str]) -> Iterator[_Piece]:
+    """Cut the columns that the model learned from into pieces, always at the same rows.
+
+    A model of an array knows no names, and takes the columns `features`.
+    """
+    kinds: dict[Any, str] = {name: encoder.kinds_[name] for name in encoder.columns_ if name != EMBEDDINGS_COLUMN}
     embeddings = None
-    if job.options.embeddings is not None:
+    if EMBEDDINGS_COLUMN in encoder.columns_:
         if not (beside := table.path.resolve().with_suffix(".npy")).exists():
-            raise FewlabelError(f"The job uses your own embeddings. Save those of the new rows as {beside}.")
+            raise FewlabelError(f"The model uses your own embeddings. Save those of the new rows as {beside}.")
         embeddings = read_embeddings(beside, len(table))
-    names = list(kinds) if encoder.columns_ else job.data.columns.features
+    names = list(kinds) if encoder.columns_ else features
     # An array's columns have no names, so one of another width is for the encoder to refuse.
     unnamed = isinstance(table.source, ArraySource)
-    schema = None if unnamed or isinstance(job.table.source, ArraySource) else encoder.schema_
-    inputs = table if unnamed else table.select(names or table.columns[:1])
+    schema = None if unnamed else encoder.schema_
+    inputs = table if unnamed else table.select(list(map(str, names)) or table.columns[:1])
     images = [name for name, kind in kinds.items() if kind == "image"]
     size = _IMAGE_ROWS if images else _TEXT_ROWS if encoder.has_text_ else _NUMBER_ROWS
-    size = max(1, min(size, _PIECE_VALUES // job.labeler.features.shape[1]))
+    size = max(1, min(size, _PIECE_VALUES // encoder.no_features_.shape[1]))
     folder, first_row = table.folder.absolute(), 0
     # Another decimal mark or date order than the job's shows only in a whole column, so a file in memory is read whole.
     for batch in inputs.batches() if table.source.on_disk else [inputs]:
@@ -168,7 +198,9 @@ def _guesses(predictor: Predictor, pieces: Iterator[_Piece], cache: Path) -> Ite
         yield guesses
 
 
-def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: Iterator[np.ndarray]) -> Iterator[Table]:
+def _labeled(
+    table: Table, roles: Roles, reading: Reading, names: list[str], guesses: Iterator[np.ndarray]
+) -> Iterator[Table]:
     """Yield the table in batches with the output columns set. The guesses come in pieces of another size."""
     classes = np.array([*names, None], dtype=object)  # An audit's next rows get no guess.
     # A column of numbers stays one only if every class fits it; were each batch to decide, their types could differ.
@@ -185,7 +217,7 @@ def _labeled(table: Table, roles: Roles, job: Job, names: list[str], guesses: It
             current, ready = np.split(ready, [len(batch)])
             labels, confidence = classes[current["code"]], current["confidence"].copy()
             source = np.where(current["code"] < 0, "none", "guess").astype(object)
-            for row, cell in typed_labels(batch, roles, job.options.unlabeled, job.options.declared).items():
+            for row, cell in typed_labels(batch, roles, reading.unlabeled, reading.declared).items():
                 labels[row], source[row], confidence[row] = cell, "person", 1
             details = {"source": source, "confidence": confidence}
             yield with_columns(batch.select(kept), *output_columns(table.columns, roles.label, labels, details))

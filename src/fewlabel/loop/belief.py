@@ -117,18 +117,19 @@ class Belief:
         confidence = self.calibration(self.fit.confidence)
         if self._one_class and self.evidence.prior is None:  # The method's values only rank the rows.
             confidence = self.ceiling - (1 - self.ceiling) * (1 - confidence) / 4
-        if self._skip_pattern:  # No class is right for a row that would be skipped.
+        if self.skip_pattern:  # No class is right for a row that would be skipped.
             confidence = confidence * (1 - self.skip_chance)
         return capped(confidence, self.ceiling, self.blank, len(self.names))
 
     @cached_property
-    def _skip_pattern(self) -> SkipPattern | None:
+    def skip_pattern(self) -> SkipPattern | None:
+        """What tells the skipped rows from the answered ones; None while skips are scattered."""
         return find_skip_pattern(self.pool.X, self.evidence.rows, self.evidence.skipped)
 
     @cached_property
     def skip_chance(self) -> np.ndarray:
         """Each row's chance of being skipped for being like the skipped rows. All are 0 while skips are scattered."""
-        return self._skip_pattern.chances(self.pool.X) if self._skip_pattern else np.zeros(len(self.fit.guess))
+        return self.skip_pattern.chances(self.pool.X) if self.skip_pattern else np.zeros(len(self.fit.guess))
 
     @cached_property
     def reliance(self) -> dict[str, float]:
@@ -137,7 +138,7 @@ class Belief:
 
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return the method's picks, as `Fit.pick` does, among the candidates that are unlike the skipped rows."""
-        if self._skip_pattern:
+        if self.skip_pattern:
             chances = self.skip_chance[candidates]
             candidates = candidates[chances <= max(_LIKELY_SKIP, np.partition(chances, count - 1)[count - 1])]
         return self.fit.pick(count, candidates, pending, rng)

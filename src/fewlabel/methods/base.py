@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -74,6 +74,13 @@ class Evidence:
     skipped: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  #: The rows that people skipped.
 
 
+class Rule(Protocol):
+    """The part of a fit that labels new rows."""
+
+    def predict_rows(self, X: Any, texts: np.ndarray) -> np.ndarray:
+        """Return (rows, classes) probabilities, given the rows' features and their (rows, text columns) cells."""
+
+
 class Fit(ABC):
     """A method's model of the pool, given some evidence. It never changes once made, so threads may share it."""
 
@@ -107,6 +114,10 @@ class Fit(ABC):
         Where the rows are altered copies of rows of the pool, `prior_rows` says whose prior each keeps.
         """
         return self.predict(X)
+
+    def storable_rule(self) -> Rule | None:
+        """Return what `predict_rows` rests on, in classes that `fewlabel.saved.parts` lists; None if there are none."""
+        return None
 
     def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """Return, for each source of the prior, the `probabilities` of `rows` had it said what it says of `others`."""

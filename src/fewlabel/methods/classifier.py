@@ -1,7 +1,7 @@
 """Any scikit-learn classifier as a method: it asks about small margins, varied within a batch."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from sklearn.metrics import euclidean_distances
 
 from fewlabel.errors import FewlabelError
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
+from fewlabel.methods.classifier_rule import ClassifierRule
+from fewlabel.methods.graph.numerics import evenly_spaced
+from fewlabel.methods.plain_conversion import plain_classifier
 from fewlabel.methods.prior import PriorBlend
 
 
@@ -37,6 +40,8 @@ class ClassifierSettings:
 
 
 SETTINGS = ClassifierSettings()
+_CHECKED_ROWS, _ROUNDING = 200, 1e-3
+_TIED_SHARE = 0.05  # Rounding may settle a tie of two distances or votes the other way.
 
 
 class ClassifierMethod(Method):
@@ -48,7 +53,7 @@ class ClassifierMethod(Method):
 
     def fit(self, evidence: Evidence) -> Fit:
         X, prior, estimator = self.pool.X, PriorBlend(evidence), _seeded(self.estimator, self.pool.seed)
-        model = _fit_model(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
+        model = fit_classifier(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
         probabilities = prior.apply(model.probabilities(X), slice(None))
         confidence = probabilities.max(axis=1)
         margin = confidence - np.sort(probabilities, axis=1)[:, -2:][:, 0]
@@ -62,39 +67,24 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 
 @dataclass(frozen=True)
-class _Model:
-    """A fitted classifier that gives probabilities over all classes, however few the answers."""
+class _Probabilities:
+    """Gives probabilities for any fitted classifier, whose classes are 0, 1, ..."""
 
-    fitted: Any  #: None without answers; a `DummyClassifier` while they are too few.
-    answered_classes: np.ndarray  #: The code of each of its classes.
+    fitted: Any
     n_classes: int
-    n_answers: int
 
-    @property
-    def has_learned(self) -> bool:
-        return self.fitted is not None and not isinstance(self.fitted, DummyClassifier)
-
-    def probabilities(self, X: Any) -> np.ndarray:
-        probabilities = np.zeros((X.shape[0], max(self.n_classes, 1)))
-        if self.fitted is None:
-            return probabilities + 1 / probabilities.shape[1]
-        with np.errstate(all="ignore"):
-            own = self._own_probabilities(X)
-        probabilities[:, self.answered_classes] = np.nan_to_num(own, nan=1 / len(self.answered_classes))
-        doubt = 1 / (self.n_answers + 2)  # Few answers prove nothing, whatever the classifier says.
-        return (1 - doubt) * probabilities + doubt / probabilities.shape[1]
-
-    def _own_probabilities(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
         if hasattr(self.fitted, "predict_proba"):
             return self.fitted.predict_proba(X)
         if hasattr(self.fitted, "decision_function"):
             scores = self.fitted.decision_function(X)
             scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
             return softmax(SETTINGS.decision_sharpness * scores, axis=1)
-        return np.eye(len(self.answered_classes))[self.fitted.predict(X)]
+        return np.eye(self.n_classes)[self.fitted.predict(X)]
 
 
-def _fit_model(estimator: Any, X: Any, codes: np.ndarray, n_classes: int) -> _Model:
+def fit_classifier(estimator: Any, X: Any, codes: np.ndarray, n_classes: int) -> ClassifierRule:
+    """Fit a copy of `estimator` to some rows' classes. While those are too few for it, their shares stand in."""
     answered_classes, y, counts = np.unique(codes, return_inverse=True, return_counts=True)
     fitted = DummyClassifier().fit(X, y) if len(codes) else None
     if len(counts) > 1:
@@ -108,7 +98,23 @@ def _fit_model(estimator: Any, X: Any, codes: np.ndarray, n_classes: int) -> _Mo
         except (ValueError, np.linalg.LinAlgError) as error:
             if _is_lasting(error) or not has_small_class or len(codes) >= SETTINGS.enough_answers:
                 raise FewlabelError(f"{type(estimator).__name__} cannot learn from these rows: {error}") from error
-    return _Model(fitted, answered_classes, n_classes, len(codes))
+    classifier = None if fitted is None else _Probabilities(fitted, len(counts))
+    return ClassifierRule(classifier, answered_classes, n_classes, len(codes))
+
+
+def in_plain_arrays(rule: ClassifierRule, X: Any, codes: np.ndarray) -> ClassifierRule | None:
+    """Return the rule that `fit_classifier` gave for these rows with no code of scikit-learn's in it, or None."""
+    if rule.classifier is None:
+        return None
+    y = np.searchsorted(rule.answered_classes, codes)
+    plain = plain_classifier(rule.classifier.fitted, X, y, SETTINGS.decision_sharpness)
+    if plain is None:
+        return None
+    # A parameter or a version of scikit-learn that the plain form does not know of shows here.
+    candidate, some = replace(rule, classifier=plain), X[evenly_spaced(X.shape[0], _CHECKED_ROWS)]
+    between = 0.7 * some[:-1] + 0.3 * some[1:]
+    differs = np.abs(candidate.probabilities(between) - rule.probabilities(between)).max(axis=1) > _ROUNDING
+    return None if differs.sum() > _TIED_SHARE * len(differs) else candidate
 
 
 def _is_lasting(error: Exception) -> bool:
@@ -121,7 +127,7 @@ class _ClassifierFit(Fit):
     guess: np.ndarray
     confidence: np.ndarray
     margin: np.ndarray  #: Each row's largest probability less its second.
-    model: _Model
+    model: ClassifierRule
     estimator: Any  #: Unfitted, for cross-validation.
     X: Any
     evidence: Evidence
@@ -130,7 +136,8 @@ class _ClassifierFit(Fit):
     def pick(self, count: int, candidates: np.ndarray, pending: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw from the rows of least margin, and a few from anywhere so that a cluster without answers is found."""
         shuffled = rng.permutation(candidates)
-        closest = shuffled[np.argsort(self.margin[shuffled], kind="stable")] if self.model.has_learned else shuffled
+        has_learned = self.model.classifier and not isinstance(self.model.classifier.fitted, DummyClassifier)
+        closest = shuffled[np.argsort(self.margin[shuffled], kind="stable")] if has_learned else shuffled
         n_closest, n_random = SETTINGS.shortlist_per_pick * count, SETTINGS.random_per_pick * count
         shortlist = np.union1d(closest[:n_closest], shuffled[:n_random])
         asked = np.concatenate([self.evidence.rows[-SETTINGS.max_avoided :], pending])
@@ -144,12 +151,15 @@ class _ClassifierFit(Fit):
         probabilities = np.empty((len(rows), n_classes))
         fold = np.argsort(np.argsort(codes, kind="stable")) % SETTINGS.n_folds
         for held in (fold == number for number in np.unique(fold)):
-            model = _fit_model(self.estimator, self.X[rows[~held]], codes[~held], n_classes)
+            model = fit_classifier(self.estimator, self.X[rows[~held]], codes[~held], n_classes)
             probabilities[held] = model.probabilities(self.X[rows[held]])
         return probabilities
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model.probabilities(X)
+
+    def storable_rule(self) -> ClassifierRule | None:
+        return in_plain_arrays(self.model, self.X[self.evidence.rows], self.evidence.codes)
 
 
 def _draw_far_rows(X: Any, asked: Any, count: int, rng: np.random.Generator) -> list[int]:

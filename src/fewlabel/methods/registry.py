@@ -23,6 +23,12 @@ CLASSIFIERS: dict[str, tuple[str, str, dict[str, Any]]] = {
 METHOD_NAMES = (*METHODS, *CLASSIFIERS)
 
 
+def named_classifier(name: str) -> Any:
+    """Return one of the `CLASSIFIERS`, not yet fitted."""
+    module, class_name, parameters = CLASSIFIERS[name]
+    return getattr(import_module(f"sklearn.{module}"), class_name)(**parameters)
+
+
 def find_method(method: Any) -> Callable[["Pool"], "Method"]:
     """Return what builds the method with this name, or one around this scikit-learn classifier."""
     if isinstance(method, str) and method in METHODS:
@@ -32,8 +38,7 @@ def find_method(method: Any) -> Callable[["Pool"], "Method"]:
     from fewlabel.methods.classifier import ClassifierMethod
 
     if isinstance(method, str) and method in CLASSIFIERS:
-        module, name, parameters = CLASSIFIERS[method]
-        method = getattr(import_module(f"sklearn.{module}"), name)(**parameters)
+        method = named_classifier(method)
     if isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or not is_classifier(method):
         raise FewlabelError(f"method must be {', '.join(METHOD_NAMES)} or a scikit-learn classifier, not {method!r}.")
     return partial(ClassifierMethod, estimator=method)

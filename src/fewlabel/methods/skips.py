@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fewlabel.methods.graph.numerics import evenly_spaced, inverse_cholesky
+from fewlabel.methods.graph.numerics import evenly_spaced, inverse_cholesky, squared_distances
 
 _MIN_SKIPS = 3
 _MAX_SKIPS, _MAX_ANSWERS = 200, 400
@@ -31,7 +31,7 @@ class SkipPattern:
     def chances(self, X: Any) -> np.ndarray:
         """Return each row's chance of being skipped for what it holds, beyond the skips that are scattered."""
         blocks = (X[start : start + _BLOCK_ROWS] for start in range(0, X.shape[0], _BLOCK_ROWS))
-        scores = [_kernel(_squared_distances(block, self.centers), self.unit) @ self.weights for block in blocks]
+        scores = [_kernel(squared_distances(block, self.centers), self.unit) @ self.weights for block in blocks]
         return expit(self.slope * (np.concatenate(scores) - self.midpoint))
 
 
@@ -49,7 +49,7 @@ def find_skip_pattern(X: Any, answered: np.ndarray, skipped: np.ndarray) -> Skip
     )
     centers = X[np.concatenate([skipped, answered])]
     was_skipped = np.arange(centers.shape[0]) < len(skipped)
-    distances = _squared_distances(centers.astype(np.float64), centers.astype(np.float64))
+    distances = squared_distances(centers.astype(np.float64), centers.astype(np.float64))
     unit = max(float(np.median(distances)) / 2, 1e-20)
     root = inverse_cholesky(_kernel(distances, unit) + _NOISE * np.eye(len(distances)))
     weights = root.T @ (root @ was_skipped)
@@ -67,12 +67,5 @@ def find_skip_pattern(X: Any, answered: np.ndarray, skipped: np.ndarray) -> Skip
     return SkipPattern(centers, weights.astype(np.float32), unit, float(_MIDPOINTS[midpoint]), float(_SLOPES[slope]))
 
 
-def _squared_distances(first: Any, second: Any) -> np.ndarray:
-    from sklearn.utils.extmath import row_norms, safe_sparse_dot
-
-    products = safe_sparse_dot(first, second.T, dense_output=True)
-    return (row_norms(first, squared=True)[:, None] + row_norms(second, squared=True) - 2 * products).clip(min=0)
-
-
-def _kernel(squared_distances: np.ndarray, unit: float) -> np.ndarray:
-    return unit / (unit + squared_distances)
+def _kernel(distances: np.ndarray, unit: float) -> np.ndarray:
+    return unit / (unit + distances)

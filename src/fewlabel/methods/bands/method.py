@@ -12,10 +12,12 @@ from scipy.special import log_softmax, softmax
 from fewlabel.methods.bands.default_view import DefaultView, best_view, candidate_views, sample_rows
 from fewlabel.methods.bands.picking import pick_by_band, urgency
 from fewlabel.methods.bands.polynomial import PolynomialClassifier
+from fewlabel.methods.bands.rule import MeanOfPolynomials
 from fewlabel.methods.bands.self_training import BandSelfTrainingClassifier
 from fewlabel.methods.bands.settings import SETTINGS
 from fewlabel.methods.bands.svr import SVRClassifier
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
+from fewlabel.methods.classifier_rule import ClassifierRule
 from fewlabel.methods.prior import PriorBlend
 
 _BLOCK_ROWS = 16384
@@ -142,6 +144,13 @@ class _BandsFit(Fit):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model.probabilities(self.model.scores(self.view.transform(X)))
+
+    def storable_rule(self) -> ClassifierRule | None:
+        if (model := self.model).classifier is None:
+            return None
+        members = [member.polynomial() for member in model.classifier.members_]
+        committee = MeanOfPolynomials(self.view, members, model.sharpness)
+        return ClassifierRule(committee, model.answered_classes, model.n_classes, len(self.evidence.rows))
 
     def columns(self, names: list[Any]) -> dict[str, np.ndarray]:
         """Return the polynomial classifier's renormalized band, which needs answers of two classes."""

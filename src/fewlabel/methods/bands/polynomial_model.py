@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from fewlabel.methods.bands.polynomial_terms import Kernel, Monomials, Span, choose_basis, term_limit
+from fewlabel.methods.bands.polynomial_terms import Kernel, Monomials, Polynomial, Span, choose_basis, term_limit
 from fewlabel.models.band import Band
 from fewlabel.models.band_classifier import BandClassifier, in_blocks
 from fewlabel.models.checks import check_number
@@ -99,5 +99,9 @@ class PolynomialModel(BandClassifier):
         residuals = design.terms @ self._coefficients + self._intercept - targets
         self.residual_ = float((residuals**2).sum(axis=0).mean())
 
+    def polynomial(self) -> Polynomial:
+        """Return the fitted outputs alone, without the band."""
+        return Polynomial(self._basis, self._coefficients, self._intercept)
+
     def _decide(self, X: Any) -> np.ndarray:
-        return self._basis.combine(X, self._coefficients) + self._intercept
+        return self.polynomial()(X)

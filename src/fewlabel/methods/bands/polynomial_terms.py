@@ -99,6 +99,18 @@ class Span:
         return self.kernel(X, self.rows) @ (self.whitening @ coefficients)
 
 
+@dataclass(frozen=True, eq=False)
+class Polynomial:
+    """Outputs that are linear in the coordinates of a basis."""
+
+    basis: Monomials | Span
+    coefficients: np.ndarray  #: (coordinates, outputs)
+    intercept: Any
+
+    def __call__(self, X: Any) -> np.ndarray:
+        return self.basis.combine(X, self.coefficients) + self.intercept
+
+
 def fit_span(kernel: Kernel, rows: Any, limit: int) -> Span:
     """Return the span of these rows' terms. Of more than `limit` rows, a fixed random choice stands in (Nyström)."""
     whole = rows.shape[0] <= limit

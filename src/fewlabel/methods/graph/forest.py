@@ -102,7 +102,7 @@ def _grow(
                 n_nodes += 2
 
 
-@compiled(nogil=True)
+@compiled(nogil=True, boundscheck=True)  # A forest may come from a model's file.
 def _vote(
     X: np.ndarray,
     voters: np.ndarray,
@@ -115,5 +115,7 @@ def _vote(
         for row in range(len(X)):
             node = 0
             while columns[tree, node] >= 0:
+                if targets[tree, node] <= node:
+                    raise ValueError("A tree leads back to an earlier node.")
                 node = targets[tree, node] + (X[row, columns[tree, node]] > thresholds[tree, node])
             counts[row, targets[tree, node]] += voters[tree, row]

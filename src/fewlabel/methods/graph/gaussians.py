@@ -1,23 +1,33 @@
 """A Gaussian for each class, with one covariance for all, trained on the pool's pseudo-labels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fewlabel.methods.graph.numerics import softmax
 from fewlabel.methods.graph.settings import GraphSettings
 
 
-def fit_gaussians(
-    points: np.ndarray, pseudo_labels: np.ndarray, settings: GraphSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """Refine (points, classes) pseudo-labels by expectation-maximization.
+@dataclass(frozen=True)
+class Gaussians:
+    """A model whose class probabilities are softmax(points @ slopes + intercepts)."""
 
-    Return the slopes and intercepts with which the class probabilities are softmax(points @ slopes + intercepts).
-    """
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    weight: float  #: Of those probabilities in the scores.
+
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """Return what the model adds to the (points, classes) scores."""
+        return self.weight * (softmax(points @ self.slopes + self.intercepts) - 1 / len(self.intercepts))
+
+
+def fit_gaussians(points: np.ndarray, pseudo_labels: np.ndarray, weight: float, settings: GraphSettings) -> Gaussians:
+    """Return the model to which expectation-maximization leads from (points, classes) pseudo-labels."""
     second_moment = (points.T @ points).astype(np.float64) / len(points)
     for _ in range(settings.gaussian_steps):
         slopes, intercepts = _linear_discriminant(points, pseudo_labels, second_moment, settings.gaussian_shrinkage)
         pseudo_labels = softmax(points @ slopes + intercepts)
-    return slopes, intercepts
+    return Gaussians(slopes, intercepts, weight)
 
 
 def _linear_discriminant(

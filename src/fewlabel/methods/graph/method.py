@@ -8,9 +8,10 @@ import numpy as np
 from fewlabel.features.wording import Wording
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
 from fewlabel.methods.graph.mix import likeliest_mix
-from fewlabel.methods.graph.model import BLOCK_ROWS, GraphModel
+from fewlabel.methods.graph.model import GraphModel
 from fewlabel.methods.graph.picking import pick_rows
 from fewlabel.methods.graph.pool_graph import Graph, build_graph
+from fewlabel.methods.graph.rule import BLOCK_ROWS, GraphRule
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
 from fewlabel.methods.graph.views import Views
@@ -107,4 +108,11 @@ class GraphFit(Fit):
         return self.model.with_other_priors(rows, others)
 
     def predict_rows(self, X: Any, texts: np.ndarray, prior_rows: np.ndarray | None = None) -> np.ndarray:
-        return self.model.predict(X, self._wording.terms(texts), prior_rows)
+        return self._rule.predict_rows(X, texts, None if prior_rows is None else self.model.prior_mean(prior_rows))
+
+    def storable_rule(self) -> GraphRule:
+        return self._rule
+
+    @cached_property
+    def _rule(self) -> GraphRule:
+        return self.model.rule(self._wording)

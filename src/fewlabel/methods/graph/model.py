@@ -1,25 +1,25 @@
 """The graph method's model: from some answers to class probabilities for any row."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from fewlabel.features.wording import Wording
 from fewlabel.methods.base import Evidence
 from fewlabel.methods.graph.gaussians import fit_gaussians
 from fewlabel.methods.graph.metric import euclidean_metric, learn_metric
-from fewlabel.methods.graph.numerics import evenly_spaced, margin, softmax
+from fewlabel.methods.graph.numerics import evenly_spaced, in_blocks, margin, softmax
 from fewlabel.methods.graph.opinions import Opinions
 from fewlabel.methods.graph.pool_graph import Graph
 from fewlabel.methods.graph.prior import prior_means
 from fewlabel.methods.graph.regression import Regression, Sites
+from fewlabel.methods.graph.rule import BLOCK_ROWS, GraphRule, Placing
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
-from fewlabel.methods.graph.vote import ballots, fit_signal_weights, signals
+from fewlabel.methods.graph.vote import Weighing, ballots, fit_signal_weights, signals
 
-BLOCK_ROWS = 8192
 _BAND_BLOCK_ROWS = 256  # A block's whole covariance is computed for its diagonal.
 _FEW_NODES = 10_000  # Up to this many, scoring all nodes once is cheaper than scoring samples.
 _MAX_DOUBT = 0.98
@@ -64,12 +64,13 @@ class GraphModel:
         self.regression_, used = self._fit_regression(shuffled_nodes[: settings.metric_nodes])
         self._position = np.full(len(rows), -1)  # Of each answer in the regression; -1 where it only votes.
         self._position[used] = np.arange(len(used))
-        self._node_means = self.regression_.mean(self._means.at_rows(graph.nodes))
+        self._node_means = self.prior_mean(graph.nodes)
         self._gaussians = None
         if settings.use_gaussians and self.n_answered_classes_ > 1:
             sample = shuffled_nodes[: settings.gaussian_nodes]
             pseudo_labels = softmax(settings.pseudo_label_sharpness * self.node_scores(sample))
-            self._gaussians = fit_gaussians(graph.points[sample], pseudo_labels, settings)
+            weight = settings.gaussian_weight * self.regression_.plain_mix_.sum()
+            self._gaussians = fit_gaussians(graph.points[sample], pseudo_labels, weight, settings)
         self.doubt_ = _doubt(graph.islands, graph.node_of[rows], codes)
         return self
 
@@ -91,7 +92,7 @@ class GraphModel:
         def block(rows: np.ndarray) -> np.ndarray:
             return self._at_rows(rows, self._means.at_rows(rows))
 
-        return _in_blocks(block, rows, BLOCK_ROWS)[:, : self.n_classes_]
+        return in_blocks(block, rows, BLOCK_ROWS)[:, : self.n_classes_]
 
     def with_other_priors(self, rows: np.ndarray, others: np.ndarray) -> dict[str, np.ndarray]:
         """Return, for each source of the prior, the `probabilities` of `rows` had it said what it says of `others`."""
@@ -102,43 +103,47 @@ class GraphModel:
 
         return {name: with_other(name) for name in self._means.names}
 
-    def predict(self, X: Any, terms: sparse.csr_array, prior_rows: np.ndarray | None = None) -> np.ndarray:
-        """Return (rows, classes) probabilities for any rows, with the prior of `prior_rows` or of their neighbors."""
+    def rule(self, wording: Wording) -> GraphRule:
+        """Return the part of the model that labels new rows, whose text `wording` turns into terms."""
+        return GraphRule(
+            wording,
+            self._placing,
+            self.regression_,
+            self._gaussians,
+            self._opinions,
+            self._node_means,
+            (self._ballots + self._votes) / 2,
+            self._weighing,
+            self.n_classes_,
+        )
 
-        def block(rows: np.ndarray) -> np.ndarray:
-            sites, links = self._locate(X[rows], terms[rows])
-            means = links @ self._node_means
-            if prior_rows is not None:
-                means = self.regression_.mean(self._means.at_rows(prior_rows[rows]))
-            votes = links @ (self._ballots + self._votes) / 2
-            opinions = self._with_prior(self._opinions.log_odds(sites.content), means)
-            return self._probabilities(signals(self._scores(sites) + means, votes, opinions, self.settings), links)
-
-        return _in_blocks(block, np.arange(X.shape[0]), BLOCK_ROWS)[:, : self.n_classes_]
+    def prior_mean(self, rows: np.ndarray) -> np.ndarray:
+        """Return the (rows, at least 2) part of the scores that the prior gives to rows of the pool."""
+        return self.regression_.mean(self._means.at_rows(rows))
 
     def band(self, X: Any) -> np.ndarray:
         """Return the posterior standard deviation of the scores, for the features of any rows without text."""
 
         def block(X: Any) -> np.ndarray:
-            sites = self._locate(X, sparse.csr_array((X.shape[0], 0), dtype=np.float32))[0]
+            sites = self._placing.locate(X, sparse.csr_array((X.shape[0], 0), dtype=np.float32))[0]
             return self.regression_.covariance(sites, len(sites)).diagonal()
 
-        return np.sqrt(self.regression_.scale_ * _in_blocks(block, X, _BAND_BLOCK_ROWS).clip(min=0))
+        return np.sqrt(self.regression_.scale_ * in_blocks(block, X, _BAND_BLOCK_ROWS).clip(min=0))
 
     @one_thread()
     def held_out(self) -> np.ndarray:
         """Return (answers, classes) probabilities for the answered rows, each as if its own answer were unknown."""
 
         def block(answers: np.ndarray) -> np.ndarray:
-            return self._probabilities(self._held_out_signals(answers), self._links[answers])
+            return self._weighing.probabilities(self._held_out_signals(answers), self._links[answers])
 
-        return _in_blocks(block, np.arange(len(self.rows_)), self.settings.max_vote_answers)[:, : self.n_classes_]
+        return in_blocks(block, np.arange(len(self.rows_)), self.settings.max_vote_answers)[:, : self.n_classes_]
 
     def _at_rows(self, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
         """Return probabilities for rows of the pool that have these prior means."""
         links, mean = self.graph.links[rows], self.regression_.mean(means)
-        opinions = self._with_prior(np.stack([links @ one for one in self._node_opinions]), mean)
-        return self._probabilities(
+        opinions = self._opinions.with_prior(np.stack([links @ one for one in self._node_opinions]), mean)
+        return self._weighing.probabilities(
             signals(links @ self._all_scores + mean, links @ self._votes, opinions, self.settings), links
         )
 
@@ -149,7 +154,7 @@ class GraphModel:
     @cached_property
     def _opinions(self) -> Opinions:
         answers = self._opinion_answers
-        offsets = self.settings.logistic_prior_gain * self.regression_.mean(self._means.at_rows(self.rows_[answers]))
+        offsets = self.settings.logistic_prior_gain * self.prior_mean(self.rows_[answers])
         opinions = Opinions(self.graph.views, self.settings)
         return opinions.fit(
             self._answered.content[answers], self._one_hot[answers], self.regression_.view_mix_, offsets
@@ -158,11 +163,6 @@ class GraphModel:
     @cached_property
     def _node_opinions(self) -> np.ndarray:
         return self._opinions.log_odds(self.graph.content)
-
-    def _with_prior(self, opinions: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        """Add the prior's part to the logistic regression's opinion, in place."""
-        opinions[0] += self.settings.logistic_prior_gain * mean
-        return opinions
 
     def _fit_regression(self, nodes: np.ndarray) -> tuple[Regression, np.ndarray]:
         """Return the final regression, and the answers that are in it. The metrics are measured on these `nodes`."""
@@ -192,11 +192,7 @@ class GraphModel:
         return fit(used, metrics), used
 
     def _add_gaussians(self, scores: np.ndarray, points: np.ndarray) -> np.ndarray:
-        if self._gaussians is None:
-            return scores
-        slopes, intercepts = self._gaussians
-        centered = softmax(points @ slopes + intercepts) - 1 / len(intercepts)
-        return scores + self.settings.gaussian_weight * self.regression_.plain_mix_.sum() * centered
+        return scores if self._gaussians is None else scores + self._gaussians.scores(points)
 
     def _scores(self, sites: Sites) -> np.ndarray:
         """Return the scores without the prior's part."""
@@ -253,8 +249,9 @@ class GraphModel:
     def _held_out_signals(self, answers: np.ndarray) -> np.ndarray:
         """Return some answered rows' signals, with each answer taken out of its own scores and its neighbors'."""
         sites = self._answered[answers]
-        mean = self.regression_.mean(self._means.at_rows(self.rows_[answers]))
-        scores, opinions = self._scores(sites) + mean, self._with_prior(self._opinions.log_odds(sites.content), mean)
+        mean = self.prior_mean(self.rows_[answers])
+        scores = self._scores(sites) + mean
+        opinions = self._opinions.with_prior(self._opinions.log_odds(sites.content), mean)
         _, seen, position = np.intersect1d(answers, self._opinion_answers, return_indices=True)
         opinions[:, seen] = self._opinions.held_out_[:, position]
         votes = self._links[answers] @ self._votes
@@ -272,19 +269,16 @@ class GraphModel:
         cast = ballots(self._all_scores[voters] + self._node_means[voters] - influence, self.settings)
         return np.add.reduceat(cast * edges.data[:, None], edges.indptr[:-1])
 
-    def _locate(self, X: Any, terms: sparse.csr_array) -> tuple[Sites, sparse.csr_array]:
-        """Return new rows as sites, and their links to the nodes."""
-        points = self.graph.points_of(X, terms)
-        links = self.graph.neighbors.links(points)
-        return Sites(points, links @ self.graph.anchor_weights, self.graph.views.content(X, terms)), links
+    @cached_property
+    def _placing(self) -> Placing:
+        graph = self.graph
+        return Placing(graph.blend, graph.coordinates, graph.neighbors, graph.anchor_weights, graph.views)
 
-    def _probabilities(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
-        """Return the signals' softmax, moved toward the surroundings' vote and, by the doubt, toward equal odds."""
-        probabilities = softmax((self._signal_weights[:, None, None] * signals).sum(axis=0))
-        if self.settings.use_vote:
-            weight = self.settings.surroundings_weight * self.regression_.graph_mix_.sum()
-            probabilities += weight * (links @ self._surroundings - probabilities)
-        return probabilities + (links @ self.doubt_)[:, None] * (1 / probabilities.shape[1] - probabilities)
+    @cached_property
+    def _weighing(self) -> Weighing:
+        surroundings = self._surroundings if self.settings.use_vote else None
+        weight = self.settings.surroundings_weight * self.regression_.graph_mix_.sum()
+        return Weighing(self._signal_weights, surroundings, weight, self.doubt_)
 
 
 def _doubt(islands: np.ndarray, answered_nodes: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -299,7 +293,3 @@ def _doubt(islands: np.ndarray, answered_nodes: np.ndarray, codes: np.ndarray) -
     new_class_rate = (np.sum(np.bincount(codes)[codes[alone]] == 1) + 1) / (alone.sum() + 1)
     usual = 1 / (len(codes) + 2) if len(np.unique(codes)) > 1 else 0.5
     return np.where(visits[islands] > 0, usual, np.clip(new_class_rate, usual, _MAX_DOUBT)).astype(np.float32)
-
-
-def _in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int) -> np.ndarray:
-    return np.concatenate([function(rows[start : start + size]) for start in range(0, rows.shape[0] or 1, size)])

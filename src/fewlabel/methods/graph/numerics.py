@@ -1,6 +1,10 @@
 """Small numerical routines that the parts of the graph method share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
 _KERNEL_VALUES_AT_ONCE = 2**20  # Few enough to stay in the processor's cache.
@@ -22,6 +26,19 @@ def evenly_spaced(size: int, max_count: int) -> np.ndarray:
     """Return up to `max_count` evenly spaced positions below `size`."""
     count = min(size, max_count)
     return np.arange(count) * size // max(count, 1)
+
+
+def in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int) -> np.ndarray:
+    """Return ``function(rows)``, computed for `size` rows at a time."""
+    return np.concatenate([function(rows[start : start + size]) for start in range(0, rows.shape[0] or 1, size)])
+
+
+def squared_distances(first: Any, second: Any) -> np.ndarray:
+    """Return the squared distances between the rows of two arrays, or of two sparse matrices."""
+    if sparse.issparse(first):
+        first, second = sparse.csr_array(first), sparse.csr_array(second)
+    products = (first @ second.T).toarray() if sparse.issparse(first) else first @ second.T
+    return ((first * first).sum(axis=1)[:, None] + (second * second).sum(axis=1) - 2 * products).clip(min=0)
 
 
 def cauchy_kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:

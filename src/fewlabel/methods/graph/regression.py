@@ -59,6 +59,12 @@ class Regression:
         That unit: the variance of the targets that the kernel's 1 stands for.
     trust_ : ndarray of shape (means,)
         The weight of each prior mean.
+    centers_ : list of ndarray
+        The answered rows' points, in each metric.
+    dual_ : ndarray of shape (answers, classes)
+        The weight of each answer's kernel in the scores.
+    anchor_scores_, slopes_
+        The same weights, carried over to the graph's anchors and to the views.
     """
 
     def __init__(
@@ -79,7 +85,7 @@ class Regression:
         initial_trust : ndarray of shape (means,)
             Their weights before the answers tell.
         """
-        self._centers = [answered.points.dot(metric) for metric in self.metrics]
+        self.centers_ = [answered.points.dot(metric) for metric in self.metrics]
         mix, self.noise_ = self._fit_mix(answered, targets)
         counts = len(self.graph_kernels), len(self.metrics)
         self.graph_mix_, self.plain_mix_, self.view_mix_ = np.split(mix, np.cumsum(counts))
@@ -92,9 +98,9 @@ class Regression:
         self.trust_ = _fit_trust(flat_means, white_targets.ravel(), initial_trust, self.settings.prior_answers)
         residuals = white_targets - self.mean(white_means)
         self.scale_ = float(np.square(residuals).sum() / max(residuals.size, 1))
-        self._dual = self._discount_slips(self._root.T @ residuals, targets)
-        self._anchor_scores = self._anchors_to_answers @ self._dual
-        self._slopes = self.views.slopes(self.view_mix_, self._content, self._dual)
+        self.dual_ = self._discount_slips(self._root.T @ residuals, targets)
+        self.anchor_scores_ = self._anchors_to_answers @ self.dual_
+        self.slopes_ = self.views.slopes(self.view_mix_, self._content, self.dual_)
         return self
 
     def mean(self, means: np.ndarray) -> np.ndarray:
@@ -103,10 +109,10 @@ class Regression:
 
     def scores(self, sites: Sites) -> np.ndarray:
         """Return the (sites, classes) posterior means, less the prior `mean`."""
-        scores = sites.anchor_weights @ self._anchor_scores
-        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
-            scores += cauchy_kernel_times(sites.points.dot(metric), centers, weight * self._dual)
-        return scores + self.views.times(sites.content, self._slopes)
+        scores = sites.anchor_weights @ self.anchor_scores_
+        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self.centers_, strict=True):
+            scores += cauchy_kernel_times(sites.points.dot(metric), centers, weight * self.dual_)
+        return scores + self.views.times(sites.content, self.slopes_)
 
     def kernel(self, sites: Sites, count: int) -> np.ndarray:
         """Return the prior covariances of all sites with the first `count`."""
@@ -124,7 +130,7 @@ class Regression:
     def influence(self, answers: np.ndarray, sites: Sites, which: np.ndarray) -> np.ndarray:
         """Return what the scores at each site would lose without the answer ``answers[which[site]]``."""
         inverse = self._root[:, answers].T @ self._root
-        residuals = self._dual[answers] / inverse[np.arange(len(answers)), answers][:, None]
+        residuals = self.dual_[answers] / inverse[np.arange(len(answers)), answers][:, None]
         return np.einsum("ij,ij->i", self._kernel_with_answers(sites), inverse[which])[:, None] * residuals[which]
 
     def _fit_mix(self, answered: Sites, targets: np.ndarray) -> tuple[np.ndarray, float]:
@@ -132,7 +138,7 @@ class Regression:
         sample = evenly_spaced(len(answered), self.settings.max_mix_answers)
         anchor_weights, graph_share = answered.anchor_weights[sample], self.settings.initial_graph_share
         grams = [anchor_weights @ (anchor_weights @ kernel).T for kernel in self.graph_kernels]
-        grams += [cauchy_gram(centers[sample]) for centers in self._centers]
+        grams += [cauchy_gram(centers[sample]) for centers in self.centers_]
         initial = [graph_share / len(self.graph_kernels) for _ in self.graph_kernels]
         initial += [(1 - graph_share) / len(self.metrics) for _ in self.metrics]
         view_share = self.settings.initial_view_share * self.views.heed(len(answered), self.settings)
@@ -142,7 +148,7 @@ class Regression:
     def _noisy_gram(self, answered: Sites) -> np.ndarray:
         """Return K + noise · I among the answered rows."""
         gram = (answered.anchor_weights @ self._anchors_to_answers).astype(np.float64)
-        for weight, centers in zip(self.plain_mix_, self._centers, strict=True):
+        for weight, centers in zip(self.plain_mix_, self.centers_, strict=True):
             gram += weight * cauchy_gram(centers)
         self._add_views(gram, answered, self._content)
         gram[np.diag_indices_from(gram)] += self.noise_
@@ -170,7 +176,7 @@ class Regression:
 
     def _kernel_with_answers(self, sites: Sites) -> np.ndarray:
         kernel = sites.anchor_weights @ self._anchors_to_answers
-        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self._centers, strict=True):
+        for weight, metric, centers in zip(self.plain_mix_, self.metrics, self.centers_, strict=True):
             kernel += weight * cauchy_kernel(sites.points.dot(metric), centers)
         return self._add_views(kernel, sites, self._content)
 

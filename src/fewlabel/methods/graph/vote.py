@@ -3,13 +3,33 @@
 A node's *ballot* is a distribution over the classes. Its *votes* are the weighted mean of its neighbors' ballots.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy import sparse
 
 from fewlabel.methods.graph.numerics import softmax
 from fewlabel.methods.graph.settings import GraphSettings
 
 _NEWTON_STEPS, _NEWTON_DAMPING = 6, 0.7
 _MIN_SHARE_OF_INITIAL = (0.4, 0, 1, 0.7)  # Answers near the boundaries understate what ranks the other rows.
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """How a row's signals, and its place among the nodes, become its class probabilities."""
+
+    signal_weights: np.ndarray  #: (4,)
+    surroundings: np.ndarray | None  #: (nodes, classes) Every node's mean vote within a few steps, if there is a vote.
+    surroundings_weight: float
+    doubt: np.ndarray  #: (nodes,) The chance that the answers say nothing about a node.
+
+    def probabilities(self, signals: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+        """Return the signals' softmax, moved toward the surroundings' vote and, by the doubt, toward equal odds."""
+        probabilities = softmax((self.signal_weights[:, None, None] * signals).sum(axis=0))
+        if self.surroundings is not None:
+            probabilities += self.surroundings_weight * (links @ self.surroundings - probabilities)
+        return probabilities + (links @ self.doubt)[:, None] * (1 / probabilities.shape[1] - probabilities)
 
 
 def ballots(

@@ -97,10 +97,7 @@ class ConfidenceMachine:
     def add(self, X: Any, codes: np.ndarray, n_classes: int) -> "ConfidenceMachine":
         """Take in more labeled rows. Only distances from these rows are computed."""
         old = len(self.codes)
-        self.reference.extend(X)
-        self.codes = np.concatenate([self.codes, codes])
-        self.seen = np.bincount(self.codes, minlength=n_classes) > 0
-        self.lists = np.concatenate([self.lists, np.empty((len(codes), 2, self.k))])
+        self._extend(X, codes, n_classes, np.empty((len(codes), 2, self.k)))
 
         def enter(block: slice) -> None:
             distances = self.reference.distances(X[block])
@@ -114,6 +111,23 @@ class ConfidenceMachine:
 
         # Every block writes to the older rows' lists, so blocks may run side by side only if there are none.
         self._each_block(len(codes), enter, parallel=not old)
+        return self._summarized()
+
+    def restore(self, X: Any, codes: np.ndarray, n_classes: int, lists: np.ndarray) -> "ConfidenceMachine":
+        """Take in the rows of an earlier machine with its `lists`, so that no distance is computed."""
+        # The compiled loops check no index, and these arrays may come from a model's file.
+        if not (0 < X.shape[0] == len(codes) == len(lists) and self.k > 0 and codes.max() < n_classes):
+            raise ValueError("The rows, their classes and their lists do not fit each other.")
+        self._extend(X, codes, n_classes, lists)
+        return self._summarized()
+
+    def _extend(self, X: Any, codes: np.ndarray, n_classes: int, lists: np.ndarray) -> None:
+        self.reference.extend(X)
+        self.codes = np.concatenate([self.codes, codes])
+        self.seen = np.bincount(self.codes, minlength=n_classes) > 0
+        self.lists = np.concatenate([self.lists, lists])
+
+    def _summarized(self) -> "ConfidenceMachine":
         self.strangeness, self._terms = inner_loops.summarize(self.lists)
         self.sorted_strangeness = np.sort(self.strangeness)
         return self

@@ -12,7 +12,7 @@ from fewlabel.methods.prior import PriorBlend
 from fewlabel.methods.tcm.batches import varied_batch
 from fewlabel.methods.tcm.machine import PValues, is_close
 from fewlabel.methods.tcm.prediction_sets import as_json_lists, prediction_sets
-from fewlabel.methods.tcm.probabilities import ProbabilityModel, fit_probability_model
+from fewlabel.methods.tcm.probabilities import ProbabilityModel, TCMRule, fit_probability_model
 from fewlabel.methods.tcm.settings import SETTINGS
 from fewlabel.methods.tcm.stopping import has_risen, next_check, out_of_bag_error
 
@@ -115,6 +115,12 @@ class _TCMFit(Fit):
 
     def predict(self, X: Any) -> np.ndarray:
         return _evaluate(self.model, X, max(self.evidence.n_classes, 1))[0]
+
+    def storable_rule(self) -> TCMRule | None:
+        if self.model is None:
+            return None
+        evidence, lists, sharpness = self.evidence, self.model.machine.lists, self.model.sharpness
+        return TCMRule(self.X[evidence.rows], evidence.codes, lists, SETTINGS.metric, evidence.n_classes, sharpness)
 
     def columns(self, names: list[Any]) -> dict[str, np.ndarray]:
         """Return each row's credibility, and its prediction set as a JSON list, or None while it cannot be calibrated.

@@ -1,6 +1,7 @@
 """Class probabilities from the confidence machine. The loop needs them, and p-values are not probabilities."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,20 +24,47 @@ class ProbabilityModel:
 
     def probabilities(self, p_values: PValues) -> np.ndarray:
         """Return probabilities in proportion to α^−sharpness, of which the machine's own prediction has the largest."""
-        probabilities = softmax(self.sharpness * _log_conformity(p_values.strangeness), axis=1)
-        rows, top, best = np.arange(len(probabilities)), probabilities.argmax(axis=1), p_values.best()
-        probabilities[rows, top], probabilities[rows, best] = probabilities[rows, best], probabilities[rows, top] + 1e-9
-        doubt = self._doubt(p_values.strangeness[rows, best])[:, None]
-        return (1 - doubt) * probabilities / probabilities.sum(axis=1, keepdims=True) + doubt / probabilities.shape[1]
+        return _probabilities(p_values, self.machine, self.sharpness)
 
-    def _doubt(self, strangeness: np.ndarray) -> np.ndarray:
-        """Return the chance that the answers say nothing about rows of this strangeness.
 
-        A row stranger than nearly every answer may be of a class not yet seen, and few answers prove nothing.
-        """
-        known = self.machine.sorted_strangeness
-        n_stranger = np.searchsorted(known, np.inf) - np.searchsorted(known, strangeness)
-        return np.maximum(SETTINGS.outlier_doubt / (n_stranger + 1) ** 2, 1 / (len(known) + 2))
+@dataclass(frozen=True)
+class TCMRule:
+    """The arrays from which a `ProbabilityModel` labels new rows."""
+
+    rows: Any  #: The answered rows' features.
+    codes: np.ndarray  #: Their classes.
+    lists: np.ndarray  #: See `ConfidenceMachine`.
+    metric: str
+    n_classes: int
+    sharpness: float
+
+    @cached_property
+    def _machine(self) -> ConfidenceMachine:
+        machine = ConfidenceMachine(self.lists.shape[2], self.metric)
+        return machine.restore(self.rows, self.codes, self.n_classes, self.lists)
+
+    def predict_rows(self, X: Any, texts: np.ndarray) -> np.ndarray:
+        """Return (rows, classes) probabilities."""
+        if X.shape[1] != self.rows.shape[1]:
+            raise ValueError("The new rows have other features than the answered ones.")
+        return self._machine.evaluate(X, lambda p_values: _probabilities(p_values, self._machine, self.sharpness))
+
+
+def _probabilities(p_values: PValues, machine: ConfidenceMachine, sharpness: float) -> np.ndarray:
+    probabilities = softmax(sharpness * _log_conformity(p_values.strangeness), axis=1)
+    rows, top, best = np.arange(len(probabilities)), probabilities.argmax(axis=1), p_values.best()
+    probabilities[rows, top], probabilities[rows, best] = probabilities[rows, best], probabilities[rows, top] + 1e-9
+    doubt = _doubt(p_values.strangeness[rows, best], machine.sorted_strangeness)[:, None]
+    return (1 - doubt) * probabilities / probabilities.sum(axis=1, keepdims=True) + doubt / probabilities.shape[1]
+
+
+def _doubt(strangeness: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return the chance that the answers, whose sorted strangeness is `known`, say nothing about such rows.
+
+    A row stranger than nearly every answer may be of a class not yet seen, and few answers prove nothing.
+    """
+    n_stranger = np.searchsorted(known, np.inf) - np.searchsorted(known, strangeness)
+    return np.maximum(SETTINGS.outlier_doubt / (n_stranger + 1) ** 2, 1 / (len(known) + 2))
 
 
 def fit_probability_model(X: Any, codes: np.ndarray, n_classes: int) -> ProbabilityModel:
