@@ -1,7 +1,7 @@
 """A model's file: a zip archive of one JSON document and NumPy arrays, in which nothing is pickled.
 
 In the document, every JSON object has one key, which says how to read its value: "tuple", "set", "dict", "index",
-"range", "array", "halved array", "sparse", or the name of one of the `PARTS`.
+"range", "array", "scaled array", "sparse", or the name of one of the `PARTS`.
 """
 
 import json
@@ -23,8 +23,8 @@ _NAME_AT = 30  # Where a zip archive has the name of its first member.
 #: A file may unpack to so many times its size, or else to so many bytes. Models unpack to about twice their size.
 _MAX_GROWTH, _ALWAYS_ALLOWED = 100, 2**28
 _MAX_DOCUMENT = 2**27  # Parsed, JSON takes many times its size.
-_HALVED_VALUES, _HALVED_WIDTH = 2**17, 32  # Smaller matrices save little, and near rows of narrow ones would merge.
-_HALF_EXPONENT = 15  # Half precision holds sizes up to twice 2¹⁵.
+_ROUNDED_VALUES, _ROUNDED_WIDTH = 2**17, 32  # Smaller matrices save little, and near rows of narrow ones would merge.
+_TINY = 1e-30
 _NAMES = {f"fewlabel.{part.path}": name for name, part in PARTS.items()}
 _COLLECTIONS = {"tuple": tuple, "set": set}
 
@@ -99,15 +99,15 @@ class _Writer:
         self.arrays: list[np.ndarray] = []
         self._numbers: dict[int, int] = {}  # By an array's identity, so that a shared one is stored once.
 
-    def stored(self, value: Any, halve: bool = False) -> Any:
+    def stored(self, value: Any, precision: type | None = None) -> Any:
         value = value.item() if isinstance(value, np.generic) else value
         kind = type(value)
         if value is None or kind in (bool, int, float, str):
             return value
         if kind is list:
-            return [self.stored(item, halve) for item in value]
+            return [self.stored(item, precision) for item in value]
         if kind in _COLLECTIONS.values():
-            return {kind.__name__: self.stored(sorted(value, key=repr) if kind is set else list(value), halve)}
+            return {kind.__name__: self.stored(sorted(value, key=repr) if kind is set else list(value), precision)}
         if kind is dict:
             return {"dict": self.stored([list(pair) for pair in value.items()])}
         if kind is range:
@@ -115,7 +115,7 @@ class _Writer:
         if isinstance(value, pd.Index):
             return {"index": self.stored(value.tolist())}
         if isinstance(value, np.ndarray):
-            return self._halved(value) if halve and _is_large(value) else {"array": self._number(value)}
+            return self._rounded(value, precision) if precision and _is_large(value) else {"array": self._number(value)}
         if sparse.issparse(value):
             matrix = value.tocsr()
             return {"sparse": self.stored([matrix.data, matrix.indices, matrix.indptr, *matrix.shape])}
@@ -124,8 +124,9 @@ class _Writer:
                 f"A model's file holds no code, so it cannot store {value!r}, a {kind.__name__}. "
                 "Name classes and columns with text or numbers."
             )
-        attributes, halved = PARTS[name].attributes.split(), PARTS[name].halved.split()
-        return {name: {one: self.stored(getattr(value, one), one in halved) for one in attributes}}
+        part = PARTS[name]
+        precisions = dict.fromkeys(part.halved.split(), np.float16) | dict.fromkeys(part.coarse.split(), np.int8)
+        return {name: {one: self.stored(getattr(value, one), precisions.get(one)) for one in part.attributes.split()}}
 
     def _number(self, array: np.ndarray) -> int:
         if id(array) not in self._numbers:
@@ -133,14 +134,20 @@ class _Writer:
             self.arrays.append(array)
         return self._numbers[id(array)]
 
-    def _halved(self, matrix: np.ndarray) -> dict[str, Any]:
-        """Store a matrix in half precision, times a power of two that makes the most of its range."""
-        exponent = _HALF_EXPONENT - int(np.frexp(np.abs(matrix).max())[1])
-        return {"halved array": [self._number(np.ldexp(matrix, exponent).astype(np.float16)), exponent]}
+    def _rounded(self, matrix: np.ndarray, precision: type) -> dict[str, Any]:
+        """Store a matrix as half floats or as bytes, with a unit for each row that makes the most of their range."""
+        largest = np.abs(matrix).max(axis=1, keepdims=True).clip(min=_TINY).astype(np.float32)
+        if precision is np.int8:
+            units = largest / np.iinfo(np.int8).max
+            values = (matrix / units).round().astype(np.int8)
+        else:
+            units = np.ldexp(np.float32(1), np.frexp(largest)[1])  # A power of two changes no digit.
+            values = (matrix / units).astype(np.float16)
+        return {"scaled array": [self._number(values), self._number(units)]}
 
 
 def _is_large(array: np.ndarray) -> bool:
-    return array.ndim == 2 and array.size >= _HALVED_VALUES and array.shape[1] >= _HALVED_WIDTH
+    return array.ndim == 2 and array.size >= _ROUNDED_VALUES and array.shape[1] >= _ROUNDED_WIDTH
 
 
 class _Reader:
@@ -168,7 +175,7 @@ class _Reader:
                 return pd.Index(self.restored(content), dtype=object)
             case "array":
                 return self._array(content)
-            case "halved array":
+            case "scaled array":
                 return self._array(*content)
             case "sparse":
                 data, indices, starts, *shape = self.restored(content)
@@ -181,9 +188,9 @@ class _Reader:
         vars(made).update({one: self.restored(content[one]) for one in PARTS[name].attributes.split()})
         return made
 
-    def _array(self, number: int, exponent: int | None = None) -> np.ndarray:
+    def _array(self, number: int, units: int | None = None) -> np.ndarray:
         if number not in self._arrays:
             with self.archive.open(f"{number}.npy") as member:
                 array = np.lib.format.read_array(member, allow_pickle=False)
-            self._arrays[number] = array if exponent is None else array.astype(np.float32) * np.float32(2.0**-exponent)
+            self._arrays[number] = array if units is None else array * self._array(units).reshape(len(array), 1)
         return self._arrays[number]

@@ -15,6 +15,7 @@ class Part:
     path: str  #: The module within fewlabel, and the class.
     attributes: str  #: Separated by spaces.
     halved: str = ""  #: Those whose large matrices bear half precision.
+    coarse: str = ""  #: Those whose large matrices bear 8 bits. Their rows are summed, so the errors cancel.
     holds: str = ""  #: What it gives away of the job's data.
 
 
@@ -89,7 +90,7 @@ PARTS = {
         "n_links max_exact_search cell_size cells_searched min_vote min_tree_vote logistic_prior_gain",
     ),
     "placing": Part("methods.graph.rule.Placing", "blend coordinates neighbors anchor_weights views"),
-    "blend": Part("methods.graph.blend.Blend", "factors components", halved="components"),
+    "blend": Part("methods.graph.blend.Blend", "factors components", coarse="components"),
     "coordinates": Part(
         "methods.graph.coordinates.Coordinates", "columns origin basis knee shift scale", halved="basis"
     ),
@@ -100,13 +101,14 @@ PARTS = {
     "regression": Part(
         "methods.graph.regression.Regression",
         "metrics plain_mix_ centers_ dual_ anchor_scores_ views slopes_",
-        halved="centers_ slopes_",
+        halved="centers_",
+        coarse="slopes_",
     ),
     "gaussians": Part("methods.graph.gaussians.Gaussians", "slopes intercepts weight"),
     "opinions": Part(
         "methods.graph.opinions.Opinions",
         "views settings n_classes_ active_ slopes_ intercepts_ forest_",
-        halved="slopes_",
+        coarse="slopes_",
     ),
     "forest": Part("methods.graph.forest.Forest", "columns thresholds targets n_classes"),
     "weighing": Part(
