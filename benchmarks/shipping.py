@@ -53,7 +53,9 @@ def measured(labeler: Labeler, new: pd.DataFrame, truth: np.ndarray) -> tuple[li
         imported, loaded, one_row = map(float, subprocess.check_output(command, cwd=folder).split())
         cells = [f"{path.stat().st_size / 1e6:.1f}", f"{imported:.2f} s", f"{loaded:.2f} s", f"{1000 * one_row:.0f} ms"]
     (labels, confidence), by_job = model.predict_with_confidence(new), labeler.predict(new)
-    cells += [f"{np.mean(first == second):.1%}" for first, second in ((by_job, truth), (labels, truth), (labels, by_job))]
+    cells += [
+        f"{np.mean(first == second):.1%}" for first, second in ((by_job, truth), (labels, truth), (labels, by_job))
+    ]
     if model.threshold is None:
         return cells, ["none", "", "", ""]
     sure, certified = confidence >= model.threshold, np.mean(labeler.result().source == "certified")
