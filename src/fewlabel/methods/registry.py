@@ -15,7 +15,12 @@ METHODS = {"graph": "GraphMethod", "tcm": "TCMMethod", "bands": "BandsMethod"}
 CLASSIFIERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "logistic": ("linear_model", "LogisticRegression", {"C": 10, "max_iter": 300}),
     "forest": ("ensemble", "RandomForestClassifier", {}),
-    "boosting": ("ensemble", "HistGradientBoostingClassifier", {"max_depth": 3, "min_samples_leaf": 3}),
+    # Without the ridge, boosting diverges where there are dozens of classes.
+    "boosting": (
+        "ensemble",
+        "HistGradientBoostingClassifier",
+        {"max_depth": 3, "min_samples_leaf": 3, "l2_regularization": 0.1},
+    ),
     "svm": ("svm", "SVC", {"C": 10}),
     "knn": ("neighbors", "KNeighborsClassifier", {"weights": "distance"}),
 }
