@@ -53,6 +53,7 @@ def test_mistakes_are_named(user):
     predict = ["predict", "model.fewlabel", "data.csv", "-o", "out.csv"]
     assert "no model file" in user.refused(*predict)
     user("save", "data.csv")
+    assert "is a saved model" in user.refused("status", "model.fewlabel")
     assert "--budget is for a job" in user.refused(*predict, "--budget", "5")
     user.write("data.csv", [{"x": 1}, {"x": 2}])
     assert "no column 'y'" in user.refused(*predict)

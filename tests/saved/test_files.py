@@ -73,7 +73,7 @@ def test_a_changed_file_is_refused(sound, tmp_path, change, message):
 def test_a_file_that_would_unpack_to_too_much_is_refused(sound, tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "_ALWAYS_ALLOWED", 0)
     load_model(sound)
-    with pytest.raises(FewlabelError, match="would unpack to .* MB"):
+    with pytest.raises(FewlabelError, match=r"would unpack to .* MB"):
         load_model(rewritten(sound, tmp_path / "large.fewlabel", in_arrays(np.zeros(10**5))))
 
 

@@ -45,7 +45,7 @@ def save(data: Path, output: Path, folder: Path | None, given: Given) -> None:
 @flags.job_option
 @flags.job_flags()
 def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Given) -> None:
-    """Label the rows of NEW with the model of DATA's job, or with a saved model in DATA's place."""
+    """Label the rows of NEW with DATA's job, or with a saved model."""
     from fewlabel.job.overwriting import overwriting
     from fewlabel.job.predicting import predict_file
     from fewlabel.saved.archive import is_model_file

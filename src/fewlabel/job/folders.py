@@ -20,6 +20,8 @@ def job_folder(data: Path, folder: Path | None = None) -> Path:
     """Return `folder`, or by default ``x.csv.fewlabel`` for ``x.csv``."""
     if folder is None:
         named = data.resolve() if data.name in ("", "..") else data
+        if named.suffix == SUFFIX and named.is_file():
+            raise FewlabelError(f"{data} is a saved model, which only `fewlabel predict` takes. Name the data instead.")
         if named.suffix == SUFFIX:
             raise FewlabelError(f"{data} is a job's folder. Name the data instead: {named.with_suffix('')}.")
         folder = named.parent / (named.name + SUFFIX)
