@@ -4,14 +4,17 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fewlabel import FewlabelError, Labeler, load_model
+from fewlabel import Certificate, Estimates, FewlabelError, Labeler, load_model
 from fewlabel.saved import archive
 from fewlabel.saved.archive import DOCUMENT
+from fewlabel.saved.parts import PARTS
+from fewlabel.schema.formats import Format
 
 FORMAT_1 = Path(__file__).parent / "format1"
 
@@ -68,6 +71,11 @@ def test_models_of_format_1_give_the_labels_that_they_gave(method):
 def test_a_changed_file_is_refused(sound, tmp_path, change, message):
     with pytest.raises(FewlabelError, match=message):
         load_model(rewritten(sound, tmp_path / "changed.fewlabel", change))
+
+
+@pytest.mark.parametrize(("name", "kind"), [("certificate", Certificate), ("estimates", Estimates), ("format", Format)])
+def test_every_field_is_stored(name, kind):
+    assert PARTS[name].attributes.split() == [field.name for field in fields(kind)]
 
 
 def test_a_file_that_would_unpack_to_too_much_is_refused(sound, tmp_path, monkeypatch):

@@ -185,7 +185,8 @@ class _Reader:
         self.parts.append(name)
         module, _, class_name = PARTS[name].path.rpartition(".")
         made = object.__new__(getattr(import_module(f"fewlabel.{module}"), class_name))
-        vars(made).update({one: self.restored(content[one]) for one in PARTS[name].attributes.split()})
+        attributes = [one for one in PARTS[name].attributes.split() if one in content or not hasattr(type(made), one)]
+        vars(made).update({one: self.restored(content[one]) for one in attributes})
         return made
 
     def _array(self, number: int, units: int | None = None) -> np.ndarray:

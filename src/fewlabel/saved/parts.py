@@ -1,6 +1,7 @@
 """The objects that a model's file can hold. Loading makes no others, and calls none of their code.
 
 This table is the file format. Changing what a listed attribute means takes a new `FORMAT`, and a way to read the old.
+An attribute can be added without that if its class has a default for it, which older files then get.
 """
 
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ PARTS = {
     ),
     "certificate": Part(
         "audit.certificate.Certificate",
-        "n_rows max_error confidence_level n_audited n_errors goal n_labels classes find min_recall max_missed",
+        "n_rows max_error confidence_level n_audited n_errors goal n_labels classes find min_recall max_missed batches",
     ),
     "estimates": Part("audit.estimates.Estimates", "accuracy shares precision recall n_labels n_sampled"),
     "estimate": Part("audit.estimates.Estimate", "value low high"),
