@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.common import load_pool, parser, pool_names, print_table
 from fewlabel import Labeler
+from fewlabel.job.simulation import slipping
 
 
 def calibration_error(confidence, right):
@@ -15,23 +16,25 @@ def calibration_error(confidence, right):
     return sum(abs(confidence[rows].sum() - right[rows].sum()) for rows in bins) / len(right)
 
 
-def run_job(X, y, budget, batch, seed):
-    labeler = Labeler(X, budget=budget, random_state=seed)
+def run_job(X, y, budget, batch, seed, slips=0.0, second_look=False):
+    labeler = Labeler(X, budget=budget, second_look=second_look, random_state=seed)
+    person, asked = slipping(y, slips, seed), 0
     forecasts, learned = [], None
     while len(rows := labeler.ask(batch)):
         status = labeler.status()
-        forecasts.append((status.answers, status.answers_needed))
+        forecasts.append((asked, status.answers_needed))
         if learned is None and status.stage == "auditing":
-            learned = status.answers
-        labeler.tell(rows, y[rows])
+            learned = asked
+        labeler.tell(rows, person(rows))
+        asked += len(rows)
     result, status = labeler.result(), labeler.status()
     right, certified, machine = result.labels == y, result.source == "certified", result.source != "person"
     # Forecasts made a quarter, a half and three quarters of the way through.
     taken = [forecasts[len(forecasts) * quarter // 4] for quarter in (1, 2, 3)]
-    ratios = np.array([(needed or 1) / (status.answers - answers) for answers, needed in taken])
+    ratios = np.array([(needed or 1) / (asked - answers) for answers, needed in taken])
     return {
-        "answers": status.answers,
-        "learned": learned or status.answers,
+        "answers": asked,
+        "learned": learned or asked,
         "certified": 100 * certified.mean(),
         "half_width": 50 * (result.estimates.accuracy.high - result.estimates.accuracy.low),
         "false": np.sum(certified & ~right) > 0.05 * certified.sum(),
@@ -47,7 +50,8 @@ def table(args, budgeted):
     for name in args.pools or pool_names(args.data):
         X, y = load_pool(args.data, name)
         size = 600 if len(np.unique(y)) <= 12 else 1200
-        jobs = [run_job(X, y, size if budgeted else None, size // 60, seed) for seed in range(args.seeds)]
+        person = args.slips, args.second_look
+        jobs = [run_job(X, y, size if budgeted else None, size // 60, seed, *person) for seed in range(args.seeds)]
         everything += jobs
         yield row(name, jobs, budgeted)
     yield row("all", everything, budgeted)
@@ -77,6 +81,8 @@ def main():
     arguments.add_argument("--pools", nargs="*")
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--no-budget", action="store_true", help="let the loop stop by itself")
+    arguments.add_argument("--slips", type=float, default=0.0, help="the share of answers that are wrong")
+    arguments.add_argument("--second-look", action="store_true")
     args = arguments.parse_args()
     header = ["Pool", "Answers (before the audit)", "Certified", "Jobs with none", "False", "Accuracy"]
     header += ["Its interval (widest)", "Worst calibration error"]

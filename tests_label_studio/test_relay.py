@@ -224,3 +224,18 @@ def test_text_record_and_picture_show_and_a_typed_class_arrives(server, connect,
     server.until(lambda: relay.step() or job.labeler.answers)
     assert list(job.labeler.answers.values()) == ["bird"]
     assert '"bird"' in server.api("GET", f"projects/{project}/")["label_config"]
+
+
+def test_a_slip_gets_two_more_tasks_and_is_outvoted(server, connect, job):
+    job.labeler.describe_class("cat", "Costs $5, and <b>purrs</b>")
+    relay, project = connect(job)
+    slipped = row_of(server.tasks(project)[0])
+    done = set()
+    while not relay.step():
+        for task in server.tasks(project):
+            if task["id"] not in done:
+                server.answer(task, ["cat", "dog"][row_of(task) % 2] if done else "hen")
+                done.add(task["id"])
+    assert [row_of(task) for task in server.tasks(project)].count(slipped) == 3
+    assert (job.labeler.answers[slipped], job.labeler.status().certificate.n_errors) == (["cat", "dog"][slipped % 2], 0)
+    assert "purrs" in server.api("GET", f"projects/{project}/")["label_config"]

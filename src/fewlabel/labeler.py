@@ -63,6 +63,8 @@ class Labeler(Journal):
         The chance, over the whole job, that no certificate is ever false.
     budget : int, optional
         The most rows to ask about, audit and skips included. Answers in `y` are free.
+    second_look : bool, optional
+        For people, who slip. `ask` then repeats some answered rows, to be answered without a look at the first answer.
     prior : dict of class to description, or one or several columns of guesses, optional
         A starting belief, which answers outweigh. A column may have gaps.
     prior_score : one or several columns of numbers, optional
@@ -101,6 +103,7 @@ class Labeler(Journal):
         max_error: float | None = 0.05,
         confidence_level: float = 0.95,
         budget: int | None = None,
+        second_look: bool | None = None,
         prior: Any = None,
         prior_score: Any = None,
         random_state: Any = 0,
@@ -115,7 +118,7 @@ class Labeler(Journal):
             LearningModel(lambda: inputs, method, declared, cache_dir),
             _index_of(X),
         )
-        limits = Configured(0, max_error, budget, goal, find, min_recall)
+        limits = Configured(0, max_error, budget, goal, find, min_recall, second_look=second_look)
         self._start(y, declared, limits, confidence_level, random_state)
 
     @classmethod
@@ -133,6 +136,7 @@ class Labeler(Journal):
         max_error: float | None = 0.05,
         confidence_level: float = 0.95,
         budget: int | None = None,
+        second_look: bool | None = None,
         random_state: Any = 0,
         log: Log | None = None,
     ) -> Self:
@@ -153,7 +157,7 @@ class Labeler(Journal):
         mender = LearningModel(lambda: Inputs(X, Encoder(), predictions, score), "graph", declared, None)
         model = FixedModel(lambda: (predictions, score), None if X is None else mender)
         self = cls.over(MemoryLog() if log is None else log, model, _index_of(predictions))
-        limits = Configured(0, max_error, budget, goal, find, min_recall)
+        limits = Configured(0, max_error, budget, goal, find, min_recall, second_look=second_look)
         self._start(y, declared, limits, confidence_level, random_state)
         return self
 
@@ -187,9 +191,9 @@ class Labeler(Journal):
             ]
             answers = [Answer(row, label, state.seen, DATA, given=True) for row, label in new]
         with self.writing() if answers else self.reading(), self.looking():
-            self.begin(
-                replace(limits, n_rows=n_rows, learn=state.limits.learn), level, random_state, [*declared, *classes]
-            )
+            looks = state.limits.second_look if limits.second_look is None else limits.second_look
+            limits = replace(limits, n_rows=n_rows, learn=state.limits.learn, second_look=looks)
+            self.begin(limits, level, random_state, [*declared, *classes])
             self.submit(answers, "warn")
 
     @property
@@ -199,7 +203,7 @@ class Labeler(Journal):
             return self._model.mender() if state.limits.learn else self._model
 
     def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
-        """Change `budget`, `max_error`, `goal`, `find` or `min_recall`, and keep the answers.
+        """Change `budget`, `max_error`, `goal`, `find`, `min_recall` or `second_look`, and keep the answers.
 
         With ``learn=True``, a job on labels made elsewhere goes on to learn from its rows, and to mend those labels.
         """
@@ -264,21 +268,21 @@ class Labeler(Journal):
             mine = {row: one for row, one in state.history.questions.items() if one.channel == channel}
             mine = {row: one for row, one in mine.items() if row not in excluded}
             if audit := state.running_audit:
-                needed = set(audit.unread_rows().tolist())
+                needed = {*audit.unread_rows().tolist(), *audit.due}
                 useful = [row for row in mine if row in needed]
             else:
                 useful = [row for row, one in mine.items() if one.reason != "audit" and not state.done]
             rows = self.hold([] if fresh else useful[:count], channel, by, seconds)
             self.release(sorted(mine.keys() - set(rows)), ask_again=False)
         while (missing := count - len(rows)) > 0:
-            picks = self.picks(missing, excluded)
+            picks = self.picks(missing, excluded, by)
             rows += (more := self.hand_out(missing, channel, by, seconds, picks, exclude=excluded))
             with self.reading() as state:
                 if set(picks) <= set(more) and not state.needs_plan:  # Otherwise someone else has come in between.
                     break
         return rows
 
-    def picks(self, count: int, exclude: Collection[int] = ()) -> list[int]:
+    def picks(self, count: int, exclude: Collection[int] = (), by: str | None = None) -> list[int]:
         """Return the model's picks among the next `count` questions, for `hand_out`. Nothing goes out yet."""
         state, now = self._decided(exclude), time.time()
 
@@ -288,7 +292,7 @@ class Labeler(Journal):
                 return np.empty(0, dtype=np.int64)
             return picking.pick(state, self.model.belief(state), count, free, out, rng)
 
-        return next_batch(state, count, state.rows_out(now, exclude), now, pick).picked
+        return next_batch(state, count, state.rows_out(now, exclude), now, pick, by).picked
 
     def tell(self, rows: Any, answers: Any, by: str | None = None, *, if_costly: IfCostly = "warn") -> Receipt:
         """Record answers: all of them or, on an error, none.
@@ -462,13 +466,17 @@ class Labeler(Journal):
         if state.running_audit or self.features is None or not (belief := self.model.belief(state)).informed:
             return [[] for _ in rows]
         ranked = np.argsort(-belief.fit.probabilities(rows), axis=1, kind="stable")[:, :n]
-        return [[belief.names[code] for code in codes] for codes in ranked]
+        blind = state.looks.due  # The model has learned their first answers.
+        return [
+            [belief.names[code] for code in codes if row not in blind] for row, codes in zip(rows, ranked, strict=True)
+        ]
 
     def doubtful(self, n: int = 10) -> list[Doubt]:
         """Return the answers that the model most doubts; none while an audit runs. They are never overruled."""
         with self.looking() as state:
             state = state.copy()
-        return [] if state.running_audit else self.model.belief(state).doubts(n)
+        doubts = [] if state.running_audit else self.model.belief(state).doubts(n + len(state.looks.due))
+        return [doubt for doubt in doubts if doubt.row not in state.looks.due][:n]  # A second look is to be blind.
 
     def strange(self, n: int = 10) -> np.ndarray:
         """Return the unanswered rows that least resemble any answered row, and so may belong to no known class."""

@@ -15,7 +15,19 @@ from fewlabel import Job
 from fewlabel.files import parquet
 from fewlabel.job import store
 
-KEYS = {"rows", "answers", "certified", "guesses", "done", "certificate", "estimates", "removed", "to_check", "batches"}
+KEYS = {
+    "rows",
+    "answers",
+    "certified",
+    "guesses",
+    "done",
+    "certificate",
+    "estimates",
+    "people",
+    "removed",
+    "to_check",
+    "batches",
+}
 
 
 def test_a_whole_job_by_the_commands_that_it_suggests(user):

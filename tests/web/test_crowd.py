@@ -16,7 +16,7 @@ import pytest
 from fewlabel import Job, read_table
 from fewlabel.job.exports import answers_in_file
 from fewlabel.job.todo import ask_in_file
-from fewlabel.loop.events import Answered, Asked, Retracted, SecondAnswer
+from fewlabel.loop.events import Answered, Asked, Retracted, SecondAnswer, SecondLook
 from fewlabel.loop.state import State
 from tests.web.jobs import SPECIES, table_job
 from tests.web.people import Client
@@ -148,7 +148,7 @@ def test_no_answer_is_lost_or_overwritten_unseen_no_row_is_out_twice_and_the_bud
         if isinstance(event, Answered | Retracted) and (before := state.label_of(event.row)) is not None:
             after = getattr(event, "label", None)
             assert after == before or (event.by, event.row, before, after) in crowd.meant, event
-        if isinstance(event, Answered | SecondAnswer):
+        if isinstance(event, Answered | SecondAnswer | SecondLook):
             logged.add((event.row, event.label))
         state.apply(event)
         if isinstance(event, Asked):

@@ -56,8 +56,8 @@ def test_a_silent_tab_loses_its_row_and_the_first_answer_stands(tmp_path, serve,
     assert "Bo answered “swan” for row 2, and Ann “finch”" in late["notice"]
     assert other.call("state", by="Bo")["own_collisions"] == [late["notice"]]
     assert [event.label for event in job.labeler.events if isinstance(event, Answered)] == ["owl", "owl", "swan"]
-    [shown] = one.call("review")["collisions"]
-    assert (shown["row"], shown["label"], shown["other"]) == (2, "swan", "finch")
+    [shown] = one.call("review")["disagreements"]
+    assert (shown["row"], [label for _, label in shown["answers"]]) == (2, ["swan", "finch"])
     assert one.call("answer", row=2, seen=one.call("row", row=2)["seen"], label="swan")["collisions"] == 0
 
 
@@ -128,7 +128,7 @@ def test_a_model_that_dies_is_started_again_and_its_failure_is_reported(tmp_path
     job.path.write_bytes(data)
     question = tab.call("next")["question"]
     tab.call("answer", row=question["row"], label=truth[question["row"]])
-    assert tab.call("review")["collisions"] == []
+    assert tab.call("review")["disagreements"] == []
     tab.call("upcoming")
     assert tab.call("state")["trouble"] is None
 

@@ -10,6 +10,7 @@ from fewlabel.audit.boundary import allowed_errors
 from fewlabel.audit.claim import Claim
 
 HOPELESS = 2.0  # Standard deviations between a tier's likely final error count and its boundary.
+_TO_CLEAR = 2  # The further answers that must agree with a frozen label, once one has not.
 _IMAGINED_AGREEING = 20  # Rows that keep one early error from swelling a batch.
 
 
@@ -29,10 +30,15 @@ class Audit:
 
     Each tier reads its own rows in the frozen order, up to the first that has no answer. Tiers pass from the
     smallest up, so every false verdict has to pass the first tier that holds too many errors.
+
+    With `second_look`, a row whose answer disagrees is read only once further answers have settled it: as right if two
+    of them agree, and as an error at the first that does not.
     """
 
-    def __init__(self, claim: Claim) -> None:
-        self.claim = claim
+    def __init__(self, claim: Claim, second_look: bool = False) -> None:
+        self.claim, self.second_look = claim, second_look
+        self._unsettled: dict[int, int] = {}  # By row, the agreeing answers that it still needs.
+        self._cleared: frozenset[int] = frozenset()  # The rows that got them.
         self.open = True  #: Whether further answers count. The guesses for its unread rows are hidden while they do.
         self._read = np.zeros(len(claim.order), dtype=bool)
         self._erred = np.zeros(len(claim.order), dtype=bool)
@@ -73,6 +79,7 @@ class Audit:
         self._edited, self._removed = self._edited.union(edited), self._removed.difference(restored).union(removed)
         if self.open:
             places = np.array([self._place[row] for row in edited + removed if row in self._place], dtype=np.int64)
+            self._unsettled = {row: n for row, n in self._unsettled.items() if self._place[row] not in places}
             self._erred[places] |= ~self._read[places]
             self._read[places] = True
             self.__dict__.pop("_passed", None)
@@ -83,12 +90,50 @@ class Audit:
         A correction can add an error to the test but never removes one, since whoever corrects may have seen a guess
         or a verdict. A closed audit reads no further rows: their guesses are no longer hidden.
         """
-        self._left[row] = agrees is False
         place = self._place.get(row)
-        if place is not None and (self.open or self._read[place]):
-            self._read[place] = True
-            self._erred[place] |= not agrees
+        counts = place is not None and (self.open or self._read[place])
+        if not counts:  # One answer confirms no error where people are known to slip.
+            self._left[row] = agrees is False and not self.second_look
+        elif agrees and row in self._unsettled:
+            self._left[row] = False
+        elif self.second_look and agrees is False and self._is_new(row):
+            self._left[row], self._unsettled[row] = False, _TO_CLEAR
+        else:
+            self._settle(row, agrees)
+
+    def record_look(self, row: int, agrees: bool | None) -> None:
+        """Take in a blind answer to a row that it `awaits`."""
+        self._unsettled[row] -= bool(agrees)
+        if not agrees or not self._unsettled[row]:
+            self._cleared |= {row} if agrees else set()
+            self._settle(row, agrees)
+
+    def forget_look(self, row: int) -> None:
+        """Take back a row's last look. An error stays in the test."""
+        if self.awaits(row):
+            self._unsettled[row] = _TO_CLEAR
+        elif row in self._cleared:
+            self._cleared -= {row}
+            self._unsettled[row], self._read[self._place[row]] = 1, False
             self.__dict__.pop("_passed", None)
+
+    def awaits(self, row: int) -> bool:
+        """Say whether it needs another look at a row."""
+        return self.open and row in self._unsettled and self.holds(row)
+
+    def drew(self, row: int) -> bool:
+        """Say whether a row is one of its random ones."""
+        return row in self._place and self.holds(row)
+
+    def _is_new(self, row: int) -> bool:
+        return not (self._read[self._place[row]] or self._erred[self._place[row]] or row in self._unsettled)
+
+    def _settle(self, row: int, agrees: bool | None) -> None:
+        self._left[row] = agrees is False
+        self._unsettled.pop(row, None)
+        self._read[self._place[row]] = True
+        self._erred[self._place[row]] |= not agrees
+        self.__dict__.pop("_passed", None)
 
     def forget(self, row: int) -> None:
         """Take back a row's answer. An error stays in the test."""
@@ -101,6 +146,7 @@ class Audit:
 
     def copy(self) -> "Audit":
         twin = copy.copy(self)
+        twin._unsettled = dict(self._unsettled)
         twin._read, twin._erred, twin._left = self._read.copy(), self._erred.copy(), dict(self._left)
         return twin
 
@@ -186,12 +232,17 @@ class Audit:
         return max(1, int(np.sum(~self._read[self._places[self._passed][:needed]])))
 
     def questions(self, count: int) -> np.ndarray:
-        """Return the next rows of a running audit: those that it would ask one at a time if errors came as so far."""
-        read, rate = self._read.copy(), self._erred.sum() / (self._read.sum() + _IMAGINED_AGREEING)
+        """Return the next rows of a running audit: those that it would ask one at a time if errors came as so far.
+
+        The rows that wait for a second look are not among them, and are taken to turn out right.
+        """
+        known, rate = self._read.copy(), self._erred.sum() / (self._read.sum() + _IMAGINED_AGREEING)
+        known[[self._place[row] for row in self._unsettled if row in self._left]] = True
+        read = known.copy()
         asked: list[int] = []
         for tier in range(self._passed, len(self._sizes)):
             places = self._places[tier]
-            errors = np.floor(np.where(self._read[places], self._erred[places], rate).cumsum())
+            errors = np.floor(np.where(known[places], self._erred[places], rate).cumsum())
             passes = errors <= self.claim.boundaries[tier, 1 : len(places) + 1]
             needed = places[: np.argmax(passes) + 1] if passes.any() else places
             asked += needed[~read[needed]].tolist()

@@ -61,6 +61,10 @@ def _share(text: str) -> float:
     return round(share, 12)
 
 
+def _share_or_zero(text: str) -> float:
+    return _share(text) if text.strip("0.,%") else 0.0
+
+
 def _count(text: str) -> int:
     if not text.isdecimal():
         raise ValueError(f"{text!r} is not a whole number from 0 up")
@@ -111,6 +115,7 @@ _FLAGS: dict[str, tuple[str, str, Callable[[Any], Any], str]] = {
     "--max-error": ("max_error", "SHARE", _or_none(_share), "The error to certify, or none. [default: 0.05]"),
     "--confidence-level": ("confidence_level", "SHARE", _share, "How sure the certificate is. [default: 0.95]"),
     "--budget": ("budget", "N", _or_none(_count), "The most rows to ask about. [default: none]"),
+    "--second-look/--no-second-look": ("second_look", "", bool, "Ask doubtful answers again. [default: on]"),
     "--seed": ("seed", "N", _count, "The same seed and answers give the same job. [default: 0]"),
     "--ignore": ("ignore", "A,B,C", _names, "Columns to show but not learn from."),
     "--kind": ("kinds", "COLUMN=KIND", _kinds, f"Take a column as {', '.join(_KINDS[:-1])}. Repeatable."),
@@ -140,7 +145,21 @@ MODEL_FLAGS = (
     "--embeddings",
     "--scheduler",
 )
-AUDIT_FLAGS = ("--learn", "--goal", "--find", "--min-recall", "--max-error", "--confidence-level", "--budget")
+AUDIT_FLAGS = (
+    "--second-look/--no-second-look",
+    "--learn",
+    "--goal",
+    "--find",
+    "--min-recall",
+    "--max-error",
+    "--confidence-level",
+    "--budget",
+)
+
+
+slips_option = click.option(
+    "--slips", type=_share_or_zero, default="0", metavar="SHARE", help="The answers that the person gets wrong, as 4%."
+)
 
 
 def output_option(text: str, default: str | None = None) -> Callable[[Command], Command]:
@@ -176,7 +195,7 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
         def with_flags(**values: Any) -> None:
             given = {}
             for flag, (name, _, parse, _) in flags.items():
-                if (value := values.pop(name)) not in (None, (), False):
+                if (value := values.pop(name)) not in (None, ()):
                     try:
                         given[name] = parse(value)
                     except ValueError as error:
@@ -189,7 +208,7 @@ def job_flags(*left_out: str) -> Callable[[Command], Command]:
             with_flags
         )
         for flag, (name, metavar, _, text) in reversed(flags.items()):
-            how: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True}
+            how: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True, "default": None}
             click.option(flag, name, multiple=flag in _REPEATABLE, help=text, **how)(with_flags)
         return with_flags
 

@@ -8,7 +8,7 @@ import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import check_output, on_job, with_consent
+from fewlabel.cli.opening import advance, check_output, on_job, with_consent
 from fewlabel.cli.words import command, counted, listed, say, say_intake, say_next, say_status
 from fewlabel.errors import FewlabelError
 
@@ -75,6 +75,8 @@ def ask(data: Path, count: int, output: Path, others: bool, to_check: bool, fold
         purpose = "about edited rows" if to_check else purpose
         say(f"Wrote {counted(written, 'question')} {purpose} to {output}.")
         say(f"Fill in its column {job.label_column!r}, or put an x under 'skip' where you cannot tell.")
+        if status.second_look and status.answers:
+            say("A row may come a second time. Answer it afresh, without looking up the first answer.")
         say(f"Next: {command('answer', data, folder, output)}")
     elif to_check:
         say(f"No answered row has been edited since, so {output} has no rows.")
@@ -122,7 +124,7 @@ def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Gi
         raise FewlabelError(f"There is no file {todo}.")
     job, intake = on_job(data, folder, given, take)
     say_intake(intake, str(todo))
-    job.labeler.advance()  # `status` reads only the log, so the decisions that are due go into it now.
+    advance(job)  # `status` reads only the log, so the decisions that are due go into it now.
     say_next(job.labeler.status(), data, folder)
 
 

@@ -104,3 +104,12 @@ def check_report(output: Path, data: Path) -> None:
     if not output.parent.is_dir():
         raise FewlabelError(f"Cannot write {output.name}: there is no folder {output.parent}.")
     check_not_input(output, data)
+
+
+def advance(job: "Job") -> None:
+    """Make the decisions that are due. An audit that starts now will be answered by people."""
+    with job.labeler.reading() as state:
+        due = state.needs_plan
+    if due:
+        job.labeler.expect_people()
+        job.labeler.advance()

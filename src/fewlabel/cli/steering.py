@@ -9,7 +9,7 @@ import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import on_job, with_consent
+from fewlabel.cli.opening import advance, on_job, with_consent
 from fewlabel.cli.words import counted, listed, say, say_next
 from fewlabel.errors import FewlabelError
 
@@ -31,7 +31,7 @@ def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None
 
     found, started = (None, True) if given else quick_status(data, folder)
     if found is None:
-        found = on_job(data, folder, given, _advance, quiet=as_json)[0].labeler.status()
+        found = on_job(data, folder, given, advance, quiet=as_json)[0].labeler.status()
     if as_json:
         print(json.dumps(found.summary()))
         return
@@ -44,6 +44,7 @@ def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None
 @flags.data_argument
 @click.option("--add", multiple=True, metavar="NAME", help="Add a class. Repeatable.")
 @click.option("--remove", multiple=True, metavar="NAME", help="Delete a class that has no answers. Repeatable.")
+@click.option("--description", nargs=2, metavar="NAME TEXT", help="Say what a class means, for those who answer.")
 @click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a class.")
 @click.option("--merge", nargs=2, metavar="OLD INTO", help="Merge two classes. This ends a running audit.")
 @click.option("--split", nargs=2, metavar="OLD NEW", help="Split NEW off OLD. This voids the certificate.")
@@ -53,27 +54,31 @@ def classes(
     data: Path,
     add: tuple[str, ...],
     remove: tuple[str, ...],
+    description: Pair,
     rename: Pair,
     merge: Pair,
     split: Pair,
     folder: Path | None,
     given: Given,
 ) -> None:
-    """List, add, remove, rename, merge or split classes."""
+    """List, add, remove, describe, rename, merge or split classes."""
 
     def change(job: "Job") -> None:
         _change_classes(job.labeler, add, rename, merge, split)
+        named = {str(one): one for one in job.labeler.classes}
         for name in remove:
-            job.labeler.remove_class({str(one): one for one in job.labeler.classes}.get(name, name))
-        _advance(job)
+            job.labeler.remove_class(named.get(name, name))
+        if description:
+            job.labeler.describe_class(named.get(description[0], description[0]), description[1])
+        advance(job)
 
     if sum(map(bool, (add, remove, rename, merge, split))) > 1:
         raise FewlabelError("Give one of --add, --remove, --rename, --merge and --split at a time.")
     job, _ = on_job(data, folder, given, change)
     answers = job.labeler.answers
-    counts = Counter(answers.values())
+    counts, described = Counter(answers.values()), job.descriptions
     for name in job.labeler.classes:
-        say(f"  {name}: {counted(counts[name], 'answer')}")
+        say(f"  {name}: {counted(counts[name], 'answer')}" + (f". {described[name]}" if name in described else ""))
     if not job.labeler.classes:
         say("There are no classes yet.")
     if split and (rows := [row for row, name in answers.items() if str(name) == split[0]]):
@@ -88,7 +93,7 @@ def classes(
 @flags.job_flags()
 def certify(data: Path, folder: Path | None, given: Given) -> None:
     """Stop learning, and start the audit now."""
-    job, _ = on_job(data, folder, given, lambda job: job.labeler.certify_now())
+    job, _ = on_job(data, folder, given, _certify)
     say_next(job.labeler.status(), data, folder)
 
 
@@ -101,12 +106,13 @@ def certify(data: Path, folder: Path | None, given: Given) -> None:
 def audit(data: Path, predictions: str, score: str | None, folder: Path | None, given: Given) -> None:
     """Start a job that certifies labels made elsewhere."""
     given |= {"predictions": predictions} | ({} if score is None else {"score": score})
-    job, _ = on_job(data, folder, given, _advance)
+    job, _ = on_job(data, folder, given, advance)
     say_next(job.labeler.status(), data, folder)
 
 
-def _advance(job: "Job") -> None:
-    job.labeler.advance()
+def _certify(job: "Job") -> None:
+    job.labeler.expect_people()
+    job.labeler.certify_now()
 
 
 def _change_classes(labeler: "Labeler", add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair) -> None:

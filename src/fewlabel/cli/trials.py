@@ -47,10 +47,18 @@ def demo(browser: bool, port: int | None, no_browser: bool) -> None:
 @flags.json_option
 @click.option("--report", type=flags.PATH, metavar="FILE", help="Write a report with the learning curve.")
 @click.option("--batch-size", type=click.IntRange(1), default=10, show_default=True, metavar="N", help="Answers a fit.")
+@flags.slips_option
 @flags.cache_option
 @flags.job_flags()
 def simulate(
-    data: Path, truth: str, as_json: bool, report: Path | None, batch_size: int, cache: Path | None, given: Given
+    data: Path,
+    truth: str,
+    as_json: bool,
+    report: Path | None,
+    batch_size: int,
+    slips: float,
+    cache: Path | None,
+    given: Given,
 ) -> None:
     """Replay a labeled file to see what a job would cost."""
     from fewlabel.job import simulation
@@ -61,7 +69,7 @@ def simulate(
     announce = (lambda job: None) if as_json else introduce
     with passing_cache(cache, data.absolute(), given) as folder:
         outcome = simulation.simulate(
-            data, truth, given, batch_size=batch_size, curves=bool(report), cache=folder, announce=announce
+            data, truth, given, batch_size=batch_size, slips=slips, curves=bool(report), cache=folder, announce=announce
         )
         if report:
             report_on(outcome.job, report, f"A simulated job on {outcome.job.name}", outcome.curves)

@@ -89,6 +89,7 @@ def say_intake(intake: "Intake", origin: str) -> None:
     """Tell what a file's labels added to the job."""
     receipt = intake.receipt
     counts = {"new answer": len(receipt.new), "correction": len(receipt.corrected), "skip": len(receipt.skipped)}
+    counts["second look"] = len(receipt.looked_again)
     news = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing new"
     say(f"Took {news} from {origin}" + (f"; the job had {receipt.known:,} already." if receipt.known else "."))
     if receipt.outdated:
@@ -122,6 +123,8 @@ def say_status(status: "Status") -> None:
     if status.to_check:
         say(f"Edited since they were answered: rows {listed(status.to_check)}.")
         say("Look at these again in the page's Review, or with `fewlabel ask --to-check`.")
+    if status.people:
+        say(str(status.people))
     if status.certificate:
         say(str(status.certificate))
     for batch in status.batches if len(status.batches) > 1 else ():

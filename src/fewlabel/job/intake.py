@@ -84,13 +84,24 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
             seen = 0 if standing and (standing.event.at or 0) > saved + _CLOCK_SLACK else state.seen
         own = history.last_reply(row, channel)
         edited = file.kind != "todo" and own is not None and state.label_in(own) != label
-        stale = row in file.stale
+        stale, by = row in file.stale, file.path.name
         checks = row in state.to_check and not stale and file.kind != "export"  # Its answer so far was to other cells.
         if replace or checks:
-            return Answer(row, label, state.seen, channel, file.path.name, stale=stale)
-        return Answer(row, label, seen, channel, file.path.name, repeats=None if edited else repeats, stale=stale)
+            return Answer(row, label, state.seen, channel, by, stale=stale, blind=False)
+        if repeats == FILE and not stale and _holds_second_look(file, row, saved, state):
+            return Answer(row, label, state.seen, channel, by)
+        return Answer(row, label, seen, channel, by, repeats=None if edited else repeats, stale=stale, blind=False)
 
     return [*(answer(row, meant[cell]) for row, cell in file.cells.items()), *(answer(row, None) for row in file.skips)]
+
+
+def _holds_second_look(file: AnswerFile, row: int, saved: float, state: State) -> bool:
+    """Say whether a row is being asked again in this file, and not in a later one."""
+    history = state.history
+    if (asked := history.asked_again_at(row, FILE)) is None or saved < (history.replies[row][-1].event.at or 0):
+        return False
+    rows = [*file.cells, *file.skips]
+    return 2 * sum(history.last_asked(other, FILE) >= asked for other in rows) > len(rows)
 
 
 def column_answers(labels: Mapping[int, Any], edited: Iterable[int], seen: int, path: Path) -> list[Answer]:

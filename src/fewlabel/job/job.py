@@ -261,6 +261,14 @@ class Job:
         """What each shown column holds: "number", "category", "date", "text", "image", "id", ..."""
         return self._inputs.shown_kinds()
 
+    @property
+    def descriptions(self) -> dict[Any, str]:
+        """The words that explain each class, where it has any."""
+        with self.labeler.reading() as state:
+            first = {state.classes.current(name): text for name, text in self.options.descriptions.items()}
+            described = first | state.classes.descriptions
+            return {name: described[name] for name in state.classes.names if described.get(name)}
+
     def record(self, row: int) -> dict[str, str]:
         """Return a row's shown cells. Those of a removed row are empty."""
         record = self.table.select(self.shown_columns).record(row) if self.shown_columns else {}

@@ -36,6 +36,7 @@ class Options:
     find: Any = None
     min_recall: float | None = None
     learn: bool = False
+    second_look: bool | None = None
     max_error: float | None = 0.05
     confidence_level: float = 0.95
     budget: int | None = None

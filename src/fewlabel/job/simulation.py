@@ -13,6 +13,7 @@ from fewlabel.job.job import Job
 from fewlabel.labeler import Labeler
 from fewlabel.progress import progress
 
+Person = Callable[[np.ndarray], np.ndarray]  #: Takes rows, and returns an answer for each.
 _CURVE_STEP = 1.25  # A curve has a point each time the answers have grown by this factor.
 
 
@@ -38,6 +39,7 @@ def simulate(
     options: Mapping[str, Any],
     *,
     batch_size: int = 10,
+    slips: float = 0.0,
     curves: bool = False,
     cache: Path | None = None,
     announce: Callable[[Job], None] = lambda job: None,
@@ -54,6 +56,8 @@ def simulate(
         Fields of `Options`.
     batch_size : int
         Answers between two fits.
+    slips : float
+        The share of answers that go to another class, at random. With any, second looks are on by default.
     curves : bool
         Whether to record the learning curve, and that of the same model on rows picked at random.
     cache : Path, optional
@@ -64,11 +68,14 @@ def simulate(
     job = Job.in_memory(path, options, cache, truth)
     labels = _true_labels(job, truth)
     announce(job)
-    asked, points = _run(job, labels, batch_size, curves)
+    if slips:
+        job.labeler.expect_people()
+    person = slipping(labels, slips, job.options.seed)
+    asked, points = _run(job, labels, person, batch_size, curves)
     lines = {}
     if curves:
         rival = Job.in_memory(path, options, cache, truth).labeler
-        random = _random_curve(rival, labels, asked, job.options.seed)
+        random = _random_curve(rival, labels, person, asked, job.options.seed)
         lines = {"fewlabel": (asked, points), "Random picking": (asked, random)}
     result = job.labeler.result()
     certified = (result.source == "certified") & labels.astype(bool)
@@ -79,14 +86,31 @@ def simulate(
     return Simulation(job, _accuracy(job.labeler, labels), error, recall, lines)
 
 
-def _run(job: Job, labels: np.ndarray, batch_size: int, curve: bool) -> tuple[list[int], list[float]]:
+def slipping(labels: np.ndarray, rate: float, seed: int) -> Person:
+    """Return a person who gives these labels, but for a share `rate` of the answers, which go to any other class."""
+    names, rng = (
+        list(dict.fromkeys(label for label in labels.tolist() if label is not None)),
+        np.random.default_rng(seed),
+    )
+
+    def answer(rows: np.ndarray) -> np.ndarray:
+        answers = labels[rows]
+        for place in np.flatnonzero(rng.random(len(rows)) < rate):
+            if answers[place] is not None and (others := [name for name in names if name != answers[place]]):
+                answers[place] = others[rng.integers(len(others))]
+        return answers
+
+    return answer
+
+
+def _run(job: Job, labels: np.ndarray, person: Person, batch_size: int, curve: bool) -> tuple[list[int], list[float]]:
     """Answer every question. With `curve`, return counts of answers and the accuracy at each."""
     labeler = job.labeler
     asked, points = [0], [_accuracy(labeler, labels)] if curve else []
     count = 0
     with progress("Answering", job.options.budget) as advance:
         while len(rows := labeler.ask(batch_size)):
-            labeler.tell(rows, labels[rows])
+            labeler.tell(rows, person(rows))
             count += len(rows)
             advance(len(rows))
             if curve and (count >= _CURVE_STEP * asked[-1] or labeler.done):
@@ -114,12 +138,12 @@ def _accuracy(labeler: Labeler, labels: np.ndarray) -> float:
     return float(np.mean((labeler.result(blind=False).labels == labels)[labels.astype(bool)]))
 
 
-def _random_curve(labeler: Labeler, labels: np.ndarray, counts: list[int], seed: int) -> list[float]:
+def _random_curve(labeler: Labeler, labels: np.ndarray, person: Person, counts: list[int], seed: int) -> list[float]:
     order = np.random.default_rng(seed).permutation(np.setdiff1d(np.arange(len(labels)), list(labeler.answers)))
     points = []
     with progress("Picking at random", len(counts)) as advance:
         for rows in np.split(order, counts)[:-1]:
-            labeler.tell(rows, labels[rows])
+            labeler.tell(rows, person(rows))
             points.append(_accuracy(labeler, labels))
             advance(1)
     return points

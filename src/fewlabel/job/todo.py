@@ -34,6 +34,7 @@ def ask_in_file(job: Job, path: Path, count: int, *, others: bool = False) -> li
     """
     _check_label_column(job)
     labeler, name = job.labeler, f"{FILE}todo:{path.resolve().with_suffix('')}#"
+    labeler.expect_people()
     with labeler.reading() as state:
         earlier = [one.channel for one in state.history.questions.values() if one.channel.startswith(name)]
     channel = earlier[-1] if earlier and not others else name + secrets.token_hex(4) * others

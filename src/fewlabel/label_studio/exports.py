@@ -82,7 +82,7 @@ def take_export(job: Job, path: str | Path, if_costly: IfCostly = "refuse", *, r
         news, classes = words if replace else unheard(words, state), state.classes.names
         meant = job.classes_meant([reply.labels[0] for _, reply in news if not reply.skipped], Path(path).name)
         answers = [
-            reply.as_answer(row, None if reply.skipped else meant[reply.labels[0]], state.seen if replace else 0)
+            reply.as_answer(row, None if reply.skipped else meant[reply.labels[0]], state, replace)
             for row, reply in news
         ]
         answers = [dataclasses.replace(answer, stale=answer.row in stale) for answer in answers]

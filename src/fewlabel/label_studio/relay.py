@@ -90,6 +90,7 @@ class Relay:
         return reviewed or self.step()
 
     def _open(self) -> None:
+        self._job.labeler.expect_people()
         self._save()  # The mark is on disk before any project has it.
         classes = self._job.labeler.classes
         self.server.open_project(self._mark, f"fewlabel: {self._job.name}", self._make.interface(self._mark))
@@ -146,7 +147,8 @@ class Relay:
     def _take(self, row: int, reply: Reply, *, stale: bool) -> None:
         labeler = self._job.labeler
         try:
-            answer = reply.as_answer(row, None if reply.skipped else self._class_of(reply))
+            with labeler.reading() as state:
+                answer = reply.as_answer(row, None if reply.skipped else self._class_of(reply), state)
         except FewlabelError as error:
             _say(f"The answer to row {row} does not count. {error}")
             return
@@ -165,7 +167,11 @@ class Relay:
 
     def _open_tasks(self) -> list[Task]:
         with self._job.labeler.reading() as state:
-            return [task for task in self._tasks.values() if not task.replies and not state.touched(task.row or 0)]
+
+            def is_wanted(row: int, look: int) -> bool:
+                return state.history.asked_again_at(row, CHANNEL) == look if look else not state.touched(row)
+
+            return [task for task in self._tasks.values() if not task.replies and is_wanted(task.row or 0, task.look)]
 
     def _supply(self) -> None:
         """Fill the queue."""

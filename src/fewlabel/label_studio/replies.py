@@ -24,15 +24,18 @@ class Reply:
     skipped: bool
     by: str
     at: float  #: Its last change, in seconds since the epoch.
+    look: int = 0  #: For a second look, the position of its question in the log.
 
     @property
     def channel(self) -> str:
-        """The channel of its person."""
-        return CHANNEL + self.by.removeprefix(f"{PLACE}: ")
+        """The channel of its person. Each second look has its own, so that it does not replace their first answer."""
+        return CHANNEL + self.by.removeprefix(f"{PLACE}: ") + (f"#{self.look}" if self.look else "")
 
-    def as_answer(self, row: int, label: Any, seen: int = 0) -> Answer:
+    def as_answer(self, row: int, label: Any, state: State, replace: bool = False) -> Answer:
         """Return it as an answer. A task shows no answer of the job's, so its person has seen only their own."""
-        return Answer(row, label, seen, self.channel, self.by, self.at or None)
+        blind = state.history.asked_again_at(row, CHANNEL) == self.look
+        seen = state.seen if replace else self.look if blind else 0
+        return Answer(row, label, seen, self.channel, self.by, self.at or None, blind=blind)
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,19 @@ class Task:
     replies: list[Reply]
     #: From when a model's prediction may have shown, in seconds since the epoch: 0 if unknown, None if it never did.
     predicted_at: float | None = None
+    look: int = 0  #: As in `Reply`.
 
 
 def parse_task(task: dict[str, Any]) -> Task:
     """Read a task from its JSON form."""
     ours = (task.get("meta") or {}).get("fewlabel", {})
-    replies = [_parse_reply(annotation) for annotation in task["annotations"]]
+    look = int(ours.get("look") or 0)
+    replies = [_parse_reply(annotation, look) for annotation in task["annotations"]]
     # An export lists only the ids of predictions.
     times = [_seconds(one.get("created_at")) if isinstance(one, dict) else 0.0 for one in task.get("predictions") or []]
     times += [_seconds(one.get("created_at")) for one in task["annotations"] if _began_as_prediction(one)]
     data, key = dict(task.get("data") or {}), str(ours["key"]) if ours.get("key") else None
-    return Task(int(task["id"]), data, ours.get("row"), key, replies, min(times, default=None))
+    return Task(int(task["id"]), data, ours.get("row"), key, replies, min(times, default=None), look)
 
 
 def _began_as_prediction(annotation: dict[str, Any]) -> bool:
@@ -70,7 +75,7 @@ def _seconds(time: str | datetime | None) -> float:
     return datetime.fromisoformat(str(time)).timestamp() if time else 0.0
 
 
-def _parse_reply(annotation: dict[str, Any]) -> Reply:
+def _parse_reply(annotation: dict[str, Any], look: int) -> Reply:
     chosen: list[Any] = []
     typed: list[Any] = []
     for result in annotation.get("result") or []:
@@ -81,7 +86,7 @@ def _parse_reply(annotation: dict[str, Any]) -> Reply:
     person = annotation.get("completed_by")
     person = person.get("email") if isinstance(person, dict) else f"user {person}"
     at = _seconds(annotation.get("updated_at") or annotation.get("created_at"))
-    return Reply(labels, bool(annotation.get("was_cancelled")), f"{PLACE}: {person}", at)
+    return Reply(labels, bool(annotation.get("was_cancelled")), f"{PLACE}: {person}", at, look)
 
 
 def last_word(replies: list[Reply]) -> Reply | None:
@@ -95,7 +100,7 @@ def last_words(asked: Iterable[tuple[int, Task]]) -> list[tuple[int, Reply]]:
     replies: dict[tuple[int, str], list[Reply]] = {}
     for row, task in asked:
         for reply in task.replies:
-            replies.setdefault((row, reply.by), []).append(reply)
+            replies.setdefault((row, reply.channel), []).append(reply)
     words = [(row, word) for (row, _), group in replies.items() if (word := last_word(group))]
     return sorted(words, key=lambda pair: pair[1].at)
 

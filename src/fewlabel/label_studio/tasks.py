@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
-from fewlabel.label_studio.replies import NEW_CLASS, Task
+from fewlabel.label_studio.replies import CHANNEL, NEW_CLASS, Task
 
 _FEW_CLASSES = 9  # As many as have a digit for a key.
 _PICTURE_BYTES = 200_000  # Pictures travel inside their tasks, so that the server needs no access to the files.
@@ -41,9 +41,11 @@ class Tasks:
 
     def of(self, rows: Sequence[int]) -> list[dict[str, Any]]:
         """Return a task for each row."""
+        with self._job.labeler.reading() as state:
+            looks = [state.history.asked_again_at(row, CHANNEL) for row in rows]
         return [
-            {"data": self._data(row), "meta": {"fewlabel": {"row": row, "key": key}}}
-            for row, key in zip(rows, row_keys(self._job, rows), strict=True)
+            {"data": self._data(row), "meta": {"fewlabel": {"row": row, "key": key, "look": look}}}
+            for row, key, look in zip(rows, row_keys(self._job, rows), looks, strict=True)
         ]
 
     def interface(self, mark: str) -> str:
@@ -68,6 +70,9 @@ class Tasks:
         choices.attrib |= {"showInline": "true", "required": str(closed).lower()}
         for name in map(str, classes):
             SubElement(choices, "Choice", value=_literal(name), alias=name)
+        if described := self._job.descriptions:
+            for name, text in described.items():
+                SubElement(view, "Header", value=_literal(f"{name}: {text}"), size="6", style="font-weight: normal")
         if not closed:
             hint = "Or type the name of a new class, and press Enter"
             SubElement(view, "TextArea", name=NEW_CLASS, toName="place", placeholder=hint, rows="1", maxSubmissions="1")

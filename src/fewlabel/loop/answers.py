@@ -1,14 +1,15 @@
 """The one rule by which an answer enters a job, from the page, a file, Label Studio or Python.
 
 Each answer says how much of the log its author had seen. One that was given with the row's present answer in view
-corrects it. One that was given without is a second answer: it is kept, but the first stands.
+corrects it. One that was given without is a second answer: it is kept, and the row's label is the one with most
+answers, the first among equals. So is the answer to a row that was asked again, which is a second look.
 """
 
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from fewlabel.loop.events import Answered, Reply, Retracted, SecondAnswer
+from fewlabel.loop.events import Answered, Reply, Retracted, SecondAnswer, SecondLook
 from fewlabel.loop.history import Entry
 from fewlabel.loop.state import State
 
@@ -17,6 +18,7 @@ class Action(Enum):
     """What an `Answer` may have in place of a label."""
 
     RETRACT = "retract"
+    RETRACT_LOOK = "retract the last second look"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Answer:
     #: A file may be read twice, or as a copy. The answer is not new if a channel that starts with this gave it before.
     repeats: str | None = None
     stale: bool = False  #: It is to a row as it was before an edit. Where `seen` is not 0, that tells by itself.
+    blind: bool = True  #: False if its author had the row's label in view, so that it cannot be a second look.
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Receipt:
     ----------
     new, corrected : dict of row to class
     skipped, retracted : list of int
+    looked_again : list of int
+        The rows that had been asked again.
     known : int
         How many changed nothing.
     outdated : list of int
@@ -73,6 +78,7 @@ class Receipt:
     corrected: dict[int, Any] = field(default_factory=dict)
     skipped: list[int] = field(default_factory=list)
     retracted: list[int] = field(default_factory=list)
+    looked_again: list[int] = field(default_factory=list)
     known: int = 0
     outdated: list[int] = field(default_factory=list)
     collisions: list[Collision] = field(default_factory=list)
@@ -82,8 +88,8 @@ class Receipt:
 
     @property
     def changes(self) -> int:
-        """How many rows got another label."""
-        return len(self.new) + len(self.corrected) + len(self.skipped) + len(self.retracted)
+        """How many rows got another label, or a second look."""
+        return sum(map(len, (self.new, self.corrected, self.skipped, self.retracted, self.looked_again)))
 
 
 def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply | None:
@@ -91,6 +97,9 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
     row, label, history = answer.row, answer.label, state.history
     origin: dict[str, Any] = {"by": answer.by, "at": answer.at or now, "channel": answer.channel}
     standing = history.standing(row)
+    if label is Action.RETRACT_LOOK:
+        receipt.retracted.append(row)
+        return Retracted(row, look=True, **origin)
     if label is Action.RETRACT:
         if not state.touched(row):
             receipt.known += 1
@@ -99,6 +108,15 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
         else:
             receipt.retracted.append(row)
             return Retracted(row, **origin)
+        return None
+
+    asked_again = history.asked_again_at(row, answer.channel) if answer.blind and row in state.answers else None
+    if asked_again is not None and answer.seen >= asked_again:
+        receipt.looked_again.append(row)
+        return SecondLook(row, label, **origin)
+    since = (entry.event for entry in history.since(row, answer.seen) if isinstance(entry.event, SecondLook))
+    if any((look.channel, look.label) == (answer.channel, label) for look in since):  # It was sent twice.
+        receipt.known += 1
         return None
 
     present, stale = state.label_of(row), answer.stale or 0 < answer.seen < state.edited_at.get(row, 0)
@@ -133,13 +151,15 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
 
 
 def open_collisions(state: State) -> list[Collision]:
-    """Return the collisions that nobody has settled, oldest first."""
-    return [
-        Collision(row, state.label_of(row), standing.event.by, state.label_in(entry), entry.event.by)
-        for row in state.history.contested
-        if (standing := state.history.standing(row))
-        for entry in state.dissent(row)
-    ]
+    """Return the collisions that neither a person nor a second look has settled, oldest first."""
+    collisions = []
+    for row in state.history.contested:
+        if row in state.looks.due or (row in state.looks.overruled and state.has_majority(row)):
+            continue
+        dissent = state.dissent(row)
+        by = next((entry.event.by for entry in state.history.votes(row) if entry not in dissent), None)
+        collisions += [Collision(row, state.label_of(row), by, state.label_in(one), one.event.by) for one in dissent]
+    return collisions
 
 
 def _is_unseen(entry: Entry, answer: Answer) -> bool:
@@ -151,8 +171,10 @@ def _is_repeat(state: State, answer: Answer) -> bool:
     if answer.repeats is None:
         return False
     history, label = state.history, state.classes.current(answer.label)
+    # A second look does not make the file with the first answer new again.
+    asked = 0 if answer.row in history.asked_again else history.last_asked(answer.row, answer.repeats or answer.channel)
     return any(
         entry.event.channel.startswith(answer.repeats) and state.label_in(entry) == label
-        for entry in history.since(answer.row, history.last_asked(answer.row, answer.repeats or answer.channel))
+        for entry in history.since(answer.row, asked)
         if not isinstance(entry.event, Retracted)
     )

@@ -14,6 +14,7 @@ class Checking:
     audits: list[Audit]  #: Those that have more to ask.
     stopped: list[Audit]  #: Those of the same round that have not. Answers still count for them.
     survey_rows: np.ndarray  #: The rows that the estimates still need, in order.
+    due: list[int]  #: The answered rows that are to be asked again.
     room: int  #: The answers that it may still take.
     seed: list[int]
 
@@ -41,9 +42,9 @@ class Checking:
 
     def waiting_for(self) -> int:
         """Return a row that it needs before later answers count."""
-        return int((self.audits[0].questions(1) if self.audits else self.survey_rows)[0])
+        return int([*(self.audits[0].questions(1) if self.audits else self.survey_rows[:1]), *self.due][0])
 
     def likely_answers(self) -> int:
         """Return a low forecast of the answers to come. An audit that has gone on for long tends to run on."""
         ahead = (max(audit.likely_reads() - len(audit.random_rows()), audit.fewest_answers()) for audit in self.audits)
-        return len(self.survey_rows) + sum(ahead)
+        return len(self.survey_rows) + len(self.due) + sum(ahead)

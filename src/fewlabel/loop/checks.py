@@ -13,7 +13,7 @@ from fewlabel.loop.classes import as_label
 from fewlabel.loop.events import GOALS, Configured
 
 #: What a job can change while it keeps its answers.
-LIMITS = ("max_error", "budget", "goal", "find", "min_recall", "learn")
+LIMITS = ("max_error", "budget", "goal", "find", "min_recall", "learn", "second_look")
 USUAL_RECALL = 0.95
 
 
@@ -35,20 +35,23 @@ def check_limits(limits: Configured) -> Configured:
     """Return a job's limits as plain values. Naming a class to find makes that the goal."""
     max_error = None if limits.max_error is None else check_share(limits.max_error, "max_error", 0.05)
     budget = None if limits.budget is None else check_count(limits.budget, "budget", 0)
+    if limits.second_look not in (None, True, False):
+        raise FewlabelError(f"second_look must be True or False, not {limits.second_look!r}.")
+    modes = bool(limits.learn), None if limits.second_look is None else bool(limits.second_look)
     if (find := as_label(limits.find)) is not None:
         if limits.goal not in ("most", "find"):
             raise FewlabelError(
                 f"Finding a class is a goal of its own, so it does not go with the goal {limits.goal!r}."
             )
         min_recall = check_share(USUAL_RECALL if limits.min_recall is None else limits.min_recall, "min_recall", 0.95)
-        return Configured(limits.n_rows, max_error, budget, "find", find, min_recall, bool(limits.learn))
+        return Configured(limits.n_rows, max_error, budget, "find", find, min_recall, *modes)
     if limits.goal not in GOALS:
         raise FewlabelError(f"goal must be {', '.join(GOALS)}, not {limits.goal!r}. To find a class, name it in find.")
     if limits.min_recall is not None:
         raise FewlabelError("min_recall needs a class to find.")
     if max_error is None and limits.goal in ("all", "each"):
         raise FewlabelError(f"The goal {limits.goal!r} needs a max_error.")
-    return Configured(limits.n_rows, max_error, budget, limits.goal, learn=bool(limits.learn))
+    return Configured(limits.n_rows, max_error, budget, limits.goal, None, None, *modes)
 
 
 def changed_limits(limits: Configured, changes: Mapping[str, Any]) -> Configured:

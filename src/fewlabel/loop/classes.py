@@ -76,6 +76,7 @@ class Classes:
         self._names: dict[int, Any] = {}  # Of the classes that were not merged away, in order of appearance.
         self._numbers: dict[Any, int] = {}
         self._survivor: list[int] = []
+        self._descriptions: dict[int, str] = {}
         self.removed: frozenset[Any] = frozenset()  #: The names of the classes that were deleted.
 
     def __len__(self) -> int:
@@ -121,6 +122,16 @@ class Classes:
             self._numbers[name], self._names[number] = number, name
             self._survivor.append(number)
 
+    def describe(self, name: Any, text: str) -> None:
+        self._descriptions = self._descriptions | {self.number(name): text}
+
+    @property
+    def descriptions(self) -> dict[Any, str]:
+        """The words that explain each class, where it has any."""
+        return {
+            name: self._descriptions[number] for number, name in self._names.items() if number in self._descriptions
+        }
+
     def rename(self, old: Any, new: Any) -> bool:
         """Rename a class, and say whether that merged two."""
         number = self.number(old)
@@ -144,7 +155,7 @@ class Classes:
     def copy(self) -> "Classes":
         twin = Classes()
         twin._names, twin._numbers, twin._survivor = dict(self._names), dict(self._numbers), list(self._survivor)
-        twin.removed = self.removed
+        twin.removed, twin._descriptions = self.removed, self._descriptions
         return twin
 
 

@@ -13,9 +13,10 @@ from fewlabel.loop.picking import search_of
 from fewlabel.loop.situations import one_batch, whole_pool
 from fewlabel.loop.state import State
 from fewlabel.loop.streams import AUDITS
-from fewlabel.planning import advice, each, find, measure, most, whole_file
+from fewlabel.planning import advice, each, find, measure, most, slips, whole_file
 from fewlabel.planning.situation import Choice, Situation
 
+_MOST_DOUBTED, _ANSWERS_PER_DOUBT = 2, 50  # A plan asks again about so many answers, and one more for each so many.
 _LEAST_SURVEYED = 25  # Fewer random rows than this are not worth asking about for estimates alone.
 
 
@@ -42,7 +43,12 @@ class Decision:
         seeds = ([state.seed, AUDITS, len(state.alphas) + number] for number in range(len(proposals)))
         claims = [proposal.freeze(self.codes, seed) for proposal, seed in zip(proposals, seeds, strict=True)]
         codes = self.codes.astype(np.int16)
-        return [self.planned, AuditStarted(self.classes, codes, claims, self.choice.keep, self.planned.batch)]
+        return [
+            self.planned,
+            AuditStarted(
+                self.classes, codes, claims, self.choice.keep, self.planned.batch, bool(state.limits.second_look)
+            ),
+        ]
 
 
 def decide(
@@ -62,7 +68,7 @@ def decide(
     could_learn : bool
         Whether the labels are fixed, but could be mended by learning.
     """
-    if not state.limits.has_end:
+    if audit_now and not state.limits.has_end:
         raise FewlabelError("This job only learns. Set max_error to certify its labels.")
     codes, confidence = belief.labels(*state.frozen_labels())
     whole, goal = whole_pool(state, belief, codes, confidence, out), state.limits.goal
@@ -77,6 +83,7 @@ def decide(
         finishing=choice.finishing,
         reliance=belief.reliance,
         batch=batch,
+        doubted=_doubted(state, belief) if choice.learn and not choice.finishing else [],
     )
     if choice.learn or choice.audit:
         return Decision(planned, choice, belief.names, codes)
@@ -97,6 +104,8 @@ def _next_work(
     state: State, belief: Belief, whole: Situation, out: np.ndarray, audit_now: bool
 ) -> tuple[int, Situation, Choice]:
     """Return the newest batch that has something to do, its situation and the choice; else the least certified one."""
+    if not state.limits.has_end:
+        return 0, whole, Choice(whole.left)
     if state.limits.goal == "measure":
         return 0, whole, measure.choose(whole) if whole.left and not audit_now else Choice()
     idle = []
@@ -119,6 +128,24 @@ def _choose(state: State, belief: Belief, now: Situation, batch: int, audit_now:
         return (find.audit_now if audit_now else find.choose)(now, search_of(state, belief, batch))
     planner = {"most": most, "all": whole_file, "each": each}[goal]
     return planner.audit_now(now) if audit_now else planner.choose(now)
+
+
+def _doubted(state: State, belief: Belief) -> list[int]:
+    """Return the answers that are likely enough to be slips to ask again, likeliest first."""
+    if not state.limits.second_look or not belief.learns or not belief.knows_two_classes:
+        return []
+    rows, first, overruled = belief.evidence.rows.tolist(), belief.evidence.codes.copy(), state.looks.overruled
+    for place, row in enumerate(rows):
+        if overruled.get(row) and (name := state.label_in(state.history.votes(row)[0])) in belief.names:
+            first[place] = belief.names.index(name)
+    # A class's only answer cannot be judged.
+    judged = np.bincount(belief.evidence.codes, minlength=len(belief.names))[first] > (first == belief.evidence.codes)
+    evidence = slips.evidence_of_slip(belief.held_out[np.arange(len(rows)), first], len(belief.names))
+    looked_at, slipped = np.isin(rows, list(overruled)) & judged, first != belief.evidence.codes
+    chances = slips.slip_chances(evidence, evidence[looked_at], slipped[looked_at]) * judged
+    worst = (rows[place] for place in np.argsort(-chances) if chances[place] >= slips.WORTH_A_LOOK)
+    once = [row for row in worst if len(state.history.replies[row]) == 1 and row not in state.given]
+    return once[: _MOST_DOUBTED + len(rows) // _ANSWERS_PER_DOUBT]
 
 
 def _steps(state: State, belief: Belief, now: Situation, batch: int) -> list[advice.Step]:

@@ -18,8 +18,9 @@ import numpy as np
 from fewlabel.audit.claim import Claim
 
 #: Why a row is asked about: the model picked it, it was drawn at random to calibrate, an audit or the estimates
-#: need it, or it is among the rest that the goal leaves to a person.
-Reason = Literal["learning", "random", "audit", "rest"]
+#: need it, it is among the rest that the goal leaves to a person, or it gets a second look.
+Reason = Literal["learning", "random", "audit", "rest", "again"]
+BLIND = ("audit", "again")  #: The reasons for which a question is never shown with suggestions.
 #: The channel of answers that came with the data.
 DATA = "data:"
 #: The channel of answers that were copied from a row with the same cells.
@@ -46,6 +47,7 @@ class Configured:
     find: Any = None  #: For the goal "find", the class.
     min_recall: float | None = None
     learn: bool = False  #: Whether a job on labels made elsewhere has gone on to learn, and to mend them.
+    second_look: bool | None = None  #: Whether doubtful answers are asked again. None is no, until people answer.
 
     @property
     def has_end(self) -> bool:
@@ -134,6 +136,17 @@ class SecondAnswer:
 
 
 @dataclass(frozen=True)
+class SecondLook:
+    """A blind answer, or a skip, to a row that was asked again. The row's label is the one with most answers."""
+
+    row: int
+    label: Any
+    by: str | None = None
+    at: float | None = None
+    channel: str = ""
+
+
+@dataclass(frozen=True)
 class Retracted:
     """An answer or a skip taken back."""
 
@@ -141,6 +154,7 @@ class Retracted:
     by: str | None = None
     at: float | None = None
     channel: str = ""
+    look: bool = False  #: It takes back only the row's last second look.
 
 
 @dataclass(frozen=True)
@@ -157,6 +171,14 @@ class ClassRenamed:
 
     old: Any
     new: Any
+
+
+@dataclass(frozen=True)
+class ClassDescribed:
+    """What a class means, in words for those who answer."""
+
+    name: Any
+    text: str
 
 
 @dataclass(frozen=True)
@@ -183,6 +205,7 @@ class Planned:
     steps: list[dict[str, Any]] = field(default_factory=list)
     reliance: dict[str, float] = field(default_factory=dict)  #: What the model's labels rest on, in shares.
     batch: int = 0  #: The batch of rows that it works on.
+    doubted: list[int] = field(default_factory=list)  #: The answered rows to ask again meanwhile.
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,6 +218,7 @@ class AuditStarted:
     #: The answers that it leaves for the estimates, by the number of tiers that its first claim has passed.
     keep: list[int] = field(default_factory=list)
     batch: int = 0  #: The batch that holds its rows, and whose α it spends.
+    second_look: bool = False  #: Whether a disagreement is asked again before it counts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +236,7 @@ class AuditClosed:
     """The guesses for the rows that the open audit has not read are no longer hidden, so it can read no more."""
 
 
-Reply = Answered | SecondAnswer | Retracted
+Reply = Answered | SecondAnswer | SecondLook | Retracted
 Event = (
     Started
     | Configured
@@ -225,6 +249,7 @@ Event = (
     | Reply
     | ClassAdded
     | ClassRenamed
+    | ClassDescribed
     | ClassRemoved
     | Planned
     | AuditStarted

@@ -1,9 +1,11 @@
 """Who was asked about each row, and who said what: the part of a job's state that keeps people apart."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fewlabel.loop.events import Asked, Reason, Released, Reply, Retracted, SecondAnswer
+from fewlabel.loop.events import Answered, Asked, Reason, Released, Reply, Retracted, SecondLook
+
+_LATELY = 600.0  # Whoever has answered within this many seconds is likely to answer more.
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Entry(NamedTuple):
     position: int  #: Counted from 1, so that whoever has seen this many events has seen it.
     event: Reply
 
+    @property
+    def label(self) -> Any:
+        """The class that it gave, by its name of that time; None for a skip or a retraction."""
+        return None if isinstance(self.event, Retracted) else self.event.label
+
 
 @dataclass
 class History:
@@ -31,10 +38,13 @@ class History:
     #: For each row that was ever asked about, the position of the latest question on each channel.
     asked: dict[int, dict[str, int]] = field(default_factory=dict)
     replies: dict[int, tuple[Entry, ...]] = field(default_factory=dict)
-    #: The rows with a second answer since their present one, in order.
+    #: The rows with a second answer or look since their present one, in order.
     contested: dict[int, None] = field(default_factory=dict)
     #: The channels whose latest questions have come back in part.
     returned: set[str] = field(default_factory=set)
+    #: For each row that was ever asked again, the position at which that began on each channel that has yet to reply.
+    asked_again: dict[int, dict[str, int]] = field(default_factory=dict)
+    last_answers: dict[str | None, float] = field(default_factory=dict)  #: When each person last replied.
 
     def ask(self, event: Asked, position: int) -> None:
         """Take in questions that go out."""
@@ -42,32 +52,80 @@ class History:
         for row, reason in zip(event.rows, event.reasons, strict=True):
             self.questions[row] = Question(event.channel, event.by, reason, event.until)
             self.asked[row] = self.asked.get(row, {}) | {event.channel: position}
+            if reason == "again":
+                self.asked_again[row] = {event.channel: position} | self.asked_again.get(row, {})
 
     def release(self, event: Released) -> None:
         """Take in questions that come back unanswered."""
         for row in event.rows:
             if (question := self.questions.pop(row, None)) and event.ask_again:
                 self.questions[row] = replace(question, until=0)
+            elif row in self.asked_again:
+                self.asked_again[row] = {}
 
     def reply(self, event: Reply, position: int) -> None:
-        """Take in an answer, a second answer or a retraction."""
-        self.replies[event.row] = (*self.replies.get(event.row, ()), Entry(position, event))
-        if isinstance(event, SecondAnswer):
-            self.contested[event.row] = None
-            return
-        self.contested.pop(event.row, None)
-        question = None if isinstance(event, Retracted) else self.questions.pop(event.row, None)
-        if question and kind_of(question.channel) == kind_of(event.channel):
-            self.returned.add(question.channel)
+        """Take in an answer, a second answer or look, or a retraction."""
+        row = event.row
+        self.replies[row] = (*self.replies.get(row, ()), Entry(position, event))
+        if not (isinstance(event, Answered) and event.given):
+            self.last_answers[event.by] = event.at or 0
+        if _decides(event):
+            self.contested.pop(row, None)
+        else:
+            self.contested[row] = None
+        if isinstance(event, SecondLook):
+            asker = self._asked_again_on(row, event.channel)
+            self.asked_again[row] = {channel: at for channel, at in self.asked_again[row].items() if channel != asker}
+        elif _decides(event) and row in self.asked_again:
+            self.asked_again[row] = {}
+        question = self.questions.get(row)
+        if isinstance(event, Answered | SecondLook) or (question and question.reason == "again" and _decides(event)):
+            self.questions.pop(row, None)
+            if question and kind_of(question.channel) == kind_of(event.channel):
+                self.returned.add(question.channel)
+
+    def asked_again_at(self, row: int, channel: str) -> int | None:
+        """Return the position of the second look that an answer on this channel would reply to, if there is one."""
+        return None if (asker := self._asked_again_on(row, channel)) is None else self.asked_again[row][asker]
+
+    def _asked_again_on(self, row: int, channel: str) -> str | None:
+        """A file may come back under another name, and a program may tell under another name than it asked."""
+        askers, kind = self.asked_again.get(row, {}), kind_of(channel)
+        alike = [asker for asker in askers if kind_of(asker) == kind != "page"]
+        return max(
+            [asker for asker in askers if channel.startswith(asker)] or alike, key=askers.__getitem__, default=None
+        )
+
+    def lately_answering(self, now: float) -> set[str | None]:
+        """Return the names of those who have answered in the last few minutes."""
+        return {by for by, at in self.last_answers.items() if by is not None and at > now - _LATELY}
+
+    def votes(self, row: int) -> list[Entry]:
+        """Return the answers that a row's label follows from: the standing one, and the blind ones since.
+
+        Each look counts, and each channel's latest second answer.
+        """
+        standing = self.standing(row)
+        if standing is None or isinstance(standing.event, Retracted):
+            return []
+        looks, others = [], {}
+        for entry in self.since(row, standing.position):
+            if isinstance(entry.event, SecondLook):
+                looks.append(entry)
+            elif isinstance(entry.event, Retracted):
+                del looks[-1:]
+            elif entry.event.label is not None:
+                others[entry.event.channel] = entry
+        return [entry for entry in sorted([standing, *looks, *others.values()]) if entry.label is not None]
 
     def open_questions(self, now: float) -> dict[int, Question]:
         """Return the questions whose time is not up."""
         return {row: question for row, question in self.questions.items() if question.until > now}
 
     def standing(self, row: int, seen: float = float("inf")) -> Entry | None:
-        """Return the reply that decides a row's label: now, or after the first `seen` events."""
+        """Return a row's last answer, skip or retraction that set earlier ones aside: now, or after `seen` events."""
         deciding = (entry for entry in reversed(self.replies.get(row, ())) if entry.position <= seen)
-        return next((entry for entry in deciding if not isinstance(entry.event, SecondAnswer)), None)
+        return next((entry for entry in deciding if _decides(entry.event)), None)
 
     def since(self, row: int, position: int) -> list[Entry]:
         """Return a row's replies that came after this many events."""
@@ -92,6 +150,11 @@ class History:
     def copy(self) -> "History":
         """Return a history that later events leave as it is."""
         return History(*(part.copy() for part in vars(self).values()))
+
+
+def _decides(event: Reply) -> bool:
+    """Say whether a reply sets all earlier ones to its row aside."""
+    return isinstance(event, Answered) or (isinstance(event, Retracted) and not event.look)
 
 
 def kind_of(channel: str) -> str:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from fewlabel.loop.answers import Action, Answer, Collision, Receipt, judge, ope
 from fewlabel.loop.checks import changed_limits, check_limits, check_rows, check_seed, check_share
 from fewlabel.loop.classes import MAX_CLASSES, as_label
 from fewlabel.loop.events import Asked, ClassAdded, ClassRenamed, Configured, Event, Log, RandomRowsDrawn, Released
+from fewlabel.loop.people import Disagreement, disagreements
 from fewlabel.loop.questions import Batch, next_batch, picks_from
 from fewlabel.loop.state import State
 from fewlabel.loop.status import Status, describe
@@ -138,39 +140,42 @@ class Journal:
         """
         with self.writing() as state:
             while True:
-                batch = self.next_batch(count, picks, exclude)
+                batch = self.next_batch(count, picks, exclude, by)
                 if batch.drawn:
                     self._append([RandomRowsDrawn(batch.drawn)])
-                if not (copies := self.twins.copies(state, batch.reasons)):
+                if not (copies := self.twins.copies(state, filterfalse(state.touched, batch.reasons))):
                     break
                 self._append(copies)
             if rows := self.twins.distinct(state, list(batch.reasons), state.rows_out(time.time(), exclude)):
                 self._append([Asked(rows, [batch.reasons[row] for row in rows], channel, by, time.time() + seconds)])
-                self.note_hints([row for row in rows if row in hinted and batch.reasons[row] != "audit"])
+                self.note_hints([row for row in rows if row in hinted and batch.reasons[row] not in kinds.BLIND])
             return rows
 
-    def next_batch(self, count: int, picks: list[int], exclude: Collection[int] = ()) -> Batch:
+    def next_batch(self, count: int, picks: list[int], exclude: Collection[int] = (), by: str | None = None) -> Batch:
         """Return the questions that `hand_out` would give, and change nothing."""
         with self.reading() as state:
             now = time.time()
-            return next_batch(state, count, state.rows_out(now, exclude), now, picks_from(picks))
+            return next_batch(state, count, state.rows_out(now, exclude), now, picks_from(picks), by)
 
     def hold(self, rows: Iterable[int], channel: str, by: str | None, seconds: float) -> list[int]:
         """Keep a channel's questions out for longer, or put a row to it again, and return the rows that it has.
 
-        It gets no row that is answered or out elsewhere, and none beyond the budget.
+        It gets no row that is out elsewhere, or answered and not due for a second look, and none beyond the budget.
         """
         with self.writing() as state:
             now, audit = time.time(), state.running_audit
             out, known = state.history.open_questions(now), state.history.questions
-            mine = [row for row in rows if not state.touched(row) and (row not in out or out[row].channel == channel)]
+
+            def reason(row: int) -> kinds.Reason:
+                if state.touched(row):
+                    return "again"
+                return known[row].reason if row in known else "audit" if audit and audit.holds(row) else "learning"
+
+            rows = [row for row in rows if not state.touched(row) or row in state.rows_due()]
+            mine = [row for row in rows if (row not in out or out[row].channel == channel)]
             beyond_budget = set([row for row in mine if row not in out][max(0, state.left - len(out)) :])
             if mine := [row for row in mine if row not in beyond_budget]:
-                reasons: list[kinds.Reason] = [
-                    known[row].reason if row in known else "audit" if audit and audit.holds(row) else "learning"
-                    for row in mine
-                ]
-                self._append([Asked(mine, reasons, channel, by, now + seconds)])
+                self._append([Asked(mine, list(map(reason, mine)), channel, by, now + seconds)])
             return mine
 
     def note_hints(self, rows: list[int]) -> None:
@@ -235,8 +240,21 @@ class Journal:
             self._check_known(as_label(old))
             self._append([ClassRenamed(as_label(old), _named(new))])
 
+    def describe_class(self, name: Any, text: str) -> None:
+        """Say what a class means. Those who answer see it beside the class; an empty text takes it away."""
+        with self.writing():
+            self._check_known(as_label(name))
+            self._append([kinds.ClassDescribed(as_label(name), " ".join(text.split()))])
+
+    def expect_people(self) -> None:
+        """Turn second looks on, unless the job was told not to take them."""
+        with self.reading() as state:
+            undecided = state.limits.second_look is None
+        if undecided:
+            self.configure(second_look=True)
+
     def configure(self, *, if_costly: IfCostly = "warn", **changes: Any) -> None:
-        """Change `budget`, `max_error`, `goal`, `find`, `min_recall` or `learn`. All but the first take a new audit."""
+        """Change `budget`, `max_error`, `goal`, `find`, `min_recall`, `learn` or `second_look`."""
         with self.writing() as state:
             self._set_limits(changed_limits(state.limits, changes), if_costly)
 
@@ -280,6 +298,12 @@ class Journal:
         """The rows that two people answered differently, each without seeing the other. Answer one to settle it."""
         with self.looking() as state:
             return open_collisions(state)
+
+    @property
+    def disagreements(self) -> list[Disagreement]:
+        """The rows whose answers differ, with each person's answer. Answer one to settle it."""
+        with self.looking() as state:
+            return disagreements(state)
 
     @property
     def events(self) -> list[Event]:

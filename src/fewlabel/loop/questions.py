@@ -1,13 +1,14 @@
 """The next questions. Only the picks come from a model: the audit's rows and the random ones follow from the log."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fewlabel.loop.events import Reason
+from fewlabel.loop.events import BLIND, Reason
+from fewlabel.loop.looks import rows_to_repeat
 from fewlabel.loop.state import State
-from fewlabel.loop.streams import PICKS, RANDOM_ROWS
+from fewlabel.loop.streams import PICKS, RANDOM_ROWS, REPEATS
 
 RANDOM_EVERY = 6  #: One learning question in this many is a random row. They reveal confident mistakes.
 _MOST_RANDOM = 5000
@@ -28,7 +29,7 @@ class Batch:
     picked: list[int] = field(default_factory=list)  #: Those of the rows that the picker chose.
 
 
-def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker, by: str | None = None) -> Batch:
     """Return up to `count` questions.
 
     Parameters
@@ -40,6 +41,8 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     now : float
         Seconds since the epoch.
     pick : Picker
+    by : str, optional
+        Who is to answer them.
     """
     # Without a budget, a plan is only a forecast and need not cut a batch short.
     audit = state.running_audit
@@ -47,11 +50,23 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     count = min(count, room - len(out))
     if state.done or count <= 0:
         return Batch()
-    if audit:
+    if not audit and (state.is_checking or (state.plan is None and state.limits.has_end)):
+        return Batch()  # Only a new plan can say whether to go on.
+    ready, waiting = rows_to_repeat(state, out, room - len(out), by, now)
+    fresh = _new_rows(state, count - len(ready), out, now, pick) if count > len(ready) else Batch()
+    if not (repeats := [*ready, *waiting][: count - len(fresh.reasons)]):
+        return fresh
+    # They go at random among the new rows, which keep their order.
+    questions, rng = list(fresh.reasons.items()), np.random.default_rng([state.seed, REPEATS, state.spent, len(out)])
+    for row in repeats:
+        questions.insert(rng.integers(len(questions) + 1), (row, "again"))
+    return replace(fresh, reasons=dict(questions))
+
+
+def _new_rows(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+    if audit := state.running_audit:
         rows = audit.questions(count + len(out))
         return Batch(dict.fromkeys(rows[~np.isin(rows, out)][:count].tolist(), "audit"))
-    if state.is_checking or (state.plan is None and state.limits.has_end):
-        return Batch()  # Only a new plan can say whether to go on.
     if state.plan and state.plan.finishing:
         free = _free_rows(state, out)
         free[state.frozen_labels()[0]] = False
@@ -90,7 +105,7 @@ def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick:
 
     # Questions whose time is up go first. If they are answered late all the same, the budget still holds.
     lapsed = ((row, one.reason) for row, one in state.history.questions.items() if one.until <= now and free[row])
-    again = dict([(row, reason) for row, reason in lapsed if reason != "audit"][:count])
+    again = dict([(row, reason) for row, reason in lapsed if reason not in BLIND][:count])
     free[list(again)] = False
     out, count = np.concatenate([out, np.fromiter(again, np.int64)]), count - len(again)
 

@@ -8,7 +8,7 @@ from fewlabel.loop.belief import Belief
 from fewlabel.loop.measuring import sampled_so_far
 from fewlabel.loop.state import State
 from fewlabel.loop.streams import TIES
-from fewlabel.planning import forecast
+from fewlabel.planning import forecast, slips
 from fewlabel.planning.situation import Situation
 
 _LEAST_SPREAD = 0.2  # The doubt about the log odds of an error that no calibration removes.
@@ -32,9 +32,13 @@ def whole_pool(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
     outlook = forecast.Outlook.of(risk, spread=spread, certified=int(frozen.sum()), known=known)
     history = np.array([(past.known, past.error) for past in state.plans] + [(known, outlook.risk.mean())])
     _, strata, drawn = sampled_so_far(state, codes)
-    last = state.plan
+    last, slipping = state.plan, slips.likely_rate(state.looks.slips, known)
+    outlook = replace(outlook, pace=forecast.pace(*history.T), skipping=belief.skipping)
+    if limits.second_look:
+        per_read = slips.answers_per_read(slipping, limits.max_error or 0)
+        outlook = replace(outlook, skipping=belief.skipping + slips.false_errors(slipping), per_read=per_read)
     return Situation(
-        replace(outlook, pace=forecast.pace(*history.T), skipping=belief.skipping),
+        outlook,
         ranked,
         risk,
         codes[ranked],
@@ -67,7 +71,7 @@ def one_batch(whole: Situation, state: State, batch: int, out: np.ndarray) -> Si
         return whole
     rows, counts = state.rows_of(batch), state.counts_in(batch)
     own = (whole.ranked >= rows.start) & (whole.ranked < rows.stop)
-    shared = {name: getattr(whole.outlook, name) for name in ("spread", "known", "pace", "skipping")}
+    shared = {name: getattr(whole.outlook, name) for name in ("spread", "known", "pace", "skipping", "per_read")}
     return replace(
         whole,
         outlook=forecast.Outlook.of(whole.risk[own], certified=state.standing(batch=batch).n_rows, **shared),

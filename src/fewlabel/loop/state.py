@@ -16,15 +16,19 @@ from fewlabel.loop.batches import RowBatch
 from fewlabel.loop.certifying import Standing, standing
 from fewlabel.loop.checking import Checking
 from fewlabel.loop.classes import Classes
-from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted, SecondAnswer
+from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted, SecondAnswer, SecondLook
 from fewlabel.loop.history import Entry, History
+from fewlabel.loop.looks import MOST_ANSWERS, Looks
 from fewlabel.loop.streams import AUDITS
 from fewlabel.loop.survey import Survey
 
 REPLAN = 1.1  # A plan lasts until the answers have grown by this factor.
 _UNSURVEYED = 0.005  # The share of the rows that edits may take out of a survey before it is extended.
 _RESHAPING = Configured | kinds.RowsChanged | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
-_TEACHING, _DECIDING = _RESHAPING | Answered | Retracted, _RESHAPING | Planned | kinds.AuditClosed
+_TEACHING, _DECIDING = (
+    _RESHAPING | Answered | Retracted,
+    _RESHAPING | Planned | kinds.AuditClosed | kinds.ClassDescribed,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ class State:
         self.to_check: dict[int, None] = {}  #: Rows that were edited after their answer, in order.
         self.edited_at: dict[int, int] = {}  #: The position in the log of each edited row's latest edit.
         self.batches = [RowBatch(0)]
-        self.history = History()
+        self.history, self.looks = History(), Looks()
         self.hinted: set[int] = set()  #: Rows that were asked with the model's suggestions. No audit may hold them.
         self.random_sample: list[int] = []  #: Rows drawn from the whole pool, in order.
         self.plans: list[Planned] = []
@@ -86,10 +90,13 @@ class State:
         match event:
             case Answered():
                 self._answer(event)
-            case Retracted():
+            case Retracted(look=False):
                 self._retract(event)
+            case SecondLook() | Retracted():
+                self._look(event)
             case SecondAnswer():
                 self.history.reply(event, self.seen)
+                self._follow_majority(event.row)
             case kinds.Asked():
                 self.history.ask(event, self.seen)
             case kinds.Hinted():
@@ -102,11 +109,13 @@ class State:
             case kinds.Started():
                 self.seed, self.confidence_level = event.seed, event.confidence_level
             case Configured():
-                if replace(event, n_rows=self.n_rows, budget=self.budget) != self.limits:
+                if (event.level, event.learn) != (self.limits.level, self.limits.learn):
                     self._close_audit()
                 if event.learn != self.limits.learn:
                     self.survey = None
-                self.limits, self.plan = event, None
+                if replace(event, second_look=self.limits.second_look) != self.limits:
+                    self.plan = None
+                self.limits = event
                 if self.survey and not self.survey.measures(*self.frozen_labels(), self.classes):
                     self.survey = None  # The labels of an earlier audit have come back.
             case kinds.BatchStarted():
@@ -127,6 +136,8 @@ class State:
                     # Going on would let the errors seen so far choose what counts as one.
                     self._close_audit()
                     self.plan = None
+            case kinds.ClassDescribed():
+                self.classes.describe(event.name, event.text)
             case kinds.ClassRemoved():
                 name = self.classes.current(event.name)  # Its number is about to lead to another class.
                 self.audits = {audit: frozen for audit, frozen in self.audits.items() if self.subject_of(audit) != name}
@@ -134,6 +145,9 @@ class State:
             case Planned():
                 self._close_audit()
                 self.plans.append(event)
+                ties = [row for row in self.rows_due() if not self.has_majority(row)]
+                goes_on = self.limits.second_look and not event.final
+                self.looks.due = dict.fromkeys([*ties, *event.doubted] if goes_on else [], self.spent)
                 self.plan, self._spent_at_plan, self._unanswered_at_plan = event, self.spent, self.unanswered
                 if event.learn and not event.finishing:
                     self.survey = None
@@ -149,7 +163,8 @@ class State:
         if event.row in self.removed:  # It was out as a question when it left the data.
             self._shelve(event)
             return
-        if event.given and not self.touched(event.row):
+        is_first = not self.touched(event.row)
+        if event.given and is_first:
             self.given.add(event.row)
         if event.label is not None:
             self.answers[event.row] = self.classes.number(event.label)
@@ -163,12 +178,55 @@ class State:
         if event.stale:
             self.to_check[event.row] = None
         self.history.reply(event, self.seen)
+        if self.looks.due.pop(event.row, None) is None and is_first and not event.given:
+            self._check(event.row)
         for audit in self.audits:
             if event.stale:  # It says nothing of the row that a later audit froze.
                 audit.change_rows([event.row], [], [])
             self._tell_audit(audit, event.row)
         if self.survey and self.survey.is_outdated_by(len(self.answers), self.answers.get(event.row), event.row):
             self.survey = self.plan = None
+
+    def _check(self, row: int) -> None:
+        """Let the first answer to a random row of an audit or a survey decide whether the row is asked again."""
+        if row not in self.answers or row in self.looks.checked:
+            return
+        for audit in self.open_audits:
+            if audit.second_look and audit.drew(row):
+                self.looks.check(row, bool(self._agrees(audit, self.label_of(row), row)), self.seed, self.spent)
+        survey = self.survey if self._survey_is_open and self.limits.second_look else None
+        if survey and row in survey.frozen.order and survey.frozen.codes[row] >= 0 and self.looks.could_find_slips:
+            frozen = self.classes.name(survey.numbers[survey.frozen.codes[row]])
+            self.looks.check(row, frozen == self.label_of(row), self.seed, self.spent)
+
+    def _look(self, event: SecondLook | Retracted) -> None:
+        """Take in a second look, or its retraction."""
+        row, looks, taken_back = event.row, self.looks, isinstance(event, Retracted)
+        self.history.reply(event, self.seen)
+        looks.taken += -1 if taken_back else 1
+        self.copied.discard(row)
+        answer = self.label_in(Entry(self.seen, event))
+        for audit in self.audits:
+            if taken_back:
+                audit.forget_look(row)
+            elif audit.awaits(row):
+                audit.record_look(row, self._agrees(audit, answer, row))
+        self._follow_majority(row)
+        votes = self.history.votes(row)
+        looks.overruled[row] = bool(votes) and self.label_in(votes[0]) != self.label_of(row)
+        tied = answer is not None and len(votes) < MOST_ANSWERS and not self.has_majority(row)
+        looks.due.pop(row, None)
+        if taken_back or tied or any(audit.awaits(row) for audit in self.audits):
+            looks.due[row] = self.spent
+
+    def _follow_majority(self, row: int) -> None:
+        """Give a row the class with most answers, and the earliest among equals."""
+        labels = Counter(map(self.label_in, self.history.votes(row)))
+        if row in self.answers and (most := labels.most_common(1)[0][0]) != self.label_of(row):
+            self.answers[row] = self.classes.number(most)
+            self.evidence_version += 1
+            for audit in self.audits:
+                self._tell_audit(audit, row)
 
     def _shelve(self, event: Answered) -> None:
         if event.given and event.row not in self._shelved:
@@ -191,7 +249,9 @@ class State:
             self.skipped.discard(row)
         self.to_check |= dict.fromkeys(row for row in event.edited if row in self.answers)
         self.edited_at |= dict.fromkeys(event.edited, self.seen)
-        self.copied -= {*event.edited, *event.removed}
+        changed = {*event.edited, *event.removed}
+        self.copied -= changed
+        self.looks.due = {row: since for row, since in self.looks.due.items() if row not in changed}
         self.history.release(kinds.Released(event.edited + event.removed, ask_again=False))
         self.plan = None
         self.survey = self.survey and self.survey.without(event.edited + event.removed + event.repredicted)
@@ -212,20 +272,25 @@ class State:
         self.survey, frozen = None, Frozen(len(self.alphas), event.codes, numbers, event.keep, batch)
         for claim in event.claims:
             self.alphas.append(claim.alpha)
-            self.audits[audit := Audit(claim)] = frozen
+            self.audits[audit := Audit(claim, event.second_look)] = frozen
             for row in [*self.answers, *self.skipped]:  # Some may have come while the labels were being frozen.
                 self._tell_audit(audit, row)
 
     def _tell_audit(self, audit: Audit, row: int) -> None:
         if not audit.holds(row):
             return
-        frozen, answer = self.audits[audit], self.label_of(row)
-        if row not in self.answers:
-            audit.record(row, None)
-        elif audit.claim.event == "missed":
-            audit.record(row, answer != self.subject_of(audit))
-        else:
-            audit.record(row, answer == self.classes.name(frozen.numbers[frozen.codes[row]]))
+        audit.record(row, self._agrees(audit, self.label_of(row), row))
+        if audit.awaits(row):
+            self.looks.due.setdefault(row, self.spent)
+
+    def _agrees(self, audit: Audit, answer: Any, row: int) -> bool | None:
+        """Say whether an answer to a row is no error for an audit's claim; None for a skip."""
+        if answer is None:
+            return None
+        if audit.claim.event == "missed":
+            return bool(answer != self.subject_of(audit))
+        frozen = self.audits[audit]
+        return bool(answer == self.classes.name(frozen.numbers[frozen.codes[row]]))
 
     def _close_audit(self) -> None:
         for audit in self.audits:
@@ -236,7 +301,7 @@ class State:
         """Return a state that later events leave as it is."""
         twin = copy.copy(self)
         for name, part in vars(self).items():
-            if isinstance(part, list | set | dict | Classes | History):
+            if isinstance(part, list | set | dict | Classes | History | Looks):
                 setattr(twin, name, part.copy())
         twin.audits = {audit.copy(): frozen for audit, frozen in self.audits.items()}
         return twin
@@ -307,13 +372,20 @@ class State:
 
     def label_in(self, entry: Entry) -> Any:
         """Return the class that a reply gave, by its present name; None for a skip or a retraction."""
-        return None if isinstance(entry.event, Retracted) else self.classes.current(entry.event.label)
+        return self.classes.current(entry.label)
 
     def dissent(self, row: int) -> list[Entry]:
-        """Return the second answers that differ from a row's present one."""
-        standing = self.history.standing(row)
-        later = self.history.since(row, standing.position) if standing else []
-        return [entry for entry in later if self.label_in(entry) not in (None, self.label_of(row))]
+        """Return the answers that count for a row, and differ from its label."""
+        votes = self.history.votes(row) if row in self.answers else []
+        return [entry for entry in votes if self.label_in(entry) != self.label_of(row)]
+
+    def has_majority(self, row: int) -> bool:
+        """Say whether more than half of a row's answers give its label."""
+        return 2 * len(self.dissent(row)) < len(self.history.votes(row))
+
+    def rows_due(self) -> list[int]:
+        """Return the rows that are to be asked again, longest waiting first."""
+        return [row for row in self.looks.due if row in self.answers]
 
     def rows_out(self, now: float, also: Collection[int] = (), ignoring: str | None = None) -> np.ndarray:
         """Return the rows that someone is answering, in order: the open questions, and the untouched ones of `also`.
@@ -344,8 +416,8 @@ class State:
 
     @property
     def spent(self) -> int:
-        """The rows asked about."""
-        return len(self.answers) + len(self.skipped) + len(self._shelved) - len(self.given)
+        """The rows asked about, and the second looks."""
+        return len(self.answers) + len(self.skipped) + len(self._shelved) - len(self.given) + self.looks.taken
 
     @property
     def left(self) -> int:
@@ -360,7 +432,11 @@ class State:
     @property
     def learning_left(self) -> int:
         """How many more rows the plan means to learn from."""
-        return self.left if self.plan is None else max(0, min(self.left, self.plan.learn - self.since_plan))
+        return (
+            max(0, min(self.left, self.plan.learn - self.since_plan))
+            if self.plan and self.limits.has_end
+            else self.left
+        )
 
     @property
     def open_audits(self) -> list[Audit]:
@@ -385,18 +461,23 @@ class State:
         audits, rows, room = self.open_audits, np.empty(0, dtype=np.int64), self.left
         if audits and (keep := self.audits[audits[0]].keep):
             room -= keep[min(max(audits[0].n_passed - 1, 0), len(keep) - 1)]
+        running, due = [audit for audit in audits if audit.running], self.rows_due()
         if self.survey and self._survey_is_open:
             rows = self.survey.unread_rows(self.touched)
-        running = [audit for audit in audits if audit.running]
-        if room <= 0 or not (running or len(rows)):
+        elif not running:
+            return None
+        if room <= 0 or not (running or len(rows) or due):
             return None
         stopped = [audit for audit in audits if audit not in running]
-        return Checking(running, stopped, rows, room, [self.seed, AUDITS, self.spent])
+        return Checking(running, stopped, rows, due, room, [self.seed, AUDITS, self.spent])
 
     @property
     def needs_plan(self) -> bool:
         """Whether a decision is due, which takes a fit of the model."""
-        if not self.limits.has_end or self.running_audit:
+        if not self.limits.has_end:  # Its plans only name the answers to ask again.
+            last = self.plans[-1].known if self.plans else 0
+            return bool(self.limits.second_look and self.left) and len(self.answers) >= REPLAN * last + 5
+        if self.running_audit:
             return False
         plan = self.plan
         if plan is None or self.is_checking:
@@ -413,8 +494,8 @@ class State:
     @property
     def done(self) -> bool:
         """Whether nothing more is to be asked."""
-        if not self.left:
-            return True
+        if not self.left or not self.limits.has_end:
+            return not self.left
         return self.plan is not None and not (
             self.plan.learn or self.plan.audit or self.needs_plan or self.running_audit
         )

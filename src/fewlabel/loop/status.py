@@ -12,8 +12,9 @@ from fewlabel.loop.batches import BatchStatus
 from fewlabel.loop.events import Event
 from fewlabel.loop.history import kind_of
 from fewlabel.loop.measuring import estimates_of
+from fewlabel.loop.people import People, people_of
 from fewlabel.loop.state import State
-from fewlabel.loop.wording import Step, about_skips, ending, next_steps, under_way
+from fewlabel.loop.wording import Step, about_people, about_skips, ending, next_steps, under_way
 from fewlabel.planning.forecast import could_pass
 from fewlabel.planning.situation import next_alpha
 
@@ -50,6 +51,10 @@ class Status:
     estimates : Estimates or None
     next_steps : list of Step
         What a finished job could do next, each with its cost.
+    second_look : bool or None
+        Whether doubtful answers are asked again; None until that is set, or people answer.
+    people : People or None
+        Their slip rate, their agreement, and the classes that they confuse.
     reliance : dict of str to float
         The columns that the labels rest on, with their shares, as of the last decision.
     can_certify : bool
@@ -81,6 +86,8 @@ class Status:
     find: Any
     min_recall: float | None
     learn: bool
+    second_look: bool | None
+    people: People | None
     estimates: Estimates | None
     next_steps: list[Step]
     reliance: dict[str, float]
@@ -101,7 +108,7 @@ class Status:
     def summary(self) -> dict[str, Any]:
         """Return the main figures as JSON values."""
         counts = {key: getattr(self, key) for key in ("rows", "answers", "certified", "guesses", "done")}
-        results = {"certificate": self.certificate, "estimates": self.estimates}
+        results = {"certificate": self.certificate, "estimates": self.estimates, "people": self.people}
         batches = [batch.summary() for batch in self.batches]
         changes = {"removed": self.removed, "to_check": self.to_check, "batches": batches}
         return counts | {name: result and result.summary() for name, result in results.items()} | changes
@@ -116,7 +123,7 @@ def describe(state: State) -> Status:
     """Return the status of a job in this state."""
     audit, certificate = state.running_audit, state.certificate()
     certified = certificate.n_rows if certificate else 0
-    steps = next_steps(state)
+    steps, people = next_steps(state), None if audit else people_of(state)  # They would tell of the audit's verdicts.
     needed, unlabeled = _answers_needed(state), min(_unlabeled(state), state.n_present - len(state.answers) - certified)
     return Status(
         stage="done" if state.done else "auditing" if audit else "learning",
@@ -138,11 +145,15 @@ def describe(state: State) -> Status:
         find=state.sought,
         min_recall=state.limits.min_recall,
         learn=state.limits.learn,
+        second_look=state.limits.second_look,
+        people=people,
         estimates=None if audit else estimates_of(state),
         next_steps=steps,
         reliance=state.plans[-1].reliance if state.plans else {},
         can_certify=not audit and _can_certify(state, certified, unlabeled),
-        message=(ending(state, steps) if state.done else under_way(state, needed)) + about_skips(state),
+        message=(ending(state, steps) if state.done else under_way(state, needed))
+        + about_skips(state)
+        + about_people(state, people),
         open_questions=holders(state),
         collisions=open_collisions(state),
     )
@@ -194,7 +205,7 @@ def _answers_needed(state: State) -> int | None:
     if state.done:
         return 0
     audit, plan = state.running_audit, state.plan
-    if plan is None and not audit:
+    if not audit and (plan is None or not state.limits.has_end):
         return None if state.budget is None else state.left
     if plan and not plan.audit and not plan.finishing and state.budget is not None:
         return state.left

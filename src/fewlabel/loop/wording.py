@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.audit.certificate import percent
+from fewlabel.loop.people import People
 from fewlabel.loop.state import State
 
 NONE_OF_THESE = "none of these"
@@ -121,6 +122,17 @@ def about_skips(state: State) -> str:
     return (
         f" {skips:,} rows were skipped. If such rows fit no class, add the class “{NONE_OF_THESE}” and answer with it: "
         "then they can be learned and certified too."
+    )
+
+
+def about_people(state: State, people: People | None) -> str:
+    """Say so where people disagree too often for the job's level."""
+    if not people or not people.too_unsure or state.certified > state.unanswered / 2:
+        return ""
+    pair = "“{}” and “{}”".format(*people.confused[0]) if people.confused else "the classes that they confuse"
+    return (
+        f" Answers to the same row differ too often for an error of {percent(state.max_error or 0)} to be shown, "
+        f"however good the labels. Merge {pair}, describe them better, or allow more error."
     )
 
 

@@ -30,14 +30,16 @@ def next_steps(now: Situation, goal: str) -> list[Step]:
     if goal == "most":
         wanted = outlook.certified + _SOME_ROWS * now.unanswered
         if same := _cheapest(now, now.max_error, _LONG_STEP, wanted, learning=now.learns):
-            steps.append(_step(same))
+            steps.append(_step(now, same))
         elif not now.sampled[1] and (
             hoped := _cheapest(now, now.max_error, _LONG_STEP, 0, learning=True, likely=_HOPED)
         ):
             # With no random sample yet, the forecast is too rough to rule the level out.
-            steps.append(_step(hoped, budget=None) | {"certified": max(0, now.unanswered - hoped.learn - hoped.length)})
+            steps.append(
+                _step(now, hoped, budget=None) | {"certified": max(0, now.unanswered - hoped.learn - hoped.length)}
+            )
     if now.sampled[1] and (looser := within_reach(now)):
-        steps.append(_step(looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
+        steps.append(_step(now, looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
     answers = whole_file.likely_answers(now)
     if answers < _NEARLY_ALL * now.unanswered:
         changes = {"goal": "all", "budget": None}
@@ -65,8 +67,8 @@ def _cheapest(
     return min(worthwhile, key=lambda option: option.learn + option.length, default=None)
 
 
-def _step(option: Option, **changes: Any) -> Step:
-    answers = _rounded(_MARGIN * (option.learn + option.length) + 30)
+def _step(now: Situation, option: Option, **changes: Any) -> Step:
+    answers = _rounded(_MARGIN * (option.learn + option.length * now.outlook.per_read) + 30)
     return {"answers": answers, "certified": round(option.certified), "changes": changes}
 
 

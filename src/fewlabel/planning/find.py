@@ -54,7 +54,7 @@ def audit_now(now: Situation, search: Search) -> Choice | None:
         return None
     rate, sizes, length = too_many[0] / len(others), np.array([len(others)]), int(reads[-1])
     proposals.insert(0, Proposal("find", others, sizes, rate, alpha, length, search.code, None, too_many, alphas))
-    answers = int(likely_reads) + own_reads
+    answers = int((likely_reads + own_reads) * now.outlook.per_read)
     return Choice(0, proposals, answers, max(0, now.unanswered - answers))
 
 
@@ -73,7 +73,7 @@ def _cheapest_search(now: Situation, search: Search) -> tuple[int, int]:
     amounts = np.unique(np.r_[0, least, amounts].clip(max=most))
     reads = audit_lengths(search, amounts, known, now.alpha_left * _ALPHA_PART)
     best = np.argmin(np.where(amounts < min(least, most), np.inf, amounts + reads))
-    return int(amounts[best]), int(reads[best])
+    return int(amounts[best]), int(reads[best] * now.outlook.per_read)
 
 
 def _best_test(

@@ -37,7 +37,8 @@ class Outlook:
     certified: int = 0  #: Rows certified already. They rank first, and learning no longer changes them.
     known: int = 0  #: Answers so far.
     pace: float = 0.0  #: The odds of an error fall as the answers to the power of -pace.
-    skipping: float = 0.0  #: The share of random rows that get skipped.
+    skipping: float = 0.0  #: The share of random rows that count as errors whatever their label: skips, mostly.
+    per_read: float = 1.0  #: The answers that an audit's row takes, with its second looks.
     ranked: bool = True  #: False where all rows look alike, so that only the whole pool is a tier.
 
     @classmethod
@@ -112,7 +113,7 @@ def _grid(low: int, high: int, step: float) -> list[int]:
 
 def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: float) -> list[Option]:
     """Forecast audits of up to `room` answers, for each length and for several choices of the first tier."""
-    shortest = int(faultless_reads(max_error, alpha) / 2) + 1
+    shortest, room = int(faultless_reads(max_error, alpha) / 2) + 1, int(room / outlook.per_read)
     lengths = np.array(_grid(shortest, min(room, LONGEST_AUDIT), _LENGTH_STEP))
     sizes, rates = _tiers_after_learning(outlook, learn)
     if not len(lengths) or not len(sizes):
@@ -127,7 +128,9 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: fl
             axis=-1
         )
         found += [
-            Option(learn, int(lengths[j]), ceil(answers[j]), certified[j], started[j], sizes[first[j] :])
+            Option(
+                learn, int(lengths[j]), ceil(answers[j] * outlook.per_read), certified[j], started[j], sizes[first[j] :]
+            )
             for j in np.flatnonzero(started >= _LEAST_CHANCE)
         ]
     return found

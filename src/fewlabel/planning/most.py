@@ -70,7 +70,11 @@ def _quick_try(now: Situation) -> Choice | None:
     doubt, factor, tiers = _QUICK_TRY if now.surprised else _QUICK_TRY_UNSURPRISED
     alpha = now.alpha_left * _QUICK_ALPHA_PART
     least = int(faultless_reads(now.max_error, alpha))
-    if now.risk.mean() > doubt * now.max_error or len(now.ranked) < _QUICK_ROWS * least or now.room < factor * least:
+    if (
+        now.risk.mean() > doubt * now.max_error
+        or len(now.ranked) < _QUICK_ROWS * least
+        or now.room < factor * least * now.outlook.per_read
+    ):
         return None
     sizes = np.unique((np.array(tiers) * len(now.ranked)).astype(int))
     spare = int(_QUICK_SPARE * len(now.ranked))
@@ -112,7 +116,10 @@ def _value(now: Situation, option: Option) -> float:
 
 def _choice(now: Situation, learn: int, option: Option) -> Choice:
     proposal = Proposal("most", now.ranked, option.sizes, now.max_error, now.alpha, option.length)
-    spare, keep = max(0, now.room - learn - option.length), [now.kept_for_estimates(*_USUAL_AUDIT)]
+    spare, keep = (
+        max(0, now.room - learn - int(option.length * now.outlook.per_read)),
+        [now.kept_for_estimates(*_USUAL_AUDIT)],
+    )
     if not learn:  # The farther an audit gets, the less is left to sample.
         keep = [now.kept_for_estimates(size / now.unanswered, option.length // 2) for size in option.sizes]
     return Choice(learn, [proposal], option.answers, option.certified, [min(kept, spare) for kept in keep])

@@ -73,7 +73,7 @@ def _passing_tier(now: Situation, learn: int, share: float = _PASSING) -> int:
 
 def _audit(now: Situation, learn: int, likely_size: int) -> Choice | None:
     n_rows, allowed = len(now.ranked), _allowed(now)
-    length = min(_length(now), now.room - learn)
+    length = min(_length(now), int((now.room - learn) / now.outlook.per_read))
     if allowed < 1 or length < 1 or n_rows < 2 or now.earlier_audits > 2:
         return None
     # A tier of no more rows than errors allowed cannot fail. Labels with no record, or a bad one, start there.
@@ -84,5 +84,5 @@ def _audit(now: Situation, learn: int, likely_size: int) -> Choice | None:
         "all", now.ranked, np.union1d(sizes, [n_rows]), now.max_error, _alpha(now), length, allowed=allowed
     )
     certified = max(0, likely_size - length)
-    answers = now.unanswered - learn - certified
+    answers = now.unanswered - learn - certified + round(length * (now.outlook.per_read - 1))
     return Choice(learn, [proposal], answers, certified)

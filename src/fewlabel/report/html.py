@@ -57,6 +57,7 @@ def write_report(
     classes, X = labeler.classes, labeler.features
     with labeler.reading() as state:
         small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
+        looked_again = all(audit.second_look for audit, _ in state.standing().parts)
         if len(result.source) > status.rows:
             present = np.setdiff1d(np.arange(len(result.source)), list(state.removed))
             result, X = result.take(present), None if X is None else X[present]
@@ -75,6 +76,7 @@ def write_report(
         wants_certificate=certifies and not all_answered,
         all_answered=all_answered,
         small_classes=small,
+        looked_again=looked_again,
         steps=[(step, how_to_take(step.changes, command)) for step in status.next_steps],
         has_command=bool(command),
         classes=classes,

@@ -119,6 +119,11 @@ class PageApi:
         self._labeler.rename_class(old, others.get(name, name))
         return self._state(self._tab(request)) | {"renamed": name}
 
+    def describe_class(self, request: messages.Description) -> Reply:
+        """Say what a class means."""
+        self._labeler.describe_class(self._classes().get(request.name, request.name), request.text)
+        return self._state(self._tab(request))
+
     def remove_class(self, request: messages.OldClass) -> Reply:
         """Delete a class that has no answers."""
         self._labeler.remove_class(self._classes().get(request.name, request.name))

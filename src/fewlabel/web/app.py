@@ -44,6 +44,7 @@ def make_app(api: PageApi, lists: Lists) -> FastAPI:
         "classes": lists.classes,
         "classes/add": api.add_class,
         "classes/rename": api.rename_class,
+        "classes/describe": api.describe_class,
         "classes/remove": api.remove_class,
         "certify": api.certify,
         "limits": api.limits,

@@ -7,9 +7,11 @@ from heapq import nlargest
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
 from fewlabel.job.rows import Rows
-from fewlabel.loop.answers import open_collisions
 from fewlabel.loop.classes import as_text
-from fewlabel.loop.events import DATA
+from fewlabel.loop.events import DATA, SecondLook
+from fewlabel.loop.history import Entry
+from fewlabel.loop.people import disagreements
+from fewlabel.loop.state import State
 from fewlabel.web import messages
 from fewlabel.web.messages import Reply
 from fewlabel.web.model_process import ModelProcess
@@ -38,16 +40,21 @@ class Lists:
         """Show a row that the person picked."""
         shown = self._rows.full(request.row)
         with self._labeler.reading() as state:
-            others = [as_text(state.label_in(entry)) for entry in state.dissent(request.row)]
+            dissent = [] if request.row in state.looks.due else state.dissent(request.row)
+            others = list(dict.fromkeys(as_text(state.label_in(entry)) for entry in dissent))
             return shown | self._answer_of(request.row) | {"seen": state.seen, "others": others}
 
     def history(self, request: messages.History) -> Reply:
         """List the answers given in this job, latest first."""
         with self._labeler.reading() as state:
-            standing = map(state.history.standing, state.history.replies)
-            entries = (one for one in standing if one and state.is_asked(one.event.row) and one.event.channel != DATA)
-            latest = [entry.event for entry in nlargest(request.count + 1, entries, key=lambda entry: entry.position)]
-        rows = [self._brief(event.row) | {"by": event.by} for event in latest[: request.count]]
+            entries = (_last_answer(state, row) for row in [*state.answers, *state.skipped])
+            own = (entry for entry in entries if entry and entry.event.channel != DATA)
+            latest = nlargest(request.count + 1, own, key=lambda entry: entry.position)
+            said = [(entry.event, state.label_in(entry)) for entry in latest[: request.count]]
+        rows = [
+            self._brief(event.row) | {"by": event.by, "label": None if label is None else as_text(label)}
+            for event, label in said
+        ]
         return {"rows": rows, "more": len(latest) > request.count}
 
     def search(self, request: messages.Search) -> Reply:
@@ -58,7 +65,7 @@ class Lists:
         return {"rows": [self._brief(row) for row in rows[: request.count]], "more": len(rows) > request.count}
 
     def review(self) -> Reply:
-        """List the collisions, the answers that the model doubts, and the rows that resemble no class.
+        """List the rows whose answers differ, the answers that the model doubts, and the rows that resemble no class.
 
         An audit hides the last two. So does a job that checks labels made elsewhere, as its guesses are those labels.
         """
@@ -66,12 +73,13 @@ class Lists:
         if self._hides_guesses():  # An audit may have begun meanwhile.
             doubts, strange = [], []
         with self._labeler.reading() as state:
-            collisions = open_collisions(state)
+            differing = disagreements(state)
         return {
             "edited": [self._brief(row) for row in self._labeler.status().to_check[:_MOST_EDITED]],
-            "collisions": [
-                self._brief(one.row) | {"first_by": one.by, "other": as_text(one.other_label), "other_by": one.other_by}
-                for one in collisions
+            "disagreements": [
+                self._content(one.row)
+                | {"answers": [(by, as_text(label)) for by, label in one.answers], "has_majority": one.has_majority}
+                for one in differing
             ],
             "doubtful": [self._brief(row) | {"guess": guess, "chance": chance} for row, guess, chance in doubts],
             "strange": [self._brief(row) for row in strange],
@@ -112,3 +120,9 @@ class Lists:
             return self._rows.brief(row)
         named = (f"{cell['column']}: {cell['text']}" for cell in cells if cell["text"])
         return {"row": row, "text": " · ".join(named)[:_BRIEF_LENGTH]}
+
+
+def _last_answer(state: State, row: int) -> Entry | None:
+    """Return a row's latest second look, or else its standing answer or skip."""
+    votes = state.history.votes(row) if row in state.looks.overruled else []
+    return next((one for one in reversed(votes) if isinstance(one.event, SecondLook)), state.history.standing(row))

@@ -73,6 +73,10 @@ class OldClass(FromTab):
     name: str
 
 
+class Description(OldClass):
+    text: str
+
+
 class Rename(FromTab):
     old: str
     new: Name

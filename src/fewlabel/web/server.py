@@ -117,6 +117,7 @@ class _Site:
     def begin(self, job: Job) -> None:
         if "distributed" in sys.modules:
             job.labeler.model.prepare()  # A Dask client can embed only for this process. The cache passes the work on.
+        job.labeler.expect_people()
         self._model.restart()  # A start that failed may have had other settings.
         rows, picks = Rows(job), Picks(job.labeler, self._model)
         picks.fit_first()

@@ -37,7 +37,7 @@ class Standing:
             status, audit = describe(state), state.running_audit
             return {name: getattr(status, name) for name in _STATUS_FIELDS} | {
                 "name": self._job.name,
-                "version": [state.evidence_version, state.decisions, len(status.collisions)],
+                "version": [state.evidence_version, state.decisions, len(status.collisions), state.looks.taken],
                 "needed": status.answers_needed,
                 "certificate": status.certificate and str(status.certificate),
                 **shown_limits(status),
@@ -64,6 +64,7 @@ class Standing:
         keys = self._keys[1]
         return {
             "classes": sorted(names) if self._alphabetical else names,
+            "descriptions": [(as_text(name), text) for name, text in self._job.descriptions.items()],
             "declared": bool(self._job.options.declared),
             "renamed": [(old, as_text(new)) for old, new in state.classes.by_text().items() if old != as_text(new)],
             "keys": list(keys.by_class.items()),

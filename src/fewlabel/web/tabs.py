@@ -6,7 +6,7 @@ from typing import Any
 
 from fewlabel.labeler import Labeler
 from fewlabel.loop.answers import Action, Answer, Receipt
-from fewlabel.loop.events import Answered
+from fewlabel.loop.events import Answered, SecondLook
 from fewlabel.loop.journal import IfCostly
 from fewlabel.web.picks import Picks
 
@@ -29,7 +29,7 @@ class Tab:
         labeler, picks, suggestions = self.labeler, self.picks.rows, self.picks.suggestions
         rows = labeler.held_by(self.channel)
         # Looking first keeps a tab that waits from locking the job again and again.
-        if not rows and labeler.next_batch(1, picks).reasons:
+        if not rows and labeler.next_batch(1, picks, by=self.by).reasons:
             rows = labeler.hand_out(1, self.channel, self.by, HOLD_SECONDS, picks, hinted=suggestions)
         with labeler.reading() as state:
             self.picks.follow(ran_out=not rows and not state.done)
@@ -53,14 +53,16 @@ class Tab:
 
     def answer(self, row: int, label: Any, seen: int, if_costly: IfCostly) -> Receipt:
         """Answer a row that was put on the screen when the log had `seen` events."""
-        return self.labeler.submit([Answer(row, label, seen, self.channel, self.by)], if_costly)
+        with self.labeler.writing() as state:
+            blind = seen <= state.history.last_asked(row, self.channel)  # A row from a list shows its answer.
+            return self.labeler.submit([Answer(row, label, seen, self.channel, self.by, blind=blind)], if_costly)
 
     def first_answer(self, row: int, seen: int) -> int | None:
         """Return the position in the log of the tab's first answer to a row since then, if one was taken."""
         with self.labeler.reading() as state:
             later = state.history.since(row, seen)
-        own = (entry for entry in later if entry.event.channel == self.channel and isinstance(entry.event, Answered))
-        return next((entry.position for entry in own), None)
+        own = (entry for entry in later if entry.event.channel == self.channel)
+        return next((entry.position for entry in own if isinstance(entry.event, Answered | SecondLook)), None)
 
     def undo(self, row: int, seen: int, if_costly: IfCostly) -> tuple[bool, str]:
         """Give a row what it had before the tab answered it, and return whether that was done, and words on it.
@@ -73,11 +75,15 @@ class Tab:
             if others := [one.event for one in state.history.since(row, position) if one.event.channel != self.channel]:
                 who = others[-1].by or "Someone else"
                 return False, f"{who} has answered row {row} since, so it stays. To change it, pick it in the history."
-            before = state.history.standing(row, position - 1)
-            restored = [state.label_in(before)] if before and isinstance(before.event, Answered) else []
-            # A skip by itself erases no answer.
-            labels = restored if restored and restored != [None] else [Action.RETRACT, *restored]
-            self.labeler.submit([Answer(row, label, seen, self.channel, self.by) for label in labels], if_costly)
+            own, before = state.history.since(row, position - 1), state.history.standing(row, position - 1)
+            if isinstance(own[0].event, SecondLook):
+                restored, labels = [], [Action.RETRACT_LOOK] * (len(own) == 1)
+            else:
+                restored = [state.label_in(before)] if before and isinstance(before.event, Answered) else []
+                # A skip by itself erases no answer.
+                labels = restored if restored and restored != [None] else [Action.RETRACT, *restored]
+            answers = [Answer(row, label, seen, self.channel, self.by, blind=False) for label in labels]
+            self.labeler.submit(answers, if_costly)
             if restored:
                 return True, f"Row {row} has its earlier answer again."
             self.leave()

@@ -12,6 +12,7 @@ const TYPING_MS = 400; // A character that follows a key this soon is part of a 
 
 export class Chooser {
   #classes = [];
+  #descriptions = new Map();
   #suggestions = [];
   #keys = new Keys();
   #drawn = null;
@@ -39,15 +40,17 @@ export class Chooser {
     const [hadChoices, wasSuggested] = [this.#keys.choices.length > 0, this.#keys.suggested];
     const change = this.#keys.update(state, suggestions);
     const { choices, suggested } = this.#keys;
-    const newClasses = !this.#drawn || !same(classes, this.#classes) || suggested !== wasSuggested;
+    const sameClasses = same(classes, this.#classes) && same(state.descriptions, [...this.#descriptions]);
+    const newClasses = !this.#drawn || !sameClasses || suggested !== wasSuggested;
     if (change) notify(change, { stay: true });
     if (!newClasses && same(choices, this.#drawn)) return;
     this.#classes = classes;
+    this.#descriptions = new Map(state.descriptions);
     this.#declared = state.declared;
     this.#suggestions = suggestions;
     this.#drawn = choices;
 
-    const longest = Math.max(0, ...classes.map((name) => name.length));
+    const longest = Math.max(0, ...[...classes, ...this.#descriptions.values()].map((text) => text.length));
     $("choices").style.setProperty("--choice-width", `${longest < 4 ? 8.5 : longest < 13 ? 10.5 : 15}rem`);
     $("choices").ariaLabel = suggested ? "Suggested classes, likeliest first" : "Classes";
     $("all").hidden = !suggested;
@@ -56,7 +59,7 @@ export class Chooser {
       $("typed").placeholder = classes.length ? "Type to find or add a class" : "Type the name of this row's class";
       $("all").firstElementChild.textContent = `All ${classes.length} classes`;
       const all = suggested ? classes.toSorted(alphabetical) : [];
-      $("all-classes").replaceChildren(...all.map((name) => this.#button(name, {}, className(name))));
+      $("all-classes").replaceChildren(...all.map((name) => this.#button(name, { title: this.#descriptions.get(name) ?? false }, className(name))));
       this.#search(); // What was clear among the old classes may no longer be.
     }
     this.#drawChoices();
@@ -128,13 +131,17 @@ export class Chooser {
     return hued(button, name, this.#classes);
   }
 
+  #description(name) {
+    return this.#descriptions.has(name) && el("small", { class: "description" }, this.#descriptions.get(name));
+  }
+
   async #drawChoices() {
     const { choices } = this.#keys;
     const buttons = choices.map(([key, name]) => {
       const own = key === name.toLowerCase();
       const attributes = { class: own ? "choice own-key" : "choice", "aria-keyshortcuts": key ?? false };
       const content = own ? [el("kbd", {}, name)] : [key ? el("kbd", {}, key) : el("span"), className(name)];
-      return this.#button(name, attributes, ...content);
+      return this.#button(name, attributes, ...content, this.#description(name));
     });
     $("choices").replaceChildren(...buttons);
     if (!this.#withExamples) return;
@@ -152,7 +159,7 @@ export class Chooser {
     const clear = typed ? clearChoice(this.#classes, typed, this.#declared) : undefined;
     const others = typed ? matches(this.#classes, typed, this.#suggestions).filter((name) => name !== clear) : [];
     const found = (clear === undefined ? others : [clear, ...others]).slice(0, MATCHES_SHOWN);
-    this.#options = found.map((name) => ({ content: className(name), pick: () => this.choose(name) }));
+    this.#options = found.map((name) => ({ content: [className(name), this.#description(name)], pick: () => this.choose(name) }));
     if (typed && !found.some((name) => name.toLowerCase() === typed.toLowerCase())) {
       this.#options.push({ content: `Add the class “${typed}”`, pick: () => this.create(typed, false) });
     }

@@ -105,6 +105,12 @@ export function removeClass(state, name) {
   return dialog(`Delete “${name}”?`, content, "Delete", () => call("classes/remove", { name }));
 }
 
+export function describeClass(state, name) {
+  const text = el("input", { value: new Map(state.descriptions).get(name) ?? "", maxlength: 300 });
+  const content = [field("Description", text), hint("Everyone who answers sees it under the class's name.")];
+  return dialog(`What does “${name}” mean?`, content, "Save", () => call("classes/describe", { name, text: text.value }));
+}
+
 export async function renameClass(state, old) {
   const name = el("input", { value: old, required: "" });
   const content = [field("New name", name), hint("To merge two classes, give one the name of the other.")];

@@ -20,7 +20,7 @@ export class Panels {
   #entering = false; // Whether the keyboard moves to the first entry, once there is one.
   #timer;
 
-  /** `open(row, suggestions)` shows a row to answer; `add`, `rename` and `remove` change the classes. */
+  /** `open(row, suggestions)` shows a row to answer; `add`, `describe`, `rename` and `remove` change the classes. */
   constructor(actions) {
     this.actions = actions;
     for (const tab of $("tabs").children) tab.addEventListener("click", () => this.show(tab.id.slice("tab-".length)));
@@ -122,7 +122,7 @@ export class Panels {
   }
 
   #entry(row, ...remarks) {
-    const answer = row.answered && classTag(row.label, this.#state.classes);
+    const answer = Boolean(row.answered) && classTag(row.label, this.#state.classes);
     const about = el(
       "span",
       { class: "about" },
@@ -130,7 +130,8 @@ export class Panels {
       ...remarks,
       el("span", {}, `row ${row.row}${row.by ? ` · ${row.by}` : ""}`),
     );
-    const open = () => this.actions.open(row.row, (row.guess ?? row.other) ? [row.label, row.guess ?? row.other] : []);
+    const candidates = row.answers?.map(([, label]) => label) ?? (row.guess ? [row.label, row.guess] : []);
+    const open = () => this.actions.open(row.row, [...new Set(candidates)]);
     return el("button", { class: "entry", onclick: open }, briefRow(row), about);
   }
 
@@ -158,13 +159,15 @@ export class Panels {
   }
 
   async #review() {
-    const { collisions, doubtful, strange, edited } = await this.#call("review");
-    const from = (name) => el("span", {}, `from ${name ?? "someone"}`);
-    const collision = (row) =>
-      this.#entry(row, from(row.first_by), "or", classTag(row.other, this.#state.classes), from(row.other_by), "·");
-    const toSettle = collisions.length
-      ? [el("h3", {}, "Rows with two answers"), hint("The first stands. Pick a row to settle it."), ...collisions.map(collision)]
-      : [];
+    const { disagreements, doubtful, strange, edited } = await this.#call("review");
+    const said = ([by, label]) => el("span", {}, classTag(label, this.#state.classes), ` from ${by ?? "someone"} ·`);
+    const section = (title, about, rows) =>
+      rows.length ? [el("h3", {}, title), hint(about), ...rows.map((row) => this.#entry(row, ...row.answers.map(said)))] : [];
+    const [settled, tied] = [true, false].map((wanted) => disagreements.filter((row) => row.has_majority === wanted));
+    const toSettle = [
+      ...section("Rows with two answers", "The first stands. Pick a row to settle it.", tied),
+      ...section("Answers that were outvoted", "The commonest answer stands. Pick a row to confirm or change it.", settled),
+    ];
     if (edited.length)
       toSettle.push(
         el("h3", {}, "Rows edited since their answer"),
@@ -188,12 +191,15 @@ export class Panels {
 
   async #classes(query) {
     const { classes } = this.#state;
+    const descriptions = new Map(this.#state.descriptions);
     const counts = new Map(await this.#call("classes"));
     const entry = (name) => {
       const body = el(
         "div",
         {},
+        descriptions.has(name) && hint(descriptions.get(name)),
         link("Rename or merge", () => this.actions.rename(name)),
+        link("Describe", () => this.actions.describe(name)),
         !counts.has(name) && link("Delete", () => this.actions.remove(name)),
       );
       const summary = el(

@@ -3,7 +3,7 @@
 import { call, send } from "./api.js";
 import { drawCaption, showRow } from "./card.js";
 import { Chooser } from "./chooser.js";
-import { addClass, callWithConsent, removeClass, renameClass } from "./dialogs.js";
+import { addClass, callWithConsent, describeClass, removeClass, renameClass } from "./dialogs.js";
 import { $, dismissNotice, notify, setText, showFailure } from "./dom.js";
 import { Panels } from "./panels.js";
 import { fullRow } from "./rows.js";
@@ -39,6 +39,7 @@ export class Session {
   panels = new Panels({
     open: (row, suggestions) => this.#open(row, suggestions),
     add: (name) => this.change(addClass, name),
+    describe: (name) => this.change(describeClass, name),
     rename: (name) => this.change(renameClass, name),
     remove: (name) => this.change(removeClass, name),
   });

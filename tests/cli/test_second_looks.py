@@ -1,0 +1,67 @@
+"""Second looks through to-do files."""
+
+import json
+import shutil
+
+import pytest
+
+from fewlabel.loop.events import SecondLook
+
+
+@pytest.fixture
+def slipped(user):
+    """An audit of faultless labels whose first to-do file came back with one slip. Return that row's line."""
+    user.write("data.csv", [row | {"guess": user.truth(row)} for row in user.rows(1500)])
+    user("audit", "data.csv", "--predictions", "guess")
+    rows = user.asked(n=20)
+    rows[0]["label"] = "spam" if rows[0]["label"] == "ham" else "ham"
+    user.answer(rows)
+    shutil.copy("todo.csv", "first.csv")
+    return rows[0]
+
+
+def looks_at(user, line):
+    return [event.label for event in user.events() if isinstance(event, SecondLook) and event.row == int(line["row"])]
+
+
+def test_a_slip_is_asked_again_and_outvoted(user, slipped):
+    user.finish()
+    status = user.status()
+    assert looks_at(user, slipped) == [user.truth(slipped)] * 2
+    assert (status["certificate"]["n_errors"], status["people"]["slip_rate"]["value"] > 0) == (0, True)
+    assert "People slip on" in user("status", "data.csv")
+    assert "nothing new" in user("answer", "data.csv", "first.csv")
+    assert user.answers()[slipped["id"]] == user.truth(slipped)
+
+
+def test_no_file_counts_as_two_looks(user, slipped):
+    rows = user.asked(n=20)
+    assert "nothing new" in user("answer", "data.csv", "first.csv")
+    assert "second look" in user.answer(rows)
+    shutil.copy("todo.csv", "second.csv")
+    assert slipped["row"] in [row["row"] for row in user.asked(n=200)]
+    shutil.copy("second.csv", "copy.csv")
+    for name in ("second.csv", "copy.csv"):
+        assert "nothing new" in user("answer", "data.csv", name)
+    assert len(looks_at(user, slipped)) == 1
+
+
+def test_they_can_be_turned_off(user):
+    user.write("data.csv", [row | {"guess": user.truth(row)} for row in user.rows(1500)])
+    user("audit", "data.csv", "--predictions", "guess", "--no-second-look")
+    user.finish()
+    assert not any(isinstance(event, SecondLook) for event in user.events())
+
+
+def test_simulate_slips(user):
+    user.write("data.csv", [row | {"kind": user.truth(row)} for row in user.rows(900)])
+    outcome = json.loads(user("simulate", "data.csv", "--truth", "kind", "--slips", "6%", "--json"))
+    assert outcome["certified"] > 450
+    assert outcome["people"]["slip_rate"]["low"] < 0.06 < outcome["people"]["slip_rate"]["high"]
+    assert "not a share" in user.refused("simulate", "data.csv", "--truth", "kind", "--slips", "4")
+
+
+def test_a_class_can_be_described(user):
+    user.write("data.csv", user.rows())
+    user("classes", "data.csv", "--add", "ham")
+    assert "ham: 0 answers. Wanted mail" in user("classes", "data.csv", "--description", "ham", "Wanted mail")
