@@ -88,6 +88,27 @@ def cached_vectors(
     return vectors[inverse]
 
 
+def cached_blocks(
+    compute: Callable[[slice], np.ndarray], size: int, block_size: int, folder: Path | None, description: str
+) -> np.ndarray:
+    """Return the joined results for the blocks of `size` rows, computing only those that the folder lacks.
+
+    Each block is saved as it is finished, so an interruption loses at most one. The folder's name must change
+    whenever the results would.
+    """
+    blocks = []
+    with progress(description, size) as advance:
+        for start in range(0, size, block_size):
+            path = folder / f"{start}-{start + block_size}.npy" if folder and size > block_size else None
+            if path is None or (block := read_array(path)) is None:
+                block = compute(slice(start, start + block_size))
+                if path:
+                    write_array(path, block)
+            blocks.append(block)
+            advance(len(block))
+    return np.concatenate(blocks)
+
+
 def read_array(path: Path) -> np.ndarray | None:
     """Return a cached array, or None if it must be computed again. A damaged file is deleted."""
     with suppress(OSError):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fewlabel.features.views import array_views
 from fewlabel.methods.base import Evidence, Pool
-from fewlabel.methods.graph import pool_graph
+from fewlabel.methods.graph import neighbors, pool_graph
 from fewlabel.methods.graph.method import GraphMethod
 from fewlabel.methods.graph.settings import GraphSettings
 
@@ -150,6 +150,32 @@ def test_the_cache_is_used_keyed_by_the_data_and_survives_damage(study, blobs, t
     X[0, 0] += 1
     confidence(X)
     assert len(builds) == 3
+
+
+@pytest.mark.parametrize("finished", [3, 8])
+def test_an_interrupted_graph_goes_on_where_it_stopped(study, blobs, tmp_path, monkeypatch, finished):
+    X, y = blobs([500, 500])
+    settings, searches, search = GraphSettings(max_nodes=400), [], neighbors.Neighbors.search
+    monkeypatch.setattr(neighbors, "_BLOCK_ROWS", 100)  # Six blocks of rows to place, then four of nodes to join.
+
+    def confidence(cache_dir, stop_after=None):
+        def counted(*arguments):
+            if len(searches) == stop_after:
+                raise KeyboardInterrupt
+            searches.append(1)
+            return search(*arguments)
+
+        searches.clear()
+        monkeypatch.setattr(neighbors.Neighbors, "search", counted)
+        return study(X, y, settings=settings, cache_dir=cache_dir).fit(np.arange(20)).confidence
+
+    undisturbed, needed = confidence(None), len(searches)
+    with pytest.raises(KeyboardInterrupt):
+        confidence(tmp_path, stop_after=finished)
+    next(tmp_path.rglob("0-100.npy")).write_bytes(b"cut off")
+    np.testing.assert_array_equal(confidence(tmp_path), undisturbed)
+    assert len(searches) == needed - finished + 1
+    assert not list(tmp_path.rglob("*.unfinished"))
 
 
 def test_a_new_row_gets_the_same_chances_alone_in_a_batch_and_in_another_process(study, blobs):

@@ -4,21 +4,26 @@ It needs only matrix products. Search libraries bring an OpenMP runtime of their
 when it meets PyTorch's.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from fewlabel.features.cache import cached_blocks
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
-from fewlabel.progress import progress
 
-BLOCK_ROWS = 16_384
+_BLOCK_ROWS = 16_384
 _KMEANS_STEPS = 6
 _KMEANS_SAMPLE = 40  # Nodes for each cell that place the cells' centers.
 _DISTANCES_AT_ONCE = 2**18
+
+#: For each query, a value for each of some points, and those points.
+_Found = tuple[np.ndarray, np.ndarray]
 
 
 class Neighbors:
@@ -76,23 +81,32 @@ class Neighbors:
 
     def links(self, queries: np.ndarray) -> sparse.csr_array:
         """Return (queries, points) weights that sum to 1 and place each query among its nearest points."""
+        return _sparse_rows(*self._link_weights(queries), len(self.points))
+
+    def links_of_many(
+        self, queries_at: Callable[[slice], np.ndarray], count: int, folder: Path | None
+    ) -> sparse.csr_array:
+        """Return the `links` of `count` queries, which come a block at a time. Finished blocks are kept in `folder`."""
+        weights, found = _in_blocks(lambda block: self._link_weights(queries_at(block)), count, folder, "Placing rows")
+        return _sparse_rows(weights, found, len(self.points))
+
+    def _link_weights(self, queries: np.ndarray) -> _Found:
         found = self.search(queries, self.settings.n_links)[1]
         # Measured again, as the search rounds differently for one query and for many.
         distances = np.stack([np.square(queries - self.points[column]).sum(axis=1) for column in found.T], axis=1)
         weights = np.square((distances.min(axis=1, keepdims=True) + 1e-20) / (distances + 1e-20))
-        return _sparse_rows(weights / weights.sum(axis=1, keepdims=True), found, len(self.points))
+        return weights / weights.sum(axis=1, keepdims=True), found
 
-    def edges(self) -> sparse.csr_array:
-        """Return symmetric weights exp(−decay d² / d²ₖ) between each point and its k nearest."""
-        size = len(self.points)
+    def edges(self, folder: Path | None) -> sparse.csr_array:
+        """Return symmetric weights exp(−decay d² / d²ₖ) between each point and its k nearest.
+
+        Finished blocks of the search are kept in `folder`.
+        """
+        size, count = len(self.points), 1 + self.settings.n_neighbors
         if size == 1:
             return sparse.csr_array(np.ones((1, 1), np.float32))
-        blocks = []
-        with progress("Finding neighbors", size) as advance:
-            for start in range(0, size, BLOCK_ROWS):
-                blocks.append(self.search(self.points[start : start + BLOCK_ROWS], 1 + self.settings.n_neighbors))
-                advance(len(blocks[-1][0]))
-        distances, found = (np.concatenate(part)[:, 1:] for part in zip(*blocks, strict=True))
+        nearest = _in_blocks(lambda block: self.search(self.points[block], count), size, folder, "Finding neighbors")
+        distances, found = (part[:, 1:] for part in nearest)
         weights = _sparse_rows(np.exp(-self.settings.edge_decay * distances / (distances[:, -1:] + 1e-20)), found, size)
         return sparse.csr_array(weights + weights.T)
 
@@ -108,6 +122,16 @@ def exact_search(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[n
         brackets = queries[block] @ points.T
         distances[block], found[block] = _smallest(np.subtract(half_norms, brackets, out=brackets), count)
     return 2 * distances + np.einsum("ij,ij->i", queries, queries)[:, None], found
+
+
+def _in_blocks(find: Callable[[slice], _Found], size: int, folder: Path | None, description: str) -> _Found:
+    """Return what `find` does for all of `size` queries, going on from the blocks that are in the folder."""
+
+    def records(block: slice) -> np.ndarray:
+        return np.rec.fromarrays(list(find(block)), names="value,point")
+
+    joined = cached_blocks(records, size, _BLOCK_ROWS, folder, description)
+    return joined["value"].copy(), joined["point"].copy()
 
 
 def _smallest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

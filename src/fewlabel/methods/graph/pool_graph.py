@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from fewlabel.features.cache import cache_root, digest, read_array, write_array
 from fewlabel.methods.base import Pool
 from fewlabel.methods.graph.blend import Blend
 from fewlabel.methods.graph.coordinates import Coordinates, fit_coordinates
-from fewlabel.methods.graph.neighbors import BLOCK_ROWS, Neighbors
+from fewlabel.methods.graph.neighbors import Neighbors
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.views import Content, Views
 from fewlabel.progress import progress
@@ -80,7 +81,7 @@ class Graph:
 def build_graph(pool: Pool, views: Views, settings: GraphSettings, weights: np.ndarray | None = None) -> Graph:
     """Return a pool's graph, from the cache if it is there. With `weights` for the views, distances follow those."""
     if pool.cache_dir is None:
-        return _assemble(_build(pool, views, weights, settings), pool, views, settings)
+        return _assemble(_build(pool, views, weights, settings, None), pool, views, settings)
     X = pool.X
     key = hashlib.sha256(repr((_VERSION, pool.seed, settings, X.shape, X.dtype, pool.views)).encode())
     for array in (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,):
@@ -94,10 +95,12 @@ def build_graph(pool: Pool, views: Views, settings: GraphSettings, weights: np.n
         folder = stale / key.hexdigest()[:32]
     arrays = {name: array for name in _ARRAYS if (array := read_array(folder / f"{name}.npy")) is not None}
     if len(arrays) < len(_ARRAYS):
-        arrays = _build(pool, views, weights, settings)
+        unfinished = stale.with_suffix(".unfinished")
+        arrays = _build(pool, views, weights, settings, unfinished / folder.name)
         shutil.rmtree(stale, ignore_errors=True)  # If writing fails halfway, two builds must not be mixed.
         for name, array in arrays.items():
             write_array(folder / f"{name}.npy", array)
+        shutil.rmtree(unfinished, ignore_errors=True)
     return _assemble(arrays, pool, views, settings)
 
 
@@ -123,8 +126,10 @@ def _assemble(arrays: dict[str, np.ndarray], pool: Pool, views: Views, settings:
     )
 
 
-def _build(pool: Pool, views: Views, view_weights: np.ndarray | None, settings: GraphSettings) -> dict[str, np.ndarray]:
-    """Return the graph as plain arrays, which can be cached."""
+def _build(
+    pool: Pool, views: Views, view_weights: np.ndarray | None, settings: GraphSettings, folder: Path | None
+) -> dict[str, np.ndarray]:
+    """Return the graph as plain arrays, which can be cached. Its searches go on from what they left in `folder`."""
     from scipy.sparse import csgraph
 
     rng, size = np.random.default_rng(pool.seed), pool.X.shape[0]
@@ -132,9 +137,9 @@ def _build(pool: Pool, views: Views, view_weights: np.ndarray | None, settings: 
     sample = np.sort(rng.choice(size, _SAMPLE_ROWS, replace=False)) if size > _SAMPLE_ROWS else np.arange(size)
     coordinates = fit_coordinates(blend.at_rows(pool, sample), rng, settings)
     nodes, neighbors, links = _place_rows(
-        size, lambda rows: coordinates.transform(blend.at_rows(pool, rows)), rng, settings
+        size, lambda rows: coordinates.transform(blend.at_rows(pool, rows)), rng, settings, folder
     )
-    weights = neighbors.edges()
+    weights = neighbors.edges(_search_folder(folder, "edges", neighbors))
     walk = _normalize_rows(weights)
     islands = csgraph.connected_components(walk, directed=False)[1]
     with progress("Building kernels", 1 + len(settings.kernel_shifts)) as advance:
@@ -153,7 +158,11 @@ def _build(pool: Pool, views: Views, view_weights: np.ndarray | None, settings: 
 
 
 def _place_rows(
-    size: int, points_at: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator, settings: GraphSettings
+    size: int,
+    points_at: Callable[[np.ndarray], np.ndarray],
+    rng: np.random.Generator,
+    settings: GraphSettings,
+    folder: Path | None,
 ) -> tuple[np.ndarray, Neighbors, sparse.csr_array]:
     """Return the rows that become nodes, a search among them, and every row's links to them."""
     order = rng.permutation(size)
@@ -163,12 +172,16 @@ def _place_rows(
     distinct = np.sort(first)
     neighbors = Neighbors(points[distinct], settings)
     blocks = [_one_hot(np.searchsorted(distinct, first[copy_of]), len(distinct))]
-    with progress("Placing rows", len(rest)) as advance:
-        for start in range(0, len(rest), BLOCK_ROWS):
-            blocks.append(neighbors.links(points_at(rest[start : start + BLOCK_ROWS])))
-            advance(blocks[-1].shape[0])
+    if len(rest):
+        folder = _search_folder(folder, "links", neighbors)
+        blocks.append(neighbors.links_of_many(lambda block: points_at(rest[block]), len(rest), folder))
     links = sparse.vstack(blocks, format="csr")[np.argsort(np.concatenate([sample, rest]))]
     return sample[distinct], neighbors, links
+
+
+def _search_folder(folder: Path | None, name: str, neighbors: Neighbors) -> Path | None:
+    """Return where a search keeps its blocks. Another machine may round the nodes differently, and so number them."""
+    return folder and folder / f"{name}-{hashlib.sha256(neighbors.points.data).hexdigest()[:32]}"
 
 
 def _anchor_weights(
