@@ -208,7 +208,7 @@ class Labeler(Journal):
         With ``learn=True``, a job on labels made elsewhere goes on to learn from its rows, and to mend those labels.
         """
         if changes.get("learn"):
-            self._model.mender().prepare()  # It refuses rows that nothing can be learned from.
+            self._model.mender().check()  # It refuses rows that nothing can be learned from.
         super().configure(if_costly=if_costly, **changes)
 
     @property

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
+from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.server import running
 from tests.chromium import browser  # noqa: F401
 from tests.web.people import Client, Person
@@ -18,6 +19,14 @@ def stack():
 def serve(stack):
     """Return a function that serves a job until the test ends, and returns its link."""
     return lambda job, **options: stack.enter_context(running(job, port=0, **options))
+
+
+@pytest.fixture
+def model_processes(monkeypatch):
+    """Return a list that gains the `ModelProcess` of each server."""
+    made, start = [], ModelProcess.__init__
+    monkeypatch.setattr(ModelProcess, "__init__", lambda self, *given: (made.append(self), start(self, *given))[1])
+    return made
 
 
 @pytest.fixture

@@ -43,7 +43,9 @@ def text_job(folder, topics=TOPICS, n_rows=300, **options):
     openings = rng.choice(["Hello,", "Please help:", "Hi there,", "Good morning,", "Urgent!"], n_rows)
     texts = [f"{openings[row]} {topics[label]} (ticket {row})" for row, label in enumerate(truth)]
     pd.DataFrame({"message": texts}).to_csv(folder / "messages.csv", index=False)
-    return Job.open(folder / "messages.csv", text_model="tfidf", **QUICK | {"classes": list(topics)} | options), truth
+    return Job.open(
+        folder / "messages.csv", **QUICK | {"classes": list(topics), "text_model": "tfidf"} | options
+    ), truth
 
 
 def pixels(n_rows):

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewlabel import read_table
+from fewlabel.job.exports import answers_in_file
 from fewlabel.job.job import Job
 from fewlabel.job.todo import ask_in_file
 from fewlabel.loop.events import Answered, AuditStarted
 from fewlabel.web import tabs
-from fewlabel.web.model_process import ModelProcess
 from tests.web.jobs import table_job, teach
 
 MANY = [f"kind_{letter}" for letter in "lkjihgfedcba"]
@@ -100,14 +101,6 @@ def test_undo_spares_a_colleagues_correction_and_can_be_sent_twice(tmp_path, ser
     assert job.labeler.answers == {first["row"]: wrong}
 
 
-@pytest.fixture
-def model_processes(monkeypatch):
-    """Return a list that gains the `ModelProcess` of each server."""
-    made, start = [], ModelProcess.__init__
-    monkeypatch.setattr(ModelProcess, "__init__", lambda self, *given: (made.append(self), start(self, *given))[1])
-    return made
-
-
 def test_answers_do_not_wait_for_the_model(tmp_path, serve, connect, model_processes):
     job, truth = table_job(tmp_path, budget=None)
     tab = connect(serve(job))
@@ -160,8 +153,23 @@ def test_nothing_sent_in_an_audit_hints_at_a_guess(tmp_path, serve, connect, opt
         assert {one["row"] for one in listed} == job.labeler.answers.keys()
         exported = pd.read_csv(io.BytesIO(tab.send("export", format="csv").content))
         assert exported.label_source[row] == "none"
+        assert list(exported) == ["ring", "wing", "beak", "label", "label_source", "label_confidence"]
         assert tab.call("answer", row=row, label=truth[row])["question"]["suggestions"] == []
     assert tab.call("undo", row=row)["question"]["suggestions"] == []
+
+
+def test_an_export_from_mid_audit_can_be_corrected_and_a_later_one_has_every_column(tmp_path, serve, connect):
+    job, truth = table_job(tmp_path, predictions="llm")
+    tab = connect(serve(job))
+    row = tab.answer(truth)
+    exported = pd.read_csv(io.BytesIO(tab.send("export", format="csv").content), dtype=str)
+    exported.loc[row, "label"] = other = "owl" if truth[row] != "owl" else "swan"
+    exported.to_csv(tmp_path / "corrected.csv", index=False)
+    job.take_file(answers_in_file(job, read_table(tmp_path / "corrected.csv")))
+    assert job.labeler.answers == {row: other}
+    while tab.answer(truth) is not None:
+        pass
+    assert pd.read_csv(io.BytesIO(tab.send("export", format="csv").content)).llm.tolist() == truth
 
 
 def test_review_never_shows_the_labels_that_a_job_checks(tmp_path, serve, connect):

@@ -119,6 +119,26 @@ def test_a_next_step_is_taken_by_keyboard_and_polls_leave_the_keyboard_on_it(tmp
     assert job.labeler.answers[row] == truth[row]
 
 
+def test_labels_that_fail_their_audit_are_mended_with_one_click(tmp_path, serve, visit):
+    birds, truth = table_job(tmp_path, n_rows=800)
+    guesses = [label if row % 2 else "owl" for row, label in enumerate(truth)]
+    pd.read_csv(birds.path).assign(llm=guesses).to_csv(tmp_path / "guessed.csv", index=False)
+    job = Job.open(tmp_path / "guessed.csv", predictions="llm", classes=SPECIES, max_error=0.15)
+    [step] = [step for step in finish(job, truth).next_steps if step.changes.get("learn")]
+    answers = job.labeler.answers
+    person = visit(serve(job))
+    person.sees("#finished h2", "Ended with no certificate")
+    person.page.get_by_role("button", name=step.text).click()
+    expect(person.page.locator("#question")).to_be_visible()
+    person.moved_on()
+    assert "llm" not in person.page.inner_text("#row")
+    answer_to_the_end(person, truth)
+    person.sees("#certificate", "at most 15%")
+    resumed = Job.open(job.path)
+    assert answers.items() <= resumed.labeler.answers.items()
+    assert np.mean(np.array(resumed.result().labels) == truth) > 0.95
+
+
 def test_a_class_too_small_for_the_certificate_is_one_click_from_being_sought(tmp_path, serve, visit):
     truth = [RARE if row % 20 == 0 else "common" for row in range(300)]
     job = checking_job(tmp_path, truth, truth, np.linspace(0, 1, 300), max_error=0.2, budget=60)

@@ -61,10 +61,10 @@ def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
 
 def say_columns(job: "Job") -> None:
     """Tell how the data was read, and how each column was taken."""
-    columns, encoder = job.data.columns, job.labeler.encoder
+    columns, lines = job.data.columns, job.labeler.model.describe()
     say(f"{job.name}: {counted(len(job.data.file), 'row')}.")
-    if encoder:
-        for line in encoder.describe():
+    if lines:
+        for line in lines:
             say(f"  {line}")
         if ignored := [name for name in columns.shown if name not in columns.features]:
             say(f"  {listed(ignored)}: ignored")

@@ -50,6 +50,15 @@ class ColumnFeatures(ABC):
         """Transform the rows that were fitted on. Unlike new rows, they come again, so slow features are cached."""
         return self.transform(frame)
 
+    def try_pool(self, frame: pd.DataFrame) -> Encoded:
+        """Refuse what `transform_pool` would, but run no slow model on all rows. Its features may be `placeholders`."""
+        return self.transform_pool(frame)
+
+
+def placeholders(n_rows: int) -> Encoded:
+    """Return features that only keep the place of a column's own."""
+    return np.zeros((n_rows, 1), np.float32), np.zeros(n_rows, dtype=bool)
+
 
 class TailScaler:
     """Standardize values, with long tails drawn in so that one stray value cannot flatten the rest.

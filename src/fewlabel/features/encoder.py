@@ -101,6 +101,13 @@ class Encoder:
 
     def fit_transform(self, X: Any) -> Any:
         """Fit on the pool, and return its finite float32 features: an array, or a CSR matrix if X is sparse."""
+        return self._fit(X, embed=True)
+
+    def try_on(self, X: Any) -> Any:
+        """Do what `fit_transform` does, and refuse the same rows and models, but give text and pictures zeros."""
+        return self._fit(X, embed=False)
+
+    def _fit(self, X: Any, embed: bool) -> Any:
         X, places = (X.X, X.places) if isinstance(X, RowsAt) else (X, None)
         self.table_: TableFeatures | None = None
         self.ready_: ReadyFeatures | None = None  # For an array, what takes the place of `table_`.
@@ -112,9 +119,9 @@ class Encoder:
         vars(self).pop("wording_", None)
         matrix = as_matrix(X)
         if matrix is None:
-            self._features, self.blank_ = self._fit_table(X, self.schema)
+            self._features, self.blank_ = self._fit_table(X, self.schema, embed)
         elif not is_sparse(matrix) and (self.kinds or self.embeddings is not None):
-            self._features, self.blank_ = self._fit_table(matrix, None)
+            self._features, self.blank_ = self._fit_table(matrix, None, embed)
         else:
             check_size(matrix.shape[0], min(1, matrix.shape[1]) if is_sparse(matrix) else matrix.shape[1])
             self.ready_ = ReadyFeatures(range(matrix.shape[1])).fit(matrix)
@@ -125,6 +132,11 @@ class Encoder:
         self.no_features_ = self._features[:0]
         return self._features
 
+    @property
+    def embeds_(self) -> bool:
+        """Whether any column in use holds text or pictures."""
+        return any(self.kinds_.get(name) in ("text", "image") for name in self.columns_)
+
     @cached_property
     def wording_(self) -> "Wording":
         """The vocabularies of the text columns."""
@@ -132,7 +144,7 @@ class Encoder:
 
         return Wording.of([str(part.name) for part in self.table_.text_parts_] if self.table_ else [], self.texts_)
 
-    def _fit_table(self, X: Any, schema: "Schema | None") -> tuple[np.ndarray, np.ndarray]:
+    def _fit_table(self, X: Any, schema: "Schema | None", embed: bool) -> tuple[np.ndarray, np.ndarray]:
         from fewlabel.features.images import ImageFeatures
         from fewlabel.features.table import TableFeatures, used_columns
         from fewlabel.schema.inference import infer_and_read
@@ -148,7 +160,7 @@ class Encoder:
             frame = with_embeddings(frame, read_embeddings(self.embeddings, len(frame)))
             schema = schema.with_vectors(EMBEDDINGS_COLUMN)
         self.table_ = TableFeatures(schema, self.text_model, self.image_model, self.image_folder, self.cache_dir)
-        encoded = self.table_.fit_transform(frame)
+        encoded = self.table_.fit_transform(frame, embed=embed)
         self.columns_ = used_columns(schema)
         self.views_, self.texts_ = self.table_.views_, self.table_.texts(frame)
         self.has_text_ = bool(self.table_.text_parts_)

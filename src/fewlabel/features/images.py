@@ -12,7 +12,7 @@ import pandas as pd
 
 from fewlabel.errors import FewlabelError
 from fewlabel.features.cache import cache_folder, cached_vectors, digest
-from fewlabel.features.columns import ColumnFeatures, Encoded
+from fewlabel.features.columns import ColumnFeatures, Encoded, placeholders
 from fewlabel.features.limits import MAX_IMAGE_PIXELS
 from fewlabel.features.picture_loading import TooLargeError, load_picture
 from fewlabel.features.pictures import PictureModel
@@ -50,6 +50,14 @@ class ImageFeatures(ColumnFeatures):
         (vectors, blank), self.unreadable_ = self._embed(frame, self.cache_dir)
         self.width_, self._has_run = vectors.shape[1], True
         return vectors, blank
+
+    def try_pool(self, frame: pd.DataFrame) -> Encoded:
+        for cell in frame[self.name]:
+            picture = picture_in(cell, self.folder_)
+            if picture and _content_hashes([picture]).tobytes() not in _FAULTS:
+                self.model_.check(picture)
+                return placeholders(len(frame))
+        return self.transform_pool(frame)  # It says why no picture can be read.
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         return self._embed(frame, None)[0]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,26 @@ class PictureModel(pretrained.NamedModel):
 
     default = DEFAULT_IMAGE_MODEL
 
+    def check(self, picture: Picture) -> None:
+        """Refuse a model that cannot embed a picture. The default takes seconds to load, and is only looked for."""
+        if self.name:
+            self.embed([picture])
+        else:
+            _folder_of(self.location)
+
     def embed(self, paths: list[Picture]) -> np.ndarray:
         """Return a unit vector for each readable image file."""
         return _load(self.location, self.identity)(paths)
 
 
+def _folder_of(name: str) -> Path:
+    pretrained.require_images_extra("A column of images")
+    return pretrained.model_weights(name, pretrained.TORCH_WEIGHTS, "Give a folder that holds an image model.")[0]
+
+
 @cache
 def _load(name: str, identity: str) -> Callable[[list[Picture]], np.ndarray]:
-    pretrained.require_images_extra("A column of images")
-    folder, _ = pretrained.model_weights(name, pretrained.TORCH_WEIGHTS, "Give a folder that holds an image model.")
+    folder = _folder_of(name)
     import torch
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 

@@ -61,14 +61,17 @@ class TableFeatures:
         self.image_folder = image_folder
         self.cache_dir = cache_dir
 
-    def fit_transform(self, frame: pd.DataFrame) -> Encoded:
-        """Fit and weigh the columns' features on the pool, and return them and which rows are empty."""
+    def fit_transform(self, frame: pd.DataFrame, *, embed: bool = True) -> Encoded:
+        """Fit and weigh the columns' features on the pool, and return them and which rows are empty.
+
+        Without `embed`, text and pictures are only checked.
+        """
         self.parts_ = [part.fit(frame) for part in self._choose_parts(frame)]
         if not self.parts_:
             found = ", ".join(f"{name!r} is {kind}" for name, kind in list(self.schema.kinds.items())[:8])
             raise FewlabelError(f"No column tells the rows apart ({found}). Add a column, or set the kind of one.")
         check_size(len(frame), sum(part.width_ for part in self.parts_))
-        encoded = [part.transform_pool(frame) for part in self.parts_]
+        encoded = [part.transform_pool(frame) if embed else part.try_pool(frame) for part in self.parts_]
         self.weights_ = self._weigh(encoded)
         ends = np.cumsum([0, *(block.shape[1] for block, _ in encoded)]).tolist()
         self.views_ = [view for i, part in enumerate(self.parts_) for view in part.views(ends[i], ends[i + 1])]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.features.cache import cache_folder, cached_vectors, digest
-from fewlabel.features.columns import ColumnFeatures, Encoded
+from fewlabel.features.columns import ColumnFeatures, Encoded, placeholders
 from fewlabel.features.limits import TEXT_CHARACTERS
 from fewlabel.features.markup import readable_text
 from fewlabel.features.pretrained import unit_length
@@ -71,6 +71,11 @@ class TextFeatures(ColumnFeatures):
 
     def transform_pool(self, frame: pd.DataFrame) -> Encoded:
         return self._embed(readable_cells(frame[self.name]), self.folder_)
+
+    def try_pool(self, frame: pd.DataFrame) -> Encoded:
+        if isinstance(self.model_, SentenceModel):
+            self.transform_pool(frame[:1])
+        return placeholders(len(frame))
 
     def transform(self, frame: pd.DataFrame) -> Encoded:
         return self._embed(readable_cells(frame[self.name]), None)

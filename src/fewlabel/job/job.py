@@ -149,9 +149,9 @@ class Job:
             labeler.check_room(list(meant.values()))
         self._inputs.spellings = list(map(as_text, meant.values()))
         # New cells join only once the model has accepted them.
-        brought = labeler.model.prepare()[1] if self.is_new or changes.brings_cells else []
+        brought = labeler.model.check()[1] if self.is_new or changes.brings_cells else []
         if self._given.get("learn"):
-            labeler.model.mender().prepare()  # It refuses rows that nothing can be learned from.
+            labeler.model.mender().check()  # It refuses rows that nothing can be learned from.
         schema = self._inputs.schema_to_store()
         sought = self._class_to_find([*meant.values(), *brought])
 
@@ -322,10 +322,10 @@ class Job:
 
         return self.labeler.save_model(path, reading=reading_of(self), like=self.origins)
 
-    def export(self, path: str | Path, *, listed: bool = True) -> Result:
+    def export(self, path: str | Path, *, listed: bool = True, with_hidden: bool = True) -> Result:
         """Write the data in its own order, with the label column filled in, and return the result in that order.
 
-        A passing file need not be `listed`.
+        A passing file need not be `listed`. Columns that people are never shown are kept only `with_hidden`.
         """
         from fewlabel.job.snapshots import Snapshot
 
@@ -338,6 +338,7 @@ class Job:
         snapshot = Snapshot.of(seen, self.label_column, by_row.labels, by_row.source, by_row.confidence)
         with suppress(FewlabelError):  # A copy of a job may be read-only.
             snapshot.keep_in(self.store)  # First, so that no export lacks its snapshot.
+        order = [name for name in order if with_hidden or name in new or name in self.shown_columns]
         write_table(self.data.file, path, new, columns=order, like=self.origins)
         if listed:
             # The answers of a job in memory came from its data, so no job needs to keep them.

@@ -115,7 +115,7 @@ class Journal:
         channel: str,
         by: str | None,
         seconds: float,
-        picks: list[int],
+        picks: list[int] | None,
         *,
         exclude: Collection[int] = (),
         hinted: Collection[int] = (),
@@ -131,8 +131,9 @@ class Journal:
             Where they go, and to whom.
         seconds : float
             How long no one else gets them.
-        picks : list of int
+        picks : list of int, or None
             The rows that the model wants to learn from, best first. Those that are no longer free are passed over.
+            None asks for random rows, while the model is far from ready.
         exclude : collection of int
             Further rows to treat as out.
         hinted : collection of int
@@ -151,11 +152,13 @@ class Journal:
                 self.note_hints([row for row in rows if row in hinted and batch.reasons[row] not in kinds.BLIND])
             return rows
 
-    def next_batch(self, count: int, picks: list[int], exclude: Collection[int] = (), by: str | None = None) -> Batch:
+    def next_batch(
+        self, count: int, picks: list[int] | None, exclude: Collection[int] = (), by: str | None = None
+    ) -> Batch:
         """Return the questions that `hand_out` would give, and change nothing."""
         with self.reading() as state:
-            now = time.time()
-            return next_batch(state, count, state.rows_out(now, exclude), now, picks_from(picks), by)
+            now, pick = time.time(), None if picks is None else picks_from(picks)
+            return next_batch(state, count, state.rows_out(now, exclude), now, pick, by)
 
     def hold(self, rows: Iterable[int], channel: str, by: str | None, seconds: float) -> list[int]:
         """Keep a channel's questions out for longer, or put a row to it again, and return the rows that it has.

@@ -50,6 +50,14 @@ class Model(ABC):
     def prepare(self) -> tuple[int, list[Any]]:
         """Check the rows and do the slow work on them. Return their number, and the classes that they bring in."""
 
+    def check(self) -> tuple[int, list[Any]]:
+        """Do what `prepare` does, short of embedding text and pictures."""
+        return self.prepare()
+
+    def describe(self) -> list[str]:
+        """Return lines that tell how each column is taken. Nothing is embedded for them."""
+        return []
+
     @abstractmethod
     def _make_method(self, seed: int) -> Method: ...
 
@@ -96,16 +104,19 @@ class LearningModel(Model):
         super().__init__()
         self._read, self._method_name, self._declared, self._cache_dir = read, method, declared, cache_dir
         self._prepared: tuple[Encoder, Any, Prior] | None = None
+        self._to_embed: Inputs | None = None  # Those that have only been checked.
 
-    def _parts(self) -> tuple[Encoder, Any, Prior]:
+    def _parts(self, *, embed: bool = True) -> tuple[Encoder, Any, Prior]:
         with self._lock:
-            if self._prepared is None:
+            if self._prepared is None or (embed and self._to_embed):
                 find_method(self._method_name)  # A wrong name is refused ahead of the slow work.
-                inputs = self._read()
-                features = inputs.encoder.fit_transform(inputs.X)
-                prior = make_prior(inputs.prior, inputs.prior_score, self._declared, inputs.encoder, features.shape[0])
-                self._prepared = inputs.encoder, features, prior
-                del self._read  # It holds the raw rows.
+                inputs = self._to_embed or self._read()
+                encoder = inputs.encoder
+                features = encoder.fit_transform(inputs.X) if embed else encoder.try_on(inputs.X)
+                prior = make_prior(inputs.prior, inputs.prior_score, self._declared, encoder, features.shape[0])
+                self._prepared = encoder, features, prior
+                self._to_embed = inputs if not embed and encoder.embeds_ else None
+                vars(self).pop("_read", None)  # It holds the raw rows.
             return self._prepared
 
     @property
@@ -118,6 +129,13 @@ class LearningModel(Model):
 
     def prepare(self) -> tuple[int, list[Any]]:
         return self.features.shape[0], self._parts()[2].classes
+
+    def check(self) -> tuple[int, list[Any]]:
+        _, features, prior = self._parts(embed=False)
+        return features.shape[0], prior.classes
+
+    def describe(self) -> list[str]:
+        return self._parts(embed=False)[0].describe()
 
     def _make_method(self, seed: int) -> Method:
         encoder = self.encoder

@@ -14,6 +14,7 @@ RANDOM_EVERY = 6  #: One learning question in this many is a random row. They re
 _MOST_RANDOM = 5000
 # Where this many answers all agree, every second question is random: only such rows can show that a class is rare.
 _ALL_AGREE = 30
+_BUDGET_WITHOUT_MODEL = 0.25  # The rest of a budget is kept for the model's picks and the audit.
 
 #: Takes a count, a mask of the rows that may be asked about, the rows that are out, and random numbers.
 #: Returns at most that many of the free rows, best first.
@@ -29,7 +30,9 @@ class Batch:
     picked: list[int] = field(default_factory=list)  #: Those of the rows that the picker chose.
 
 
-def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker, by: str | None = None) -> Batch:
+def next_batch(
+    state: State, count: int, out: np.ndarray, now: float, pick: Picker | None, by: str | None = None
+) -> Batch:
     """Return up to `count` questions.
 
     Parameters
@@ -40,7 +43,8 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
         The rows that someone is answering. They are not asked again, and they use up budget.
     now : float
         Seconds since the epoch.
-    pick : Picker
+    pick : Picker or None
+        None while the model is far from ready. Random rows then stand in for its picks.
     by : str, optional
         Who is to answer them.
     """
@@ -50,7 +54,7 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     count = min(count, room - len(out))
     if state.done or count <= 0:
         return Batch()
-    if not audit and (state.is_checking or (state.plan is None and state.limits.has_end)):
+    if not audit and (state.is_checking or (state.plan is None and state.limits.has_end and pick is not None)):
         return Batch()  # Only a new plan can say whether to go on.
     ready, waiting = rows_to_repeat(state, out, room - len(out), by, now)
     fresh = _new_rows(state, count - len(ready), out, now, pick) if count > len(ready) else Batch()
@@ -63,10 +67,12 @@ def next_batch(state: State, count: int, out: np.ndarray, now: float, pick: Pick
     return replace(fresh, reasons=dict(questions))
 
 
-def _new_rows(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:
+def _new_rows(state: State, count: int, out: np.ndarray, now: float, pick: Picker | None) -> Batch:
     if audit := state.running_audit:
         rows = audit.questions(count + len(out))
         return Batch(dict.fromkeys(rows[~np.isin(rows, out)][:count].tolist(), "audit"))
+    if pick is None:
+        return _random_batch(state, count, out)
     if state.plan and state.plan.finishing:
         free = _free_rows(state, out)
         free[state.frozen_labels()[0]] = False
@@ -93,6 +99,16 @@ def _free_rows(state: State, out: np.ndarray) -> np.ndarray:
         rows = state.rows_of(state.plan.batch)
         free[: rows.start] = free[rows.stop :] = False
     return free
+
+
+def _random_batch(state: State, count: int, out: np.ndarray) -> Batch:
+    """Return the next rows of the random sample, which need neither a model nor a plan."""
+    if state.alphas or state.survey:  # Further answers could wear down what has been shown.
+        return Batch()
+    if state.budget is not None:
+        count = min(count, int(_BUDGET_WITHOUT_MODEL * state.budget) - state.spent - len(out))
+    rows, drawn = _draw(state, max(count, 0), _free_rows(state, out))
+    return Batch(dict.fromkeys(rows.tolist(), "random"), drawn)
 
 
 def _learning_batch(state: State, count: int, out: np.ndarray, now: float, pick: Picker) -> Batch:

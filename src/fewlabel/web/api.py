@@ -69,7 +69,7 @@ class PageApi:
     def upcoming(self) -> list[str]:
         """List the pictures of the row that is likely to come next."""
         self._picks.wait_until_current(_PRELOAD_PATIENCE)
-        rows = self._labeler.next_batch(1, self._picks.rows).reasons
+        rows = self._labeler.next_batch(1, self._picks.for_next_question()).reasons
         return [cell["url"] for row in rows for cell in self.rows.full(row)["cells"] if "url" in cell]
 
     def leave(self, request: messages.FromTab) -> None:

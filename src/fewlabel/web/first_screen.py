@@ -100,5 +100,5 @@ class FirstScreen:
         changed = replace(schema, kinds=schema.kinds | found.kinds, formats=schema.formats | found.formats)
         trial = Store()
         trial.set("schema", stored | changed.to_json())
-        ModelInputs(job.data, job.table, trial, job.folder / "cache").model().prepare()
+        ModelInputs(job.data, job.table, trial, job.folder / "cache").model().check()
         return trial.get("schema")

@@ -15,6 +15,7 @@ from fewlabel.loop.state import State
 from fewlabel.web import messages
 from fewlabel.web.messages import Reply
 from fewlabel.web.model_process import ModelProcess
+from fewlabel.web.picks import Picks
 from fewlabel.web.search import search
 
 _BRIEF_LENGTH = 200
@@ -29,10 +30,11 @@ class Lists:
     job : Job
     rows : Rows
     model : ModelProcess
+    picks : Picks
     """
 
-    def __init__(self, job: Job, rows: Rows, model: ModelProcess) -> None:
-        self._job, self._labeler, self._rows, self._model = job, job.labeler, rows, model
+    def __init__(self, job: Job, rows: Rows, model: ModelProcess, picks: Picks) -> None:
+        self._job, self._labeler, self._rows, self._model, self._picks = job, job.labeler, rows, model, picks
         self._is_array = isinstance(job.table.source, ArraySource)
         self._content = lru_cache(2000)(self._read_content)
 
@@ -68,8 +70,9 @@ class Lists:
         """List the rows whose answers differ, the answers that the model doubts, and the rows that resemble no class.
 
         An audit hides the last two. So does a job that checks labels made elsewhere, as its guesses are those labels.
+        They are not waited for while the model is late.
         """
-        doubts, strange = ([], []) if self._hides_guesses() else self._model.call("review")
+        doubts, strange = ([], []) if self._hides_guesses() or self._picks.is_late else self._model.call("review")
         if self._hides_guesses():  # An audit may have begun meanwhile.
             doubts, strange = [], []
         with self._labeler.reading() as state:

@@ -1,5 +1,6 @@
 """The server's end of the process in which the model fits, so that no key press ever waits for it."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from fewlabel.errors import FewlabelError
+from fewlabel.progress import Step
 
 # `multiprocessing` would run the user's own script again in the new process.
 _START = "import sys; sys.path[:] = sys.argv[3:]; from fewlabel.web.model_worker import main; main(*sys.argv[1:3])"
+_NICENESS = 10
 
 
 class ModelProcess:
@@ -28,21 +31,20 @@ class ModelProcess:
         self._one_call = threading.Lock()
         self._closed = False
         self.process: subprocess.Popen[bytes] | None = None
+        self.step: Step | None = None  #: The long work that it is doing.
 
     def call(self, name: str, *arguments: Any) -> Any:
         """Return what the worker's method returns, after the calls ahead of this one. Any failure is a refusal."""
         with self._one_call:
-            if self._closed:
-                raise FewlabelError("fewlabel is stopping.")
-            if self.process is None or self.process.poll() is not None:
-                self._reap()
-                self.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            assert self.process.stdin is not None
-            assert self.process.stdout is not None
+            process = self._running()
+            assert process.stdin is not None
+            assert process.stdout is not None
             try:
-                pickle.dump((name, arguments), self.process.stdin)
-                self.process.stdin.flush()
-                result, error = pickle.load(self.process.stdout)
+                pickle.dump((name, arguments), process.stdin)
+                process.stdin.flush()
+                while isinstance(message := pickle.load(process.stdout), Step | None):
+                    self.step = message
+                result, error = message
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._reap()
                 raise FewlabelError("The model's process has stopped, perhaps for lack of memory.") from None
@@ -50,10 +52,10 @@ class ModelProcess:
             raise FewlabelError(error)
         return result
 
-    def restart(self) -> None:
-        """Have the next call start a new process, which reads the job's options again."""
-        with self._one_call:
-            self._reap()
+    def yield_to_the_page(self) -> None:
+        """Start the process if need be, and from here on let the server and the browser have the processor first."""
+        with self._one_call, suppress(AttributeError, OSError):  # Windows has no such call.
+            os.setpriority(os.PRIO_PROCESS, self._running().pid, _NICENESS)
 
     def close(self) -> None:
         """End the process at once. What it has logged is whole, and the rest is done again next time."""
@@ -63,7 +65,16 @@ class ModelProcess:
         with self._one_call:
             self._reap()
 
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if self._closed:
+            raise FewlabelError("fewlabel is stopping, or reading the job's rows again.")
+        if self.process is None or self.process.poll() is not None:
+            self._reap()
+            self.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        return self.process
+
     def _reap(self) -> None:
+        self.step = None
         if process := self.process:
             process.kill()
             with suppress(OSError), process:  # This closes its pipes, and waits.

@@ -14,6 +14,7 @@ import numpy as np
 from fewlabel.errors import FewlabelError
 from fewlabel.job.job import Job
 from fewlabel.loop.classes import as_text
+from fewlabel.progress import reporting_to
 from fewlabel.web.keys import FEW_CLASSES
 
 _SUGGESTIONS = 9
@@ -21,7 +22,6 @@ _REVIEWED = 10
 _FEW_COLUMNS = 24  # These fit on the screen, so they keep the file's order.
 _LEADING_COLUMNS = 9
 _REORDER = 1.25  # The columns keep their places until the answers have grown by this factor.
-_NICENESS = 10
 
 
 class ModelWorker:
@@ -35,6 +35,7 @@ class ModelWorker:
     def picks(self, count: int) -> tuple[list[int], dict[int, list[str]]]:
         """Make any decision that is due, and return the next picks, and suggestions for the next questions."""
         labeler = self._job.labeler
+        labeler.model.prepare()  # First, so that the fit knows the answers that are given meanwhile.
         picks = labeler.picks(count)
         with labeler.reading() as state:
             state, rows = state.copy(), list(labeler.next_batch(count, picks).reasons)
@@ -68,7 +69,8 @@ class ModelWorker:
         """Write the labeled data, or the report if the name ends in .html."""
         job = self._job
         if path.suffix != ".html":
-            job.export(path, listed=False)
+            # Whoever answers an audit may not have the file, and its columns of guesses would sway them.
+            job.export(path, listed=False, with_hidden=job.labeler.status().stage != "auditing")
             return
         from fewlabel.job.rows import Rows
         from fewlabel.report.commands import label_command
@@ -77,19 +79,22 @@ class ModelWorker:
         describe, command = Rows(job).describe, label_command(job)
         write_report(path, job.labeler, title=job.name, describe_row=describe, like=job.origins, command=command)
 
-    def yield_to_the_page(self) -> None:
-        """From here on, let the server and the browser have the processor first."""
-        with suppress(AttributeError, OSError):  # Windows has no such call.
-            os.nice(_NICENESS)
-
 
 def main(data: str, folder: str) -> None:
-    """Answer the calls that come on standard input until it closes."""
+    """Answer the calls that come on standard input until it closes. Reports of progress go ahead of a reply."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server gets Ctrl-C too, and ends this process.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints must not get among the replies.
+
+    def send(message: object) -> None:
+        try:
+            pickle.dump(message, replies)
+            replies.flush()
+        except OSError:  # The server is gone, so nobody waits for the work.
+            sys.exit()
+
     worker = None
-    with suppress(EOFError, BrokenPipeError), replies:
+    with suppress(EOFError, OSError), replies, reporting_to(send):
         while True:
             name, arguments = pickle.load(sys.stdin.buffer)
             reply: tuple[Any, str | None]
@@ -100,5 +105,4 @@ def main(data: str, folder: str) -> None:
                 if not isinstance(error, FewlabelError):
                     logging.getLogger(__name__).exception("The model failed")
                 reply = None, str(error) or type(error).__name__
-            pickle.dump(reply, replies)
-            replies.flush()
+            send(reply)

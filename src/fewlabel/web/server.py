@@ -3,11 +3,10 @@
 import getpass
 import ipaddress
 import socket
-import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from urllib.parse import urljoin
 
 import uvicorn
@@ -27,6 +26,7 @@ from fewlabel.web.picks import Picks
 from fewlabel.web.tokens import job_token
 
 DEFAULT_PORT = 8642
+_FEW_ROWS = 5000
 
 
 def serve(job: Job, *, host: str = "127.0.0.1", port: int | None = None, open_browser: bool = True) -> None:
@@ -67,11 +67,11 @@ def running(job: Job, *, host: str = "127.0.0.1", port: int | None = None, first
 @contextmanager
 def _serving(job: Job, host: str, port: int | None, *, first_screen: bool) -> Iterator[tuple[str, Guard]]:
     job.keep()  # The model's process reads it from the disk.
-    with _listen(host, port) as listener, closing(ModelProcess(job.path, job.folder)) as model:
+    with _listen(host, port) as listener, ExitStack() as stack:
         name, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(name)
         token = job_token(job.folder)
-        site = _Site(model, user=_login() if address.is_loopback else None)
+        site = stack.enter_context(closing(_Site(user=_login() if address.is_loopback else None)))
         if first_screen and not has_begun(job):
             site.ask_for_settings(job)
         else:
@@ -87,7 +87,6 @@ def _serving(job: Job, host: str, port: int | None, *, first_screen: bool) -> It
         finally:
             server.should_exit = True
             thread.join()
-            site.close()
 
 
 class _Site:
@@ -95,8 +94,9 @@ class _Site:
 
     _app: ASGIApp
 
-    def __init__(self, model: ModelProcess, user: str | None) -> None:
-        self._model, self._user = model, user
+    def __init__(self, user: str | None) -> None:
+        self._user = user
+        self._model: ModelProcess | None = None
         self._api: PageApi | None = None
         self._job: Job | None = None  # Once it has begun.
         self._one_reading = threading.Lock()
@@ -115,18 +115,30 @@ class _Site:
         self._app = make_first_screen_app(FirstScreen(job, self.begin))
 
     def begin(self, job: Job) -> None:
-        if "distributed" in sys.modules:
-            job.labeler.model.prepare()  # A Dask client can embed only for this process. The cache passes the work on.
         job.labeler.expect_people()
-        self._model.restart()  # A start that failed may have had other settings.
-        rows, picks = Rows(job), Picks(job.labeler, self._model)
-        picks.fit_first()
-        self._api = PageApi(job, rows, self._model, picks, self._user)
-        self._app, self._job = make_app(self._api, Lists(job, rows, self._model)), job
+        if self._model:  # It has other settings or other rows, and may be busy with them for minutes.
+            self._model.close()
+        model = self._model = ModelProcess(job.path, job.folder)
+        rows, picks = Rows(job), Picks(job.labeler, model)
+        if _is_large(job):
+            picks.start_first_fit(has_begun=has_begun(job))
+        else:
+            picks.fit_first()
+        self._api = PageApi(job, rows, model, picks, self._user)
+        self._app, self._job = make_app(self._api, Lists(job, rows, model, picks)), job
 
     def close(self) -> None:
         if self._api:
             self._api.close()
+        if self._model:
+            self._model.close()
+
+
+def _is_large(job: Job) -> bool:
+    """Say whether a job's first fit may take more than a few seconds: it has many rows, or runs a pretrained model."""
+    options, kinds = job.options, job.kinds.values()
+    embeds = "image" in kinds or ("text" in kinds and options.text_model != "tfidf")
+    return len(job.table) > _FEW_ROWS or (embeds and options.embeddings is None)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

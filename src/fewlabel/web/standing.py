@@ -34,10 +34,17 @@ class Standing:
     def told_to(self, tab: Tab) -> Reply:
         """Return all that a tab shows of the job, apart from its rows."""
         with self._job.labeler.reading() as state:
-            status, audit = describe(state), state.running_audit
+            status, audit, step = describe(state), state.running_audit, tab.picks.step
             return {name: getattr(status, name) for name in _STATUS_FIELDS} | {
                 "name": self._job.name,
-                "version": [state.evidence_version, state.decisions, len(status.collisions), state.looks.taken],
+                "version": [
+                    state.evidence_version,
+                    state.decisions,
+                    len(status.collisions),
+                    state.looks.taken,
+                    bool(step),
+                ],
+                "preparing": step and step._asdict(),
                 "needed": status.answers_needed,
                 "certificate": status.certificate and str(status.certificate),
                 **shown_limits(status),

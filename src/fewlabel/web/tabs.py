@@ -26,7 +26,7 @@ class Tab:
 
     def question(self) -> tuple[int | None, list[str]]:
         """Return the tab's row, or else a new one if there is any, with the suggestions to show for it."""
-        labeler, picks, suggestions = self.labeler, self.picks.rows, self.picks.suggestions
+        labeler, picks, suggestions = self.labeler, self.picks.for_next_question(self.by), self.picks.suggestions
         rows = labeler.held_by(self.channel)
         # Looking first keeps a tab that waits from locking the job again and again.
         if not rows and labeler.next_batch(1, picks, by=self.by).reasons:

@@ -128,7 +128,7 @@ def _in_blocks(find: Callable[[slice], _Found], size: int, folder: Path | None, 
     """Return what `find` does for all of `size` queries, going on from the blocks that are in the folder."""
 
     def records(block: slice) -> np.ndarray:
-        return np.rec.fromarrays(list(find(block)), names="value,point")
+        return np.rec.fromarrays(find(block), dtype=[("value", np.float32), ("point", np.int32)])
 
     joined = cached_blocks(records, size, _BLOCK_ROWS, folder, description)
     return joined["value"].copy(), joined["point"].copy()

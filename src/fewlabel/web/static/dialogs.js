@@ -60,6 +60,9 @@ export async function callWithConsent(path, body) {
   }
 }
 
+const waitsForModel = (state) =>
+  state.preparing && hint("This happens once the model is ready. After you start it, Esc lets you go on answering.");
+
 export function takeOver(state) {
   const content = [
     el("p", {}, `Still unanswered: ${openWithOthers(state)}. This asks you instead.`),
@@ -136,6 +139,7 @@ export function certifyNow(state) {
   const content = [
     el("p", {}, `This freezes the machine's labels and asks you about random rows, to show ${purpose}.`),
     hint(advice),
+    waitsForModel(state),
   ];
   return dialog(title, content, verb, () => call("certify", {}, SLOW), { slow: true });
 }
@@ -172,6 +176,8 @@ export function exportLabels(state) {
     state.stage === "auditing" &&
       state.certified > 0 &&
       hint(`That holds for certified rows too, so the file may have fewer than the ${number(state.certified)} in the header.`),
+    state.stage === "auditing" && hint("Any columns that the page hides, such as another model's guesses, are left out too."),
+    waitsForModel(state),
   ];
   const save = async () => notify(`Downloaded ${await download(format.value)}`);
   return dialog("Export", content, "Download", save, { slow: true });

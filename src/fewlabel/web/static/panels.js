@@ -178,6 +178,7 @@ export class Panels {
       return [...toSettle, hint("The labels that this job checks never show here, as they would sway your answers.")];
     if (this.#state.stage === "auditing")
       return [...toSettle, hint("The model's doubts show again after the audit, as they would tell what it thinks.")];
+    if (this.#state.preparing) return [...toSettle, hint("The model's doubts show here once it is ready.")];
     const doubt = (row) =>
       this.#entry(row, "or", classTag(row.guess, this.#state.classes), `(${Math.round(row.chance * 100)}%)`);
     return [

@@ -17,6 +17,23 @@ function drawCounts({ answers, skipped, needed, stage }) {
   $("progress").style.transform = `scaleX(${share})`;
 }
 
+/** Show the long work that the model is doing, in place of the job's message. */
+function drawPreparing(step) {
+  $("preparing").hidden = !step;
+  $("message").hidden = Boolean(step);
+  if (!step) return;
+  const { description, done, total } = step;
+  const bar = $("preparing").querySelector("progress");
+  setText($("step"), total ? `${description}: ${number(done)} of ${number(total)}` : `${description}…`);
+  if (total) bar.value = done / total;
+  else bar.removeAttribute("value");
+}
+
+function whyWaiting(state) {
+  if (state.preparing) return state.budget === null ? "Waiting for the model" : "The rest of the budget waits for the model";
+  return state.others.length ? `Waiting for ${openWithOthers(state)}` : "Learning from your answers";
+}
+
 /** Say who else has open questions: "20 rows with todo.csv, 1 row with Ann (the page)". */
 export const openWithOthers = (state) => state.others.map(([who, rows]) => `${count(rows, "row")} with ${who}`).join(", ");
 
@@ -38,6 +55,7 @@ export function drawStanding(state) {
   }
   drawCounts(state);
   setText($("message"), state.message);
+  drawPreparing(state.preparing);
   setText($("certificate"), state.certificate ?? "");
   $("certificate").hidden = !state.certificate;
   setText($("certify"), state.goal === "measure" ? "Measure now" : "Certify now");
@@ -45,9 +63,8 @@ export function drawStanding(state) {
   $("certify").title = state.can_certify ? "" : whyNoAudit(state);
   setText($("limits"), limitsInWords(state));
   setText($("person"), (person.name ?? state.user) ? `Answering as ${person.name ?? state.user}` : "Give your name");
-  const wait = state.others.length ? `Waiting for ${openWithOthers(state)}` : "Learning from your answers";
-  setText($("waiting").querySelector("h2"), wait);
-  $("take-over").hidden = !state.others.length;
+  setText($("waiting").querySelector("h2"), whyWaiting(state));
+  $("take-over").hidden = !state.others.length || Boolean(state.preparing);
   setText($("collisions"), `${count(state.collisions, "answer")} to settle`);
   $("collisions").hidden = !state.collisions;
   setText($("edited"), `${count(state.to_check, "edited row")} to check`);

@@ -28,7 +28,7 @@ function drawColumns({ columns, other_columns, has_embeddings }) {
   $("kinds").replaceChildren(...lists.map(({ name, list }) => field(className(name), list)));
   const cost = has_embeddings
     ? "Your embeddings stand in for text and pictures."
-    : "A column that becomes text or pictures is embedded first, which can take minutes.";
+    : "Text and pictures are embedded while you answer the first questions.";
   if (columns.length) setText($("kinds-hint"), `A column that is left out still shows. ${cost} You cannot change this once you start.`);
   const others = other_columns.map(([name, role]) => `${name} (${role})`);
   if (others.length) setText($("other-columns"), `Not among them: ${others.join(", ")}.`);
@@ -53,7 +53,7 @@ function draw(job) {
     event.preventDefault();
     if ($("working").textContent) return;
     showFailure(null);
-    setText($("working"), "Preparing the first question. The terminal shows any long step.");
+    setText($("working"), "Preparing the first question…");
     try {
       await call("start", { ...limits.changes(), classes: listedClasses(), kinds: changedKinds() }, SLOW);
       location.reload();
