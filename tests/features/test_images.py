@@ -10,6 +10,7 @@ import pytest
 from fewlabel import Encoder, FewlabelError, load_model
 from fewlabel.features.picture_loading import load_picture
 from fewlabel.features.pictures import PictureModel
+from fewlabel.files import parquet
 from fewlabel.job.job import Job
 from fewlabel.job.predicting import predict_file
 
@@ -153,7 +154,7 @@ def test_a_named_model_is_pooled_in_its_own_way(tmp_path, family):
     np.testing.assert_allclose(vectors, own / np.linalg.norm(own), atol=1e-4)
 
 
-def test_pictures_inside_a_file_or_a_frame_are_learned_as_their_files_are(tmp_path, tiny_model):
+def test_pictures_inside_a_file_or_a_frame_are_learned_as_their_files_are(tmp_path, tiny_model, monkeypatch):
     paths = [tmp_path / f"{seed}.png" for seed in range(6)]
     for seed, path in enumerate(paths):
         picture(seed).save(path)
@@ -163,6 +164,7 @@ def test_pictures_inside_a_file_or_a_frame_are_learned_as_their_files_are(tmp_pa
     for X in (frame, inline):
         np.testing.assert_allclose(Encoder(image_model=tiny_model).fit_transform(X), expected, atol=1e-5)
     frame.assign(label=["a", "b", *[None] * 4]).to_parquet(tmp_path / "a.parquet")
+    monkeypatch.setattr(parquet, "_LOADED_CELLS", 0)  # As a large file, it stays on disk.
     job = Job.open(tmp_path / "a.parquet", image_model=tiny_model)
     np.testing.assert_allclose(job.labeler.features, expected, atol=1e-5)
     predict_file(job, job.path, tmp_path / "out.parquet")

@@ -2,6 +2,9 @@
 
 import io
 import json
+import pickle
+import re
+import zipfile
 
 import pandas as pd
 import pyarrow as pa
@@ -10,10 +13,12 @@ import pytest
 import xlsxwriter
 
 from fewlabel.errors import FewlabelError
+from fewlabel.files import parquet as parquet_files
 from fewlabel.files.options import AmbiguousFileError
+from fewlabel.files.pictures import SpooledPicture, bytes_of
 from fewlabel.files.reading import read_table
 from fewlabel.files.writing import write_table
-from fewlabel.schema.inference import infer_schema
+from fewlabel.schema.inference import infer_and_read, infer_schema
 from tests.files.samples import (
     CLASS_LABEL,
     NOTES,
@@ -62,6 +67,15 @@ EXPORTS = {
     "bank_summary.csv": ("Description,,Amount\nOpening balance,,12.50\nClosing balance,,80.00\n\n" + TABLE, NAMES),
     "salesforce.csv": (TABLE + '\n\n"Open cases"\n"Copyright (c) 2024, all rights reserved."\n"Acme"\n', NAMES),
     "psql.csv": (lines([NAMES, *ROWS], "|") + "(12 rows)\n", NAMES),
+    "sqlcmd.csv": (lines([NAMES, ["---", "-----", "----"], *ROWS]) + "\r\n(12 rows affected)\r\n", NAMES),
+    "markdown.csv": (lines([["", *row, ""] for row in [NAMES, ["---", "--:", ":--"], *ROWS]], "|"), NAMES),
+    "google_ads.csv": ("Campaign report\n" + TABLE + f"Total: Account,{FRAME.score.sum()}, --\n", NAMES),
+    "linkedin.csv": ('Notes:\n"When you export your data, some addresses may be missing."\n\n' + TABLE, NAMES),
+    "powershell.csv": ("#TYPE System.Management.Automation.PSCustomObject\r\n" + TABLE, NAMES),
+    "mongoexport.json": (
+        json_lines({"_id": {"$oid": f"{row:024x}"}} | one for row, one in enumerate(RECORDS)),
+        ["_id.$oid", "score", "text"],
+    ),
     "worldbank.csv": (TABLE + ",,\n,,\nData from database: Indicators,,\nLast Updated: 03/28/2024,,\n", NAMES),
     "powerbi.xlsx": (workbook([NAMES, *ROWS, [], ["Applied filters:\nYear is 2024"]]), NAMES),
     "notes.xlsx": (workbook(NOTES + ROWS), NAMES),
@@ -108,6 +122,8 @@ def test_an_export_of_another_tool_gives_its_table_and_reads_back(read, tmp_path
         [["text", "label"], *([text, "a"] for text in TEXTS), ["", ""], ["One that nobody has labeled", ""]],
         [["text", "label"], *([text, "a"] for text in TEXTS), ["Note: the box was open", "b"]],
         [["title", "abstract", "year"], *([text, text, 2020] for text in TEXTS), ["A paper with no abstract", "", ""]],
+        [NAMES, ["-", "-", "-"], *ROWS],
+        [NAMES, *ROWS, ["Total: nonsense", 3, "A review"]],
         [NAMES, ["unknown", "n/a", "No idea when"], *ROWS],
         [NAMES, ["", "refused", "Would not say"], *ROWS],
         [NAMES, *ROWS, ["2024-04-01 10:00:00", "", ""]],
@@ -147,6 +163,54 @@ def test_merged_cells_and_error_values(read):
     )
 
 
+def test_merged_cells_of_an_opendocument_sheet(read):
+    def row(*cells, repeated=1):
+        return f'<table:table-row table:number-rows-repeated="{repeated}">{"".join(cells)}</table:table-row>'
+
+    def cell(text, height=1):
+        spanned = f'table:number-rows-spanned="{height}"'
+        return f'<table:table-cell office:value-type="string" {spanned}><text:p>{text}</text:p></table:table-cell>'
+
+    gap, covered = '<table:table-cell table:number-columns-repeated="2"/>', "<table:covered-table-cell/>"
+    rows = [row(gap, repeated=2), row(gap, cell("text"), cell("label")), row(gap, cell(TEXTS[0]), cell("a", 2))]
+    rows += [row(gap, cell(TEXTS[1]), covered), row(gap, cell(TEXTS[2]))]
+    sheets = {"Cover": row(gap, gap, cell("x", 9)), "Data": "".join(rows)}
+    tables = "".join(f'<table:table table:name="{name}">{rows}</table:table>' for name, rows in sheets.items())
+    spaces = " ".join(
+        f'xmlns:{one}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"' for one in ("office", "table", "text")
+    )
+    content = zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>{tables}</office:document-content>",
+        }
+    )
+    assert read(content, "a.ods").text("label") == ["a", "a", None]
+    assert read(content, "a.ods", verbatim=True).text("label") == ["a", None, None]
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
+
+
+def as_dot_net_writes(content):
+    """Return a workbook with a prefix on each tag of its sheet."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    return zipped(members | {sheet: re.sub(rb"(</?)(?=\w)", rb"\1x:", members[sheet]).replace(b"xmlns=", b"xmlns:x=")})
+
+
+@pytest.mark.parametrize("content", [TABLE, "<html><table><tr><td>day</td></tr></table></html>"])
+def test_text_under_a_workbooks_name_is_called_so(read, content):
+    with pytest.raises(FewlabelError, match=r"not a workbook.*save it as \.xlsx"):
+        read(content, "report.xls")
+
+
 def test_a_formula_without_a_saved_value_is_refused(read):
     def by_xlsxwriter(*value):
         with xlsxwriter.Workbook(content := io.BytesIO()) as book:
@@ -156,10 +220,12 @@ def test_a_formula_without_a_saved_value_is_refused(read):
             sheet.write_formula(1, 1, "=A2*2", None, *value)
         return content.getvalue()
 
-    for content, cell in ((READ_OTHERWISE_ONCE["formulas.xlsx"], "B5"), (by_xlsxwriter(), "B2")):
+    by_openpyxl = READ_OTHERWISE_ONCE["formulas.xlsx"]
+    for content, cell in ((by_openpyxl, "B5"), (as_dot_net_writes(by_openpyxl), "B5"), (by_xlsxwriter(), "B2")):
         with pytest.raises(FewlabelError, match=f"Cell {cell} .* no saved value"):
             read(content, "a.xlsx")
-    assert read(by_xlsxwriter(8), "a.xlsx").text("twice") == ["8"]
+    for content in (by_xlsxwriter(8), as_dot_net_writes(by_xlsxwriter(8))):
+        assert read(content, "a.xlsx").text("twice") == ["8"]
 
 
 @pytest.mark.parametrize("cell", ["Z1000000", "XFD5000", "XFD1048576"])
@@ -246,6 +312,20 @@ def test_pictures_and_class_names_in_parquet(read, tmp_path, stored):
         assert read_table(tmp_path / "out.parquet").text("label") == labels
 
 
+def test_the_pictures_of_a_large_file_stay_on_disk(read, monkeypatch):
+    content, rows = parquet({"image": [*map(picture, range(N)), None]}), [7, N, 2, 7, 0]
+    hashes = read(content, "a.parquet").row_hashes(["image"])
+    monkeypatch.setattr(parquet_files, "_LOADED_CELLS", 0)
+    monkeypatch.setattr(parquet_files, "_SCAN_BYTES", 200)
+    table = read(content, "a.parquet")
+    assert max(map(len, table.batches())) < 5
+    assert table.take(rows).row_hashes(["image"]).tolist() == hashes[rows].tolist()
+    cells = infer_and_read(table.take(rows))[1]["image"].tolist()
+    expected = [None if row == N else picture(row) for row in rows]
+    assert isinstance(cells[0], SpooledPicture) and [cell and bytes_of(cell) for cell in cells] == expected
+    assert pickle.loads(pickle.dumps(cells)) == expected  # As a Dask worker gets them.
+
+
 def test_a_parquet_folder_has_only_its_live_parts(tmp_path):
     files = READ_OTHERWISE_ONCE["delta"] | {
         "zip=10001/old part.parquet": parquet({"text": ["dropped"]}),
@@ -306,8 +386,15 @@ def test_a_csv_files_numbers_go_out_as_numbers_where_nothing_is_lost(read, tmp_p
         ("tickets.json", 60, {"description": "text"}),
         ("refs.ris", 30, {"abstract": "text"}),
         ("doccano.jsonl", 60, {"label": "category"}),
+        ("pictures.parquet", 60, {"image": "image"}),
     ],
 )
 def test_public_cases(shared, name, n_rows, kinds):
     table = read_table(shared(f"cases/{name}"))
     assert len(table) == n_rows and kinds.items() <= infer_schema(table).kinds.items()
+
+
+def test_the_public_case_of_addresses(shared):
+    table = read_table(shared("cases/urls.csv"))
+    with pytest.raises(FewlabelError, match="not downloaded"):
+        infer_schema(table, table.columns[:1])

@@ -12,7 +12,6 @@ import pytest
 from PIL import Image
 
 from fewlabel import FewlabelError, Job
-from fewlabel.files.pictures import open_picture
 from fewlabel.files.reading import ReadOptions, read_table
 from fewlabel.job.exports import answers_in_file
 from fewlabel.job.predicting import predict_file
@@ -100,10 +99,10 @@ def test_stored_pictures_are_shown_and_stay_out_of_a_to_do_file(tmp_path, caplog
 
 
 def test_heic_is_shown_in_a_format_that_browsers_know(tmp_path):
-    open_picture(picture(0)).resize((64, 64)).save(tmp_path / "a.heic")
+    save(tmp_path / "a.heic", Path(__file__).with_name("red.heic").read_bytes())
     data = save(tmp_path / "a.jsonl", json_lines([{"data": {"image": "a.heic"}, "guess": "a"}] * 3))
     content, kind = Rows(Job.open(data, predictions="guess")).picture(0, 0)
-    assert (kind, Image.open(io.BytesIO(content)).getpixel((9, 9))) == ("image/png", pytest.approx((200, 0, 0), abs=8))
+    assert (kind, Image.open(io.BytesIO(content)).getpixel((9, 9))) == ("image/png", pytest.approx((255, 0, 0), abs=8))
 
 
 def test_html_is_shown_as_its_text(tmp_path):

@@ -11,14 +11,12 @@ from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import check_not_input, check_output, on_job
 from fewlabel.cli.words import counted, say
 from fewlabel.errors import FewlabelError
-from fewlabel.files.options import ReadOptions
 
 if TYPE_CHECKING:
     from fewlabel.job.job import Job
 
 _PRETRAINED = ("text_model", "image_model")
 _LABELS = ("label_column", "unlabeled")
-_READING = tuple(option.name for option in fields(ReadOptions))
 
 
 @click.command()
@@ -66,6 +64,7 @@ def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Giv
 
 def _predict_with_saved_model(path: Path, new: Path, output: Path, given: Given) -> None:
     """The flags for reading a file apply to `new` here, in place of those that the job had."""
+    from fewlabel.files.options import ReadOptions
     from fewlabel.job.overwriting import overwriting
     from fewlabel.job.predicting import write_predictions
     from fewlabel.saved.model import load_model
@@ -73,10 +72,11 @@ def _predict_with_saved_model(path: Path, new: Path, output: Path, given: Given)
     def among(names: tuple[str, ...]) -> Given:
         return {name: given[name] for name in names if name in given}
 
-    if others := [name for name in given if name not in (*_PRETRAINED, *_LABELS, *_READING)]:
+    reading = tuple(option.name for option in fields(ReadOptions))
+    if others := [name for name in given if name not in (*_PRETRAINED, *_LABELS, *reading)]:
         raise FewlabelError(f"{flags.flag_of(others[0])} is for a job, and {path} is a saved model.")
     model = load_model(path, **among(_PRETRAINED))
-    model.reading = replace(model.reading, options=replace(model.reading.options, **among(_READING)), **among(_LABELS))
+    model.reading = replace(model.reading, options=replace(model.reading.options, **among(reading)), **among(_LABELS))
     with overwriting(output, model.reading.label_column):
         n_rows, n_unsure = write_predictions(model, new, output)
     say(f"Wrote {counted(n_rows, 'row')} to {output}.")

@@ -18,7 +18,7 @@ from fewlabel.features.picture_loading import TooLargeError, load_picture
 from fewlabel.features.pictures import PictureModel
 from fewlabel.features.pretrained import in_threads, require_images_extra
 from fewlabel.features.views import View
-from fewlabel.files.pictures import Picture, content_of, picture_in
+from fewlabel.files.pictures import Picture, bytes_of, content_of, picture_in
 
 _LISTED = 20
 # What stands in place of a content hash for a file that cannot be used.
@@ -109,7 +109,7 @@ def _name(row: int, cell: object, picture: Picture | None) -> str:
 
 def _stamp(picture: Picture | None) -> bytes:
     if not isinstance(picture, Path):
-        return digest(picture) if picture else _MISSING
+        return digest(bytes_of(picture)) if picture else _MISSING
     try:
         status = picture.stat()
     except (OSError, ValueError):
@@ -135,7 +135,7 @@ def _content_hash(picture: Picture | None) -> bytes:
         return _MISSING
     try:
         load_picture(picture)
-        return digest(picture if isinstance(picture, bytes) else picture.read_bytes())
+        return digest(bytes_of(picture))
     except TooLargeError:
         return _TOO_LARGE
     except Exception:  # Each of Pillow's decoders fails in its own way.

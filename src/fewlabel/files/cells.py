@@ -91,8 +91,9 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def from_objects(values: Sequence[Any]) -> pa.ChunkedArray:
     """Make a column of Python values: typed where they share a type, else as text."""
-    plain = [None if value is ABSENT else value for value in values]
-    kinds = set(map(type, plain)) - {type(None)}
+    kinds = set(map(type, values)) - {type(None)}
+    plain = [None if value is ABSENT else value for value in values] if type(ABSENT) in kinds else values
+    kinds.discard(type(ABSENT))
     # Arrow would cut a datetime among dates down to its day, and fill in the keys that an object lacks.
     if len(kinds) == 1 or kinds == {int, float}:
         try:

@@ -67,9 +67,10 @@ def _all_numbers(cells: list[str]) -> bool:
 def _ends_with_totals(table: Table) -> bool:
     """The last row says so or lacks its name, and one of its numbers is the sum of its column."""
     last = [column[0] for column in _columns(table, range(len(table) - 1, len(table)))]
-    # Google Analytics leaves the row without a name.
-    unnamed = not last[0] and not table.options.verbatim and table.text(table.columns[0]).count(None) == 1
-    if not unnamed and not _TOTAL.fullmatch(next(filter(None, last), "")):
+    title, verbatim = next(filter(None, last), ""), table.options.verbatim
+    # Google Analytics leaves the row without a name, and Google Ads writes "Total: Account".
+    unnamed = not last[0] and not verbatim and table.text(table.columns[0]).count(None) == 1
+    if not unnamed and not _TOTAL.fullmatch(title if verbatim else title.partition(":")[0]):
         return False
     for name, total in zip(table.columns, last, strict=True):
         if NUMBER.fullmatch(total):

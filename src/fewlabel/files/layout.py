@@ -15,6 +15,7 @@ from fewlabel.files.margins import (
     is_upper_header,
     joined_names,
     names_under_notes,
+    recurs,
 )
 from fewlabel.files.notation import NUMBER
 from fewlabel.files.options import AmbiguousFileError, ReadOptions
@@ -75,7 +76,8 @@ def _find_names(path: Path, sample: Rows, even: Rows, verbatim: bool) -> int:
     first = next(position for position, count in enumerate(filled) if count)
     width = max(filled[first : first + MOST_NOTE_ROWS])
     header = next(position for position in range(first, len(rows)) if not _is_title(rows, filled, position, width))
-    if header > first and _is_data(rows[header], rows[header + 1 :]) and filled[header - 1]:
+    is_data = recurs(rows[header], rows[header + 1 :]) or any(map(NUMBER.fullmatch, rows[header]))
+    if header > first and is_data and filled[header - 1]:
         header -= 1  # Column names with gaps, not a title.
     if not verbatim and header and is_upper_header(even[header - 1], even[header]):
         header -= 1
@@ -106,12 +108,6 @@ def _is_title(rows: list[list[str]], filled: list[int], position: int, width: in
             return True
     unnamed_index = not row[0] and count == width - 1  # As pandas and R write it.
     return count <= width / 2 and not unnamed_index and max(later) > count
-
-
-def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    """Column names are no numbers, and do not come up again in their own column."""
-    recurs = any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
-    return recurs or any(NUMBER.fullmatch(cell) for cell in row)
 
 
 def column_names(header: Sequence[str]) -> dict[str, str]:

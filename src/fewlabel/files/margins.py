@@ -11,8 +11,9 @@ from fewlabel.files.notation import MISSING
 Rows = Sequence[Sequence[str]]  #: Trimmed cells, with "" for an empty one. All rows have the same length.
 
 MOST_NOTE_ROWS = 30
-_FIGURE = re.compile(r"\W{0,2}\d[\d\W]*(T[\d\W]+)?( ?[A-Z]{1,3})?")  #: A number, an amount, a date or a time.
+_FIGURE = re.compile(r"\W{0,2}\d[\d\W]*(T[\d\W]+)?( ?[A-Z]{1,3})?")
 _QUALTRICS = re.compile(r"\{[\"']ImportId")
+_RULE = re.compile(r":?-+:?")  #: What SQL Server and Markdown draw under each name.
 _SURVEYMONKEY = ("Response", "Open-Ended Response")
 NOTE_START = re.compile(
     r"[*†‡©]|# |\(\d+ rows?|\d+ rows? |(sources?|notes?|footnotes?|quellen?|fuentes?|applied filters|filters):|"
@@ -41,7 +42,7 @@ def names_under_notes(rows: Rows, first: int) -> int:
         else:  # Among text, only a column of a few classes can show that a cell is none of its values.
             named = any(len({later[column] for later in below}) < len(below) / 4 for column in used)
             is_note = unnamed and position > first + 1
-        if named and is_note and not _recurs(row, below):
+        if named and is_note and not recurs(row, below):
             return position
         if all(map(any, rows[position : first + MOST_NOTE_ROWS])):
             break  # The data has begun, and no blank row ends it.
@@ -59,12 +60,15 @@ def further_header_rows(header: Sequence[str], below: Rows) -> int:
     for count, row in enumerate(below[:2], start=1):
         if any(row) and all(map(_QUALTRICS.match, filter(None, row))):
             return count
+    under_names = [cell for cell, name in zip(below[0], header, strict=True) if name] if below else []
+    if len(under_names) > 1 and all(map(_RULE.fullmatch, under_names)) and "---" in max(under_names, key=len):
+        return 1
     if len(below) < 4 or len(header) < 2 or not any(below[0]) or list(below[0]) == list(header):
         return 0
     row, data = below[0], _filled_rows(below[1:])
     if data and _goes_on(header, row, data):
         return 1
-    if not data or _recurs(row, data):
+    if not data or recurs(row, data):
         return 0
     over_figures = [row[column] for column in _figure_columns(data) if row[column]]
     if not all(map(_is_word, over_figures)):
@@ -131,6 +135,7 @@ def _figure_columns(rows: Rows) -> list[int]:
 
 
 def _is_figure(cell: str) -> bool:
+    """Say whether a cell is a number, an amount, a date or a time."""
     return len(cell) < 40 and _FIGURE.fullmatch(cell) is not None
 
 
@@ -143,8 +148,9 @@ def _is_tag(cell: str) -> bool:
     return re.match(r"#[a-z]", cell) is not None
 
 
-def _recurs(row: Sequence[str], below: Rows) -> bool:
-    return any(cell and cell == other for later in below for cell, other in zip(row, later, strict=True))
+def recurs(row: Sequence[str], below: Rows) -> bool:
+    """Say whether a cell of a row comes up again in its own column, which a column's name does not."""
+    return any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
 
 
 def _filled_rows(rows: Rows) -> Rows:

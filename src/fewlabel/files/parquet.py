@@ -13,10 +13,10 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from fewlabel.errors import FewlabelError
-from fewlabel.files.sources import MemorySource, Source, take
+from fewlabel.files.sources import MemorySource, Source, gathered, take
 
 _LOADED_CELLS = 5_000_000  # A file this small is read at once, so that showing a row never waits for the disk.
-_SCAN_ROWS = 32_768
+_SCAN_ROWS, _SCAN_BYTES = 32_768, 2**25
 
 
 def open_parquet(path: Path, files: list[Path]) -> Source:
@@ -87,10 +87,7 @@ class ParquetSource(Source):
         self.n_rows = int(self.starts[-1])
 
     def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
-        if rows is None:
-            return pa.concat_tables(self.stream(columns, None, _SCAN_ROWS))
-        wanted, order = np.unique(rows, return_inverse=True)
-        return take(pa.concat_tables(self.stream(columns, wanted, _SCAN_ROWS)), order)
+        return gathered(lambda some: self.stream(columns, some, _SCAN_ROWS), rows)
 
     def stream(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator[pa.Table]:
         if self.n_rows == 0 or (rows is not None and len(rows) == 0):
@@ -116,7 +113,8 @@ class ParquetSource(Source):
 
     def _scan(self, group: int, columns: list[str], size: int) -> Iterator[pa.Table]:
         fragment = self.groups[group]
-        name = Path(fragment.path).name
+        name, [extent] = Path(fragment.path).name, fragment.row_groups
+        size = min(size, 1 + _SCAN_BYTES * extent.num_rows // max(extent.total_byte_size, 1))  # Rows may hold pictures.
         try:
             if _stamp(fragment.path) != self.stamps[fragment.path]:
                 raise FewlabelError(f"{name} changed while it was in use. Run the command again.")

@@ -28,6 +28,7 @@ __all__ = ["IMAGE_SUFFIXES", "ReadOptions", "read_table"]
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".ris", ".nbib", ".ciw")
 _REFERENCES = re.compile(rb"\A(\s*PMID- \d|FN (Clarivate|Thomson|ISI))|^TY  ?- [A-Z]+\s*$", re.MULTILINE)
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"  #: How an .xls file starts.
 _MOST_NAMED = 5
 
 
@@ -93,10 +94,16 @@ def _read_file(path: Path, options: ReadOptions, code_page: str | None) -> Table
         return _read_parquet(path, [path], options)
     limits.check_size(path)
     with path.open("rb") as file:
-        zipped = file.read(4) == b"PK\x03\x04"
+        start = file.read(4)
+    zipped = start == b"PK\x03\x04"
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         from fewlabel.files.workbooks import read_workbook
 
+        if not zipped and start != _OLD_WORKBOOK:
+            raise FewlabelError(
+                f"{path.name} is not a workbook. Some tools export text or a web page under such a name: open it in a "
+                "spreadsheet, and save it as .xlsx or .csv."
+            )
         return without_extra_rows(read_workbook(path, options))
     if suffix == ".npy":
         return _table_of(path, ArraySource(_read_array(path)), options)

@@ -1,6 +1,7 @@
 """Tables from Python values, as workbooks, JSON and reference files give them: each cell has a type of its own."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def table_of_grid(
     """Find the table in rows of equal length, which have None for an empty cell. `details` are fields of `Table`."""
     rows = rows[: options.last_row]
     top = find_top(path, _as_text(rows[: SAMPLE_ROWS + (options.header_row or 0)]), options)
-    filled = [any(cell.strip() if isinstance(cell, str) else cell is not None for cell in row) for row in rows]
+    filled = list(map(_is_filled, rows))
     for (first, column), (last, _) in merged:  # A cell that is merged over several rows belongs to each of them.
         if top.n_rows <= first < len(rows) and column < len(rows[first]):
             for row in rows[first + 1 : last + 1]:
@@ -36,10 +37,17 @@ def table_of_grid(
     n_footnotes, end_notes = find_end(head, tail, options)
     data = [rows[at] for at in body[: len(body) - n_footnotes] if filled[at]]
     header = column_names(top.header)
-    columns = {name: [row[position] for row in data] for position, name in enumerate(header)}
+    columns = {name: list(map(itemgetter(position), data)) for position, name in enumerate(header)}
     columns = {name: cells for name, cells in columns.items() if header[name].strip() or cells.count(None) < len(cells)}
     details["notes"] = [*details.get("notes", ()), *top.notes, *end_notes]
     return table_of_columns(path, columns, options, header=header if top.names_row else {}, **details)
+
+
+def _is_filled(row: list[Any]) -> bool:
+    for cell in row:  # noqa: SIM110  A generator for each row takes several times as long.
+        if cell.strip() if isinstance(cell, str) else cell is not None:
+            return True
+    return False
 
 
 def _as_text(rows: list[list[Any]]) -> Rows:

@@ -1,7 +1,7 @@
 """Where a table's cells are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +40,14 @@ def take(cells: pa.Table, rows: np.ndarray) -> pa.Table:
         return cells.slice(rows[0] if len(rows) else 0, len(rows))
     columns = [decoded(column) if column.type == pa.string_view() else widened(column) for column in cells.columns]
     return pa.table([column.take(rows) for column in columns], cells.column_names, metadata=cells.schema.metadata)
+
+
+def gathered(parts_of: Callable[[np.ndarray | None], Iterable[pa.Table]], rows: np.ndarray | None) -> pa.Table:
+    """Return some rows, or all, from a function that reads ascending rows in one pass over a disk."""
+    if rows is None:
+        return pa.concat_tables(parts_of(None))
+    wanted, order = np.unique(rows, return_inverse=True)
+    return take(pa.concat_tables(parts_of(wanted)), order)
 
 
 def in_small_parts(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -102,6 +102,13 @@ class Table:
             yield replace(self, source=part, objects=objects, rows=None)
             start = stop
 
+    def in_stored_order(self) -> tuple["Table", np.ndarray | slice]:
+        """Return the rows in the order in which a disk gives them quickest, and the index that puts them back."""
+        if self.rows is None or not self.source.on_disk:
+            return self, slice(None)
+        rows, order = np.unique(self.rows, return_inverse=True)
+        return replace(self, rows=rows), order
+
     def text(self, column: str) -> list[str | None]:
         """Return a column's cells as they are written, with None for an empty one."""
         cells = self._as_written(self.select([column]).cells()[0])
@@ -122,7 +129,8 @@ class Table:
         """
         if not columns:
             return np.zeros(len(self), dtype=np.uint64)
-        return np.concatenate([hash_rows(batch.cells()) for batch in self.select(columns).batches()])
+        table, order = self.select(columns).in_stored_order()
+        return np.concatenate([hash_rows(batch.cells()) for batch in table.batches()])[order]
 
     def values(self, columns: Sequence[str], keep_text: Collection[str] = ()) -> "pd.DataFrame | np.ndarray":
         """Return columns as a frame of numbers, dates and strings, or as the plain array for a .npy file.

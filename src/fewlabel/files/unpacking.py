@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from fewlabel.files.cells import as_text, cell_text, is_text, metadata_for, text_column
 from fewlabel.files.nesting import MOST_LEVELS, Keys
 from fewlabel.files.pictures import content_of, is_picture
-from fewlabel.files.sources import MemorySource, Source, in_small_parts
+from fewlabel.files.sources import MemorySource, Source, gathered, in_small_parts
 
+_PART_ROWS = 4_096
 _PICTURE_SAMPLE = 20  #: The first rows, of which one must hold a picture for a column of bytes to be pictures.
 
 
@@ -67,8 +68,10 @@ class UnpackedSource(Source):
         self.on_disk = stored.on_disk
 
     def read(self, columns: list[str], rows: np.ndarray | None) -> pa.Table:
-        if rows is None and self.on_disk:  # In parts, so that the pictures are never all in memory.
-            return pa.concat_tables(part.read(columns, None) for part in self.parts(columns, None, 4_096))
+        if self.on_disk:  # In parts, so that the pictures are never all in memory.
+            return gathered(
+                lambda some: (one.read(columns, None) for one in self.parts(columns, some, _PART_ROWS)), rows
+            )
         stored = self.stored.read(self._roots(columns), rows)
         cells = [_plain(_leaf(stored, self.fields[name].keys), self.fields[name]) for name in columns]
         return pa.table(cells, columns, metadata=stored.schema.metadata)
@@ -150,7 +153,7 @@ def _plain(stored: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
 def _picture_name(cell: Any) -> str | None:
     """Name a picture by its path and its content. Jobs know their rows by this name, so it must not change."""
     if not isinstance(content := content_of(cell), bytes):
-        return content
+        return None if content is None else str(content)
     return f"{cell.get('path') or '' if isinstance(cell, dict) else ''}#{hashlib.sha256(content).hexdigest()[:12]}"
 
 

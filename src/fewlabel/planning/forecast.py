@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import ceil
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -153,6 +152,8 @@ def _each_tier_alone(
     sizes: np.ndarray, rates: np.ndarray, lengths: np.ndarray, max_error: float, alpha: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each tier's chance to pass, and the reads after which it does, as (lengths, scenarios, tiers)."""
+    from statistics import NormalDist  # `status` imports this module, and does not come here.
+
     most_reads = lengths[:, None, None]
     too_many = allowed_errors(sizes, max_error, reserve(most_reads, max_error, alpha)) + 1
     null = np.minimum(too_many / sizes, 0.999)  # The error rate that the test has to rule out.

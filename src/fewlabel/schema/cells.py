@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, decoded, is_number, is_text, text_column, unguard_formulas
 from fewlabel.files.decimal_marks import DecimalMarks
-from fewlabel.files.pictures import content_of, is_picture
+from fewlabel.files.pictures import Spool, content_of, is_picture
 from fewlabel.files.table import Table
 from fewlabel.schema.distinct import Distinct
 from fewlabel.schema.values import LIST_START, as_strings
@@ -132,8 +133,13 @@ class PictureCells(FileCells):
 
     def objects(self) -> pd.Series:
         column = self.table.require(str(self.name))
-        stored = (cell for batch in self.table.select([column]).batches() for cell in batch.stored(column))
-        return pd.Series([content_of(cell.as_py()) for cell in stored], dtype=object)
+        table, order = self.table.select([column]).in_stored_order()
+        stored = (cell for batch in table.batches() for cell in batch.stored(column))
+        contents: Iterator[Any] = (content_of(cell.as_py()) for cell in stored)
+        if table.source.on_disk:  # They may not fit in memory.
+            spool = Spool.open()
+            contents = (spool.add(one) if one and isinstance(one, bytes) else one for one in contents)
+        return pd.Series(np.fromiter(contents, dtype=object)[order], dtype=object)
 
 
 class FrameCells(Cells):
