@@ -59,7 +59,11 @@ def test_a_new_answer_clears_the_mark_and_an_old_file_does_not(user, way, label)
     user("answer", "data.csv", "fix.csv")
     assert user.status()["to_check"] == [4]
     if way == "to-do file":
-        user.answer([row | {"label": label} for row in user.asked("--to-check")])
+        user.write("todo.csv", [row | {"label": label} for row in user.asked("--to-check")])
+        assert "not in this job" in user.refused("ask", "data.csv")
+        assert f"Took 1 {'confirmation' if label == 'spam' else 'correction'} " in user(
+            "answer", "data.csv", "todo.csv"
+        )
     else:
         user.tell({4: label})
     assert (user.status()["to_check"], user.answers()["0004"]) == ([], label)
@@ -177,6 +181,13 @@ def test_a_change_that_looks_like_an_accident_needs_consent(user, change, cause)
     assert user.answers() == ANSWERS
 
 
+def test_a_file_that_is_cut_short_after_a_sort_is_noticed(user):
+    user.write("data.csv", rows := sorted(begin(user), key=lambda row: row["y"]))
+    user.status()
+    user.write("data.csv", rows[:48])
+    assert "cut short" in user.refused("status", "data.csv")
+
+
 def test_of_identical_rows_the_answered_one_stays(user):
     rows = [{"x": row["x"], "y": row["y"]} for row in user.rows()]
     user.write("data.csv", [*rows, rows[0], rows[0]])
@@ -256,7 +267,7 @@ def test_rows_of_a_new_class_are_pointed_out(user):
     user.write("data.csv", rows := rows + user.rows(60, start=300))
     assert "resemble" not in user("status", "data.csv")
     user.write("data.csv", rows + [row | {"y": float(row["y"]) + 40} for row in user.rows(45, start=360)[::3]])
-    assert "resemble each other and no earlier row (rows 360, " in user("status", "data.csv")
+    assert "resemble each other more than any earlier row (rows 360, " in user("status", "data.csv")
 
 
 def test_removed_rows_weigh_on_no_feature(user):

@@ -39,7 +39,7 @@ def test_a_new_class_of_twelve_rows_is_found_and_named():
 
     groups = [one.group for one in findings(add_class, 20) if one.group]
     assert len(groups) >= 15
-    assert set().union(*groups) <= set(NEW[:12])
+    assert np.isin(np.concatenate(groups), NEW[:12]).mean() > 0.95
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -90,8 +90,9 @@ def say_intake(intake: "Intake", origin: str) -> None:
     receipt = intake.receipt
     counts = {"new answer": len(receipt.new), "correction": len(receipt.corrected), "skip": len(receipt.skipped)}
     counts["second look"] = len(receipt.looked_again)
+    counts["confirmation"], known = intake.confirmed, receipt.known - intake.confirmed
     news = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing new"
-    say(f"Took {news} from {origin}" + (f"; the job had {receipt.known:,} already." if receipt.known else "."))
+    say(f"Took {news} from {origin}" + (f"; the job had {known:,} already." if known else "."))
     if receipt.outdated:
         say(f"Kept the later corrections of these rows: {listed(receipt.outdated)}. To undo them, add --replace.")
     if receipt.collisions:

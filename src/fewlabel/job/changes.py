@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,7 +31,7 @@ class Changes:
     renumbered : bool
         Whether rows have other keys or row numbers than before.
     unusual : list of int
-        Added rows that resemble each other and no earlier row, as those of a new class would.
+        Added rows that resemble each other more than any earlier row, as those of a new class would.
     notes : list of str
         What else the user should know.
     doubt : str or None
@@ -97,7 +98,8 @@ class Changes:
             lines.append(f"{count_rows(len(self.added), 'new ')} joined the job. No earlier certificate covers them.")
         if self.unusual:
             lines.append(
-                f"Some of them resemble each other and no earlier row ({_named(self.unusual)}), as a new class would."
+                f"Some of them resemble each other more than any earlier row ({_named(self.unusual)}). "
+                "They may be of a new class."
             )
         return lines + self.notes
 
@@ -131,12 +133,19 @@ def take_in(
 ) -> LastChange:
     """Store the rows' fingerprints and log the changes, both or neither. Added rows join with `Journal.begin`.
 
+    Returns
+    -------
+    LastChange
+        The job's from here on.
+
     Raises
     ------
     OvertakenError
         If another process has taken in a change `since`, so that these were found against an outdated job.
     """
-    with journal.writing():
+    with journal.reading() as state:
+        is_optional = bool(state.n_rows) and not changes  # The job only gains fingerprints, and may be read-only.
+    with suppress(FewlabelError) if is_optional else nullcontext(), journal.writing():
         if LastChange.of(store) != since:
             raise OvertakenError("Another command has just taken in a change to the data. Try again.")
         store.set("rows", dict(rows_fact))
@@ -145,3 +154,4 @@ def take_in(
             store.set(_FACT, vars(LastChange(since.number + 1, at, since.renumbered or changes.renumbered)))
             journal.change_rows(changes.edited, changes.removed, changes.restored, repredicted=changes.repredicted)
         return LastChange.of(store)
+    return since

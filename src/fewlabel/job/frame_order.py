@@ -107,5 +107,6 @@ class InFrameOrder:
 
     def _receipt(self, receipt: Receipt) -> Receipt:
         changes: dict[str, Any] = {name: self._by_place(getattr(receipt, name)) for name in ("new", "corrected")}
-        changes |= {name: self._places(getattr(receipt, name)) for name in ("skipped", "retracted", "outdated")}
+        listed = "skipped", "retracted", "looked_again", "outdated"
+        changes |= {name: self._places(getattr(receipt, name)) for name in listed}
         return replace(receipt, **changes, collisions=self._each_at_its_place(receipt.collisions))

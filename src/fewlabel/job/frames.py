@@ -17,7 +17,7 @@ from fewlabel.loop.prior import split_columns
 from fewlabel.loop.state import State
 from fewlabel.schema.kinds import named_as_id
 
-_NAME = "the frame"
+_NAME = "X"
 
 
 def match_rows(

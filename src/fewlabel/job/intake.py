@@ -29,6 +29,10 @@ class AnswerFile:
     seen: int = 0  #: For an export, the length of the log when it was written.
     stale: Collection[int] = ()  #: The rows that have been edited in the data since a to-do file showed them.
 
+    def checks(self, row: int, state: State) -> bool:
+        """Say whether it shows a row as it is now, whereas the job's answer is from before an edit."""
+        return row in state.to_check and row not in self.stale and self.kind != "export"
+
 
 @dataclass(frozen=True)
 class Intake:
@@ -37,13 +41,14 @@ class Intake:
     receipt: Receipt = field(default_factory=Receipt)
     respelled: dict[str, Any] = field(default_factory=dict)  #: Typed labels, each with the class it was taken for.
     classes: list[Any] = field(default_factory=list)  #: Classes that are new to the job.
+    confirmed: int = 0  #: How many edited rows got their earlier answer again.
 
     @classmethod
-    def of(cls, receipt: Receipt, meant: Mapping[str, Any], classes: list[Any]) -> "Intake":
+    def of(cls, receipt: Receipt, meant: Mapping[str, Any], classes: list[Any], confirmed: int = 0) -> "Intake":
         """Return the intake of labels that were taken as `meant`, by a job that had these classes."""
         taken = dict.fromkeys([*receipt.new.values(), *receipt.corrected.values()])
         respelled = {cell: label for cell, label in meant.items() if cell != as_text(label)}
-        return cls(receipt, respelled, [label for label in taken if label not in set(classes)])
+        return cls(receipt, respelled, [label for label in taken if label not in set(classes)], confirmed)
 
 
 def classes_meant(typed: Iterable[str], classes: Classes, declared: list[str], origin: str = "") -> dict[str, Any]:
@@ -85,8 +90,7 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
         own = history.last_reply(row, channel)
         edited = file.kind != "todo" and own is not None and state.label_in(own) != label
         stale, by = row in file.stale, file.path.name
-        checks = row in state.to_check and not stale and file.kind != "export"  # Its answer so far was to other cells.
-        if replace or checks:
+        if replace or file.checks(row, state):
             return Answer(row, label, state.seen, channel, by, stale=stale, blind=False)
         if repeats == FILE and not stale and _holds_second_look(file, row, saved, state):
             return Answer(row, label, state.seen, channel, by)

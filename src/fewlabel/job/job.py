@@ -155,13 +155,10 @@ class Job:
         schema = self._inputs.schema_to_store()
         sought = self._class_to_find([*meant.values(), *brought])
 
-        if not (changes or self.is_new or data.match.is_stored):
-            with suppress(FewlabelError):  # A copy may be read-only.
-                take_in(labeler, store, changes, data.match.fact, self.last_change)
         labels = {row: meant[cell] for row, cell in changed.items()}
         last_change = self.last_change
         with labeler.writing() if labels or changes or self.is_new else nullcontext(), labeler.looking() as state:
-            if changes or self.is_new:
+            if not data.match.is_stored:
                 last_change = take_in(labeler, store, changes, data.match.fact, last_change)
             limits = state.limits if state.seen else Configured(0, options.max_error, None)
             given = {name: self._given[name] for name in LIMITS if name in self._given}
@@ -302,15 +299,18 @@ class Job:
         """Record the labels and skips of a file, all or none. With `replace`, they correct whatever the job has."""
         with self.labeler.writing() as state:
             meant, classes = self.classes_meant(list(file.cells.values()), file.path.name), state.classes.names
+            marked = set(state.to_check)
             receipt = self.labeler.submit(file_answers(file, meant, state, replace=replace), if_costly)
-            return Intake.of(receipt, meant, classes)
+            confirmed = marked - state.to_check.keys() - receipt.corrected.keys()
+            return Intake.of(receipt, meant, classes, confirmed=len(confirmed))
 
     def lacks_answers_of(self, file: AnswerFile) -> bool:
         """Say whether taking a file would add anything to the job."""
         with self.labeler.reading() as state:
             meant = self.classes_meant(list(file.cells.values()), file.path.name)
+            checks = any(file.checks(row, state) for row in file.cells)
             receipt = self.labeler.trial(file_answers(file, meant, state))
-            return bool(receipt.changes or receipt.collisions)
+            return bool(receipt.changes or receipt.collisions or checks)
 
     def result(self) -> Result:
         """Return every row's label, by the job's rows. See `Labeler.result`."""

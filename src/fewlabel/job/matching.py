@@ -122,7 +122,9 @@ def match_table(offered: Offered, known: Mapping[str, Any], state: State, former
     if keying == former and known.get("complete") and len(old["hashes"]) == state.n_rows:
         places = locate(old["hashes"][present], offered.hashes, marks[0][present], marks[1])
         if len(places) == len(table) and (places >= 0).all():
-            return Match(_spread(places, present), Changes(), {**known, **old}, is_stored=True)
+            ending = _last_rows(positions := _spread(places, present))
+            is_stored = ending == known.get("last rows")
+            return Match(positions, Changes(), {**known, **old, "last rows": ending}, is_stored)
 
     found, pairing = offered.prints(former or keying), Pairing(np.empty(0, dtype=np.int64))
     if n_hashed := len(old.get("hashes", ())):
@@ -138,7 +140,7 @@ def match_table(offered: Offered, known: Mapping[str, Any], state: State, former
     changes = _changes(old, found, positions, present)
     if former is not None:
         changes = _explained(changes, offered, former, pairing, old, found, positions)
-    changes = replace(changes, doubt=changes.doubt or _doubt(changes, offered, present))
+    changes = replace(changes, doubt=changes.doubt or _doubt(changes, offered, present, known.get("last rows", [])))
     if pairing.keys == "renumbered" and not changes.doubt:
         keying = keying.without_key()
     elif state.n_rows and keying != former and keying.key:
@@ -147,7 +149,7 @@ def match_table(offered: Offered, known: Mapping[str, Any], state: State, former
         found = {kind: prints for kind, prints in found.items() if kind != "keys"} | offered.prints(keying)
         old.pop("keys", None)
     fact = fingerprints.updated(old, found, positions, changes.edited) | keying.to_fact()
-    return Match(positions, changes, fact | {"complete": True})
+    return Match(positions, changes, fact | {"complete": True, "last rows": _last_rows(positions)})
 
 
 def match_in_order(found: dict[str, np.ndarray], known: Mapping[str, Any], state: State, folder: Path) -> Match:
@@ -163,7 +165,8 @@ def match_in_order(found: dict[str, np.ndarray], known: Mapping[str, Any], state
         reason = "it has them in another form" if differing is None else f"row {positions[differing[0]]} differs"
         raise FewlabelError(f"This is not the data of the job in {folder}: {reason}. {way}")
     added = list(range(state.n_rows, len(positions))) if state.n_rows else []
-    return Match(positions, Changes(added=added), {**known, **old} | fingerprints.updated(old, found, positions, []))
+    fact = {**known, **old} | fingerprints.updated(old, found, positions, [])
+    return Match(positions, Changes(added=added), fact, all(len(old.get(kind, ())) == len(positions) for kind in found))
 
 
 def _paired(
@@ -269,13 +272,16 @@ def _explained(
     return replace(changes, renumbered=bool(rekeyed.any() or recounted.any()), notes=notes, doubt=doubt)
 
 
-def _doubt(changes: Changes, offered: Offered, present: np.ndarray) -> str | None:
-    """Say why a change looks like an accident, if it does."""
+def _doubt(changes: Changes, offered: Offered, present: np.ndarray, last_rows: list[int]) -> str | None:
+    """Say why a change looks like an accident, if it does. The data used to end with the `last_rows`."""
     name, removed, n_rows = offered.table.path.name, changes.removed, int(present.sum())
     counts = len(changes.edited), len(removed), len(changes.repredicted)
     way = "Restore the data, or start another job in another folder."
-    if len(removed) > _FEW_ROWS and not changes.added and present[removed[0] :].sum() == len(removed):
-        return f"{name} lacks the job's last {len(removed):,} rows, as if it were cut short or older. {way}"
+    if len(removed) > _FEW_ROWS and not changes.added:
+        if last_rows and set(last_rows) <= set(removed):
+            return f"{name} lacks {len(removed):,} rows and ends early, as if it were cut short. {way}"
+        if present[removed[0] :].sum() == len(removed):
+            return f"{name} lacks the {len(removed):,} rows that joined the job last, as if it were older. {way}"
     if sum(counts) <= min(max(_FEW_ROWS, _LARGE_SHARE * n_rows), n_rows / 2):
         return None
     share = f"{max(counts):,} of the job's {count_rows(n_rows)}"
@@ -287,6 +293,10 @@ def _doubt(changes: Changes, offered: Offered, present: np.ndarray) -> str | Non
         return f"In {name}, {share} have other cells. Perhaps {causes}, or it is other data with the same keys. {way}"
     causes = f"{causes}, or it is other data" if changes.added else "it was filtered or cut short"
     return f"{name} lacks {share}. Perhaps {causes}. {way}"
+
+
+def _last_rows(positions: np.ndarray) -> list[int]:
+    return np.flatnonzero(positions > max(positions.max() - _FEW_ROWS, -1)).tolist()
 
 
 def _present(state: State) -> np.ndarray:

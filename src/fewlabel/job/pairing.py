@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from fewlabel.job.fingerprints import NO_KEY
-from fewlabel.job.identity import locate, unclaimed
+from fewlabel.job.identity import locate
 from fewlabel.job.keys import usable
 
 _FEW = 10  # Up to this many rows may take each other's content by chance, where many rows are alike.
@@ -104,7 +104,9 @@ class _Pairs:
 
     def free(self) -> np.ndarray:
         """Say for each of today's rows whether it is still unpaired."""
-        return np.isin(np.arange(len(self._new.marks)), unclaimed(self.positions, len(self._new.marks)))
+        free = np.ones(len(self._new.marks), dtype=bool)
+        free[self.positions[self.positions >= 0]] = False
+        return free
 
     def by(self, *kinds: str, rows: np.ndarray | bool = True, places: np.ndarray | bool = True) -> None:
         """Pair those of some `rows` and `places` that agree in all these kinds of fingerprint."""

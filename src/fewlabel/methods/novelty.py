@@ -16,7 +16,8 @@ FAR_SHARE = 0.05  #: A row is far if only this share of the earlier rows would l
 _NOTABLE = 3 * FAR_SHARE  # A large sample would also show shifts that are too small to matter.
 _MOST_NEW, _MOST_EARLIER = 1_000, 3_000  # Larger sets are sampled.
 _FEWEST_EARLIER = 50
-_NEIGHBORS = 8
+_NEIGHBORS = 5  # Fewer take a class that has merely grown for a new one, and more miss small classes.
+_SMALLEST_GROUP = 3
 _SHUFFLES = 399
 
 
@@ -87,4 +88,4 @@ def _group(X: Any, is_new: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     found = enclosed(is_new)
     as_many = sum(len(enclosed(rng.permutation(is_new))) >= len(found) for _ in range(_SHUFFLES if len(found) else 0))
-    return found if len(found) > _NEIGHBORS / 2 and (1 + as_many) / (1 + _SHUFFLES) <= LEVEL else found[:0]
+    return found if len(found) >= _SMALLEST_GROUP and (1 + as_many) / (1 + _SHUFFLES) <= LEVEL else found[:0]
