@@ -13,11 +13,11 @@ from fewlabel import Job
 from fewlabel.methods.novelty import find_novelty
 
 WEEKS, GROWTH, EDITS, REMOVALS, MAX_ERROR = 12, 1.2, 3, 3, 0.05
+EASY_WEEK = 120  # The answers that a week of easy rows should take at most.
 
 
 @dataclass
 class Week:
-    added: int
     answers: int  #: Given this week, those to edited rows included.
     lost_or_moved: int
     certified: float  #: The share of the rows that nobody has answered.
@@ -26,8 +26,7 @@ class Week:
 
 def clusters(n_rows, seed):
     """Return an easy pool: three classes that hardly overlap."""
-    X, y = make_blobs(n_rows, centers=4.5 * np.eye(3, 4), random_state=seed)
-    return X, y
+    return make_blobs(n_rows, centers=4.5 * np.eye(3, 4), random_state=seed)
 
 
 def weekly_job(X, y, first_rows, folder, seed, *, weeks=WEEKS, batch_size=20, **options):
@@ -65,7 +64,7 @@ def weekly_job(X, y, first_rows, folder, seed, *, weeks=WEEKS, batch_size=20, **
         certified = labeled.query("label_source == 'certified'")
         wrong = certified.label != [f"c{y[source[key]]}" for key in certified.index]
         share = len(certified) / max(1, (labeled.label_source != "person").sum())
-        yield Week(len(added), count, lost_or_moved, share, wrong.groupby(batch_of).mean().to_dict())
+        yield Week(count, lost_or_moved, share, wrong.groupby(batch_of).mean().to_dict())
 
 
 def exported(job):
@@ -80,8 +79,6 @@ def twelve_weeks(options):
             X, y = clusters(10 * options.first_rows, seed) if name == "clusters" else load_pool(options.data, name)
             with tempfile.TemporaryDirectory() as folder:
                 jobs.append(list(weekly_job(X, y, min(options.first_rows, len(y) // 10), Path(folder), seed)))
-            for part in ("added", "answers"):
-                print(f"<!-- {name}, seed {seed}, {part}: {[getattr(week, part) for week in jobs[-1]]} -->")
         later = [week.answers for job in jobs for week in job[1:]]
         batches = [{batch for week in job for batch in week.errors} for job in jobs]
         false = [{batch for week in job for batch, error in week.errors.items() if error > MAX_ERROR} for job in jobs]
@@ -89,12 +86,14 @@ def twelve_weeks(options):
             name,
             f"{np.mean([job[0].answers for job in jobs]):.0f}",
             f"{np.median(later):.0f} ({min(later)} to {max(later)})",
+            f"{sum(count > EASY_WEEK for count in later)} of {len(later)}",
             f"{np.mean([job[-1].certified for job in jobs]):.0%}",
             sum(week.lost_or_moved for job in jobs for week in job),
             f"{sum(map(len, false))} of {sum(map(len, batches))}",
         )
 
-    header = ["Pool", "Answers at first", "A later week", "Certified at the end", "Lost or moved", "False certificates"]
+    header = ["Pool", "Answers at first", "A later week", f"Weeks over {EASY_WEEK}", "Certified at the end"]
+    header += ["Lost or moved answers", "False certificates"]
     print_table(header, map(line, options.pools))
 
 
@@ -119,9 +118,9 @@ def new_rows(options):
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--pools", nargs="+", default=["clusters", "dna"], help="for the twelve weeks")
+    arguments.add_argument("--pools", nargs="+", default=["clusters", "satellite"], help="for the twelve weeks")
     arguments.add_argument("--first-rows", type=int, default=1000)
-    arguments.add_argument("--seeds", type=int, default=3)
+    arguments.add_argument("--seeds", type=int, default=4)
     arguments.add_argument("--draws", type=int, default=100, help="for the new rows")
     chosen, sections = chosen_sections(arguments, [twelve_weeks, new_rows])
     for section in sections:

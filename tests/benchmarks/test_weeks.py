@@ -1,6 +1,6 @@
 import numpy as np
 
-from benchmarks.weeks import MAX_ERROR, clusters, weekly_job
+from benchmarks.weeks import EASY_WEEK, MAX_ERROR, clusters, weekly_job
 
 
 def test_twelve_weekly_files_lose_no_answer_and_each_week_is_certified_cheaply(tmp_path):
@@ -10,4 +10,4 @@ def test_twelve_weekly_files_lose_no_answer_and_each_week_is_certified_cheaply(t
     assert max(error for week in weeks for error in week.errors.values()) <= MAX_ERROR
     assert len(weeks[-1].errors) >= 8  # The first weeks are too small for an audit.
     assert weeks[-1].certified > 0.95
-    assert np.median([week.answers for week in weeks[1:]]) <= 120
+    assert np.median([week.answers for week in weeks[1:]]) <= EASY_WEEK

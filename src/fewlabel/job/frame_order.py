@@ -11,6 +11,7 @@ from fewlabel.labeler import Labeler
 from fewlabel.loop.answers import Collision, Receipt
 from fewlabel.loop.belief import Doubt
 from fewlabel.loop.checks import check_rows
+from fewlabel.loop.people import Disagreement
 from fewlabel.loop.result import Result
 from fewlabel.loop.status import Status
 
@@ -45,6 +46,10 @@ class InFrameOrder:
     @property
     def collisions(self) -> list[Collision]:
         return self._each_at_its_place(self._labeler.collisions)
+
+    @property
+    def disagreements(self) -> list[Disagreement]:
+        return self._each_at_its_place(self._labeler.disagreements)
 
     def ask(self, n: int = 1, exclude: Any = (), **options: Any) -> np.ndarray:
         return self._match.positions[self._labeler.ask(n, self._rows(exclude), **options)]
