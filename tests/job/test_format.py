@@ -126,6 +126,16 @@ def test_an_earlier_job_gains_a_key(tmp_path, stored_by):
     assert (status.to_check, status.certified) == ([1], 169)
 
 
+def test_a_row_that_was_edited_before_the_job_had_a_key_can_be_restored_and_edited_again(tmp_path):
+    write_data(path := tmp_path / "data.csv", range(200))
+    restore(tmp_path / "data.csv.fewlabel", "format1.sql")
+    original = path.read_bytes()
+    for content in (edited := original.replace(b"\n001,10.005", b"\n001,10.5"), original, edited):
+        path.write_bytes(content)
+        job = Job.open(path)
+    assert (job.changes.edited, job.labeler.status().to_check) == ([1], [1])
+
+
 def test_a_job_that_misread_its_file_finds_its_rows_in_the_right_reading(tmp_path):
     """Release 0.1.0 read any such file as Windows-1252, and kept no record of that."""
     path, towns = tmp_path / "data.csv", ["Москва", "Нижний Новгород", "Санкт-Петербург", "Великие Луки"]

@@ -140,6 +140,8 @@ def match_table(offered: Offered, known: Mapping[str, Any], state: State, former
     changes = _changes(old, found, positions, present)
     if former is not None:
         changes = _explained(changes, offered, former, pairing, old, found, positions)
+    elif changes.removed and changes.added:
+        changes.notes.append("The job had no key so far, so an edited row counts as a removed row and a new one.")
     changes = replace(changes, doubt=changes.doubt or _doubt(changes, offered, present, known.get("last rows", [])))
     if pairing.keys == "renumbered" and not changes.doubt:
         keying = keying.without_key()

@@ -59,11 +59,12 @@ def pair_rows(old: Side, new: Side, present: np.ndarray, answered: np.ndarray, *
         pairs.by_content(cells_first=not running)
         return Pairing(pairs.positions)
 
-    pairs.by("hashes")
-    pairs.by("keys", "content")
     old_keys, new_keys = old.prints["keys"], new.prints["keys"]
     named = np.zeros(len(present), dtype=bool)
     named[present] = usable(old_keys[present])
+    first = present | ~np.isin(old_keys, old_keys[named])  # A removed row yields to the one that has its key now.
+    pairs.by("hashes", rows=first)
+    pairs.by("keys", "content", rows=first)
     missing, free = present & (pairs.positions < 0), pairs.free()
     key_stays = missing & np.isin(old_keys, new_keys[free & (new_keys != NO_KEY)])
 
@@ -84,6 +85,7 @@ def pair_rows(old: Side, new: Side, present: np.ndarray, answered: np.ndarray, *
     pairs.by("content", rows=present & ~named)
     pairs.by("keys", rows=named, places=naming)
     pairs.by("content", rows=present, places=~naming)
+    pairs.by("hashes")
     missing = present & (pairs.positions < 0)
     n_rewritten = int(np.sum(telling & missing))
     all_new = not np.isin(new_keys, old_keys).any() and turned_up.sum() > missing.sum() / 2
