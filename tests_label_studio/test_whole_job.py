@@ -35,7 +35,7 @@ def test_a_job_outlives_restarts_of_both_sides_and_its_token(server, token, tmp_
         tasks = sorted(server.open_tasks(project), key=lambda task: -task["id"])[:count]
         for task in tasks:
             row = task["meta"]["fewlabel"]["row"]
-            assert row not in given
+            assert (row in given) == bool(task["meta"]["fewlabel"]["look"])
             given[row] = CLASSES[codes[row]]
             server.answer(task, given[row])
         return tasks
@@ -71,7 +71,7 @@ def test_a_job_outlives_restarts_of_both_sides_and_its_token(server, token, tmp_
     assert set(Counter(event.row for event in labeler.events if isinstance(event, Answered)).values()) == {1}
     assert len(server.projects("blobs.csv")) == 1
     tasks = server.tasks(project)
-    assert len({task["meta"]["fewlabel"]["row"] for task in tasks}) == len(tasks) <= 120
+    assert len({tuple(task["meta"]["fewlabel"].values()) for task in tasks}) == len(tasks) <= 120
     assert not any(task["predictions"] for task in tasks)
     assert "Traceback" not in log.read_text()
     for file in filter(Path.is_file, tmp_path.rglob("*")):
