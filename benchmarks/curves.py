@@ -1,6 +1,6 @@
 """Learning curves, and the label ratio that compares two of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
-from benchmarks.common import accuracy, answer
+from benchmarks.common import accuracy
 
 #: A ratio at one budget is held within these limits, so that one flat curve cannot decide a mean.
 RATIO_LIMITS = (0.5, 8.0)
@@ -22,15 +22,17 @@ def schedule(y: np.ndarray) -> tuple[list[int], int]:
 
 
 def learning_curve(
-    labeler: Any, truth: np.ndarray, limit: int, batch: int, replies: np.ndarray | None = None
+    labeler: Any, truth: np.ndarray, limit: int, batch: int, person: Callable[[np.ndarray], np.ndarray] | None = None
 ) -> tuple[list[int], list[float]]:
     """Answer `limit` questions, and return the number of answers and the accuracy after each batch.
 
-    The simulated person answers with `replies`, by default the truth.
+    The simulated `person` takes rows, and by default answers with the truth.
     """
     counts, accuracies = [0], []
     while counts[-1] < limit:
-        counts.append(counts[-1] + len(answer(labeler, truth if replies is None else replies, batch)))
+        rows = labeler.ask(batch)
+        labeler.tell(rows, person(rows) if person else truth[rows])
+        counts.append(counts[-1] + len(rows))
         accuracies.append(accuracy(labeler, truth))
     return counts[1:], accuracies
 

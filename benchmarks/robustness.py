@@ -19,6 +19,7 @@ from scipy.stats import gmean
 from benchmarks.common import answer, chosen_sections, load_pool, parser, pool_names, print_table
 from benchmarks.curves import learning_curve, plain_classifiers, plain_guess, schedule, share_right
 from fewlabel import Labeler
+from fewlabel.job.simulation import slipping
 
 WRONG_SHARE = 0.05
 RARE_SHARE = 0.01
@@ -43,30 +44,39 @@ def with_rare_class(y: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
 
 
 @cache
-def percent_right(data: Path, pool: str, method: str, seeds: int, mistaken: bool) -> np.ndarray:
-    """Return the method's accuracy at the pool's five budgets. A wrong answer counts as a wrong row."""
+def percent_right(data: Path, pool: str, method: str, seeds: int, person: str = "right") -> np.ndarray:
+    """Return the method's accuracy at the pool's five budgets. A wrong answer that stands counts as a wrong row.
+
+    A "slipping" person errs afresh on each answer, and gets second looks. A "mistaken" one would only repeat the error.
+    """
     X, y = load_pool(data, pool)
     budgets, batch = schedule(y)
     runs = []
     for seed in range(seeds):
-        labeler = Labeler(X, method=method, max_error=None, random_state=seed)
-        replies = with_mistakes(y, np.random.default_rng([seed, 1])) if mistaken else y
-        runs.append(np.interp(budgets, *learning_curve(labeler, y, budgets[-1], batch, replies)))
+        labeler = Labeler(X, method=method, max_error=None, second_look=person == "slipping", random_state=seed)
+        people = {
+            "slipping": slipping(y, WRONG_SHARE, seed),
+            "mistaken": with_mistakes(y, np.random.default_rng([seed, 1])).__getitem__,
+        }
+        runs.append(np.interp(budgets, *learning_curve(labeler, y, budgets[-1], batch, people.get(person))))
     return 100 * np.mean(runs, axis=0)
 
 
 def noise(options: argparse.Namespace) -> None:
-    """Print the accuracy with right answers and with 5% wrong ones, as means over the five budgets."""
+    """Print the accuracy at the last budget, and the points that 5% wrong answers cost there."""
 
     def rows() -> Iterator[list[str]]:
         losses = []
         for pool in options.pools:
-            clean, noisy = (percent_right(options.data, pool, options.method, options.seeds, m) for m in (False, True))
-            losses.append([np.mean(clean - noisy), clean[-1] - noisy[-1]])
-            yield [pool, f"{clean.mean():.1f}", f"{noisy.mean():.1f}", *(f"{loss:.2f}" for loss in losses[-1])]
-        yield ["**Mean**", "", "", *(f"**{loss:.2f}**" for loss in np.mean(losses, axis=0))]
+            clean, *noisy = (
+                percent_right(options.data, pool, options.method, options.seeds, person)[-1]
+                for person in ("right", "slipping", "mistaken")
+            )
+            losses.append(clean - np.array(noisy))
+            yield [pool, f"{clean:.1f}", *(f"{loss:.2f}" for loss in losses[-1])]
+        yield ["**Mean**", "", *(f"**{loss:.2f}**" for loss in np.mean(losses, axis=0))]
 
-    print_table(["Pool", "% right", "With 5% wrong answers", "Points lost", "At the last budget"], rows())
+    print_table(["Pool", "% right", "Points lost to slips", "To lasting mistakes"], rows())
 
 
 def rare(options: argparse.Namespace) -> None:
@@ -109,7 +119,7 @@ def plain(options: argparse.Namespace) -> None:
                 for model in plain_classifiers(X).values()
             ]
             best = 100 * np.mean(scores, axis=2).max(axis=0)
-            leads = percent_right(options.data, pool, options.method, options.seeds, False) - best
+            leads = percent_right(options.data, pool, options.method, options.seeds, "right") - best
             yield [pool, *(f"{lead:+.1f}" for lead in leads)]
 
     print_table(["Points ahead of random picking", "1st budget", "2nd", "3rd", "4th", "5th"], rows())

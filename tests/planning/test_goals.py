@@ -195,3 +195,32 @@ def test_a_first_skip_after_the_audit_leaves_the_files_certificate():
     labeler = Labeler.from_predictions(truth, goal="all")
     labeler.tell(int(np.argmax(labeler.run(truth.__getitem__, 25).source == "certified")), None)
     assert labeler.status().certificate.n_labels == 2999
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_first_skip_does_not_void_the_audit_of_a_search(seed):
+    truth = np.where(np.arange(3000) % 50 == 0, "spam", "ham").astype(object)
+    labeler = Labeler.from_predictions(truth, find="spam", min_recall=0.9, random_state=seed)
+    while labeler.status().stage != "auditing":
+        labeler.tell(rows := labeler.ask(10), truth[rows])
+    labeler.tell(labeler.ask(1), [None])
+    assert labeler.run(truth.__getitem__, 25).certificate.n_rows > 1000
+    with labeler.reading() as state:
+        assert len(state.batches[0].levels) == 1
+
+
+def test_a_search_says_early_what_stands_in_its_way():
+    truth = np.where(np.arange(3000) % 50 == 0, "spam", "ham").astype(object)
+    X = (truth == "spam")[:, None] * 8 + np.random.default_rng(0).normal(size=(3000, 2))
+
+    def message(**options):
+        labeler = Labeler(X, **options)
+        labeler.tell([0, 50], ["spam", "spam"])
+        for _ in range(6):
+            labeler.tell(rows := labeler.ask(10), truth[rows])
+        labeler.advance()
+        return labeler.status().message
+
+    assert "Did you mean “spam”?" in message(find="spma")
+    assert "The budget is too small for the audit" in message(find="spam", budget=200)
+    assert "too small" not in message(find="spam")

@@ -192,6 +192,8 @@ class Audit:
             return None
         hidden = [] if withheld is None else filter(self.holds, withheld.tolist())
         gone = dict.fromkeys([*hidden, *self._edited, *self._removed], False) | self._left
+        if self.claim.event == "missed":  # See `fewlabel.audit.recall`.
+            gone |= dict.fromkeys(filter(gone.__contains__, self._turned_up().tolist()), True)
         tiers = self.claim.tiers[np.fromiter(gone, np.int64, len(gone))]
         confirmed = np.fromiter(gone.values(), bool, len(gone))
         left = np.bincount(tiers, minlength=len(self._sizes)).cumsum()
@@ -211,8 +213,13 @@ class Audit:
         """Return the errors that each passed tier is shown to hold at most."""
         if self.claim.allowed_by_count is None:
             return self.claim.allowed
+        return self.claim.allowed_by_count[[len(self._turned_up())]]
+
+    def _turned_up(self) -> np.ndarray:
+        """Return the rows that counted as errors when the first tier passed."""
         prefix = self._prefix(0)
-        return self.claim.allowed_by_count[[self._erred[prefix][: np.argmax(self._passes(0, prefix)) + 1].sum()]]
+        prefix = prefix[: np.argmax(self._passes(0, prefix)) + 1]
+        return self.claim.order[prefix[self._erred[prefix]]]
 
     @property
     def running(self) -> bool:

@@ -5,6 +5,9 @@ The recall is too low if K is at least K_f = f + ⌊(F + f)(1 − recall)/recall
 been read with at most f of X among them. A pass at f is false only if K ≥ K_f, and K_f rises with f. So for any K the
 false passes are those up to some f, and each n_f is chosen to keep their chance within α at K = K_f. A larger K only
 makes them rarer.
+
+A skipped row counts among the f, and is no longer missed either. If it is not X, the test without it has passed too, at
+f − 1. That leaves no more missed rows than the pass at f claims, since K_f − f never falls.
 """
 
 from functools import lru_cache

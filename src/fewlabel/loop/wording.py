@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fewlabel.loop.state import State
 
 NONE_OF_THESE = "none of these"
 _MANY_SKIPS, _MANY_SKIPS_SHARE = 10, 0.08
+_NONE_FOUND = 20  # The answers after which it is worth saying that none has the class to find.
 _NAMED = 3  # The most small classes that a message names.
 
 
@@ -69,7 +71,8 @@ def under_way(state: State, needed: int | None) -> str:
     if audit and goal == "find":
         return f"Auditing: random rows show how many “{state.sought}” the machine has missed.{forecast}"
     if audit:
-        return f"Auditing: the machine's labels are frozen, and random rows are checked against them.{forecast}"
+        rough = " That is rough until the audit has shown how many rows need a person." if goal == "all" else ""
+        return f"Auditing: the machine's labels are frozen, and random rows are checked against them.{forecast}{rough}"
     if not state.limits.has_end:
         return f"Learning, with no audit: stop when the guesses are good enough.{forecast}"
     if plan and plan.finishing:
@@ -77,6 +80,7 @@ def under_way(state: State, needed: int | None) -> str:
     if goal == "find":
         found = state.count_of(state.sought)
         cost = f" Of those, {plan.audit:,} are random rows, to show that few are missed." if plan and plan.audit else ""
+        cost += _about_the_search(state)
         return f"{_failure(state)}Searching for “{state.sought}”: {found:,} found.{forecast}{cost}"
     if goal == "measure":
         return f"Learning from the rows that teach most, before a random sample is measured.{forecast}"
@@ -112,6 +116,18 @@ def ending(state: State, steps: list[Step]) -> str:
     if level := next((step.changes["max_error"] for step in steps if "max_error" in step.changes), None):
         text += f" An error level of {percent(level)} is within reach for most rows."
     return text
+
+
+def _about_the_search(state: State) -> str:
+    """Say early what would keep a search from its certificate."""
+    if not state.count_of(state.sought) and len(state.answers) >= _NONE_FOUND:
+        others = [str(name) for name in state.classes.names if name != state.sought]
+        if alike := get_close_matches(str(state.sought), others, n=1):
+            return f" No answer has that class. Did you mean “{alike[0]}”?"
+        return " No answer has that class yet. If you know a row of it, answer that one: it shows what to look for."
+    if state.plan and not state.plan.audit and state.left < state.unanswered and state.count_of(state.sought):
+        return " The budget is too small for the audit, so this job is not likely to end with a certificate."
+    return ""
 
 
 def about_skips(state: State) -> str:

@@ -10,10 +10,17 @@ from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
 from fewlabel.planning.situation import Choice, Situation
 
-#: Without a budget, the rows that an answer has to certify. Learning is held to more, as its forecast is less sure.
-_WORTH, _WORTH_LEARNING = 1.0, 2.0
-_CLASS_PRIZE = 0.5  # A class's first certificate is worth this many times its rows, which rules out gambles.
+#: Without a budget, the rows that an answer has to certify. They are few, as whoever has this goal wants every class.
+#: Learning is held to more, as its forecast is less sure.
+_WORTH, _WORTH_LEARNING = 0.4, 0.8
+#: Without a budget, a class that fails costs the others nothing. So the errors are taken to be this share of those
+#: believed, which gives a class its try where the model underrates itself.
+_HOPE = 0.5
+_CLASS_PRIZE = 1.0  # A class's first certificate is worth this many times its rows, which rules out gambles.
 _LEARNING = (0.3, 1, 3, 8)  # The amounts of further learning that are tried, as multiples of the answers so far.
+#: Without a budget, a job learns until each class of this many faultless audits' rows has this chance to pass, ...
+_LARGE_CLASS, _GOOD_CHANCE = 3, 0.6
+_LESSONS_PER_CLASS, _MOST_LEARNED = 200, 0.15  # ... or up to so many answers, and this share of the pool.
 _USUAL_AUDIT = 0.7, 200  # The share of the rows that the audits end on, and their reads.
 
 Plan = dict[int, Option]  #: An audit for each of some classes.
@@ -29,6 +36,8 @@ def choose(now: Situation) -> Choice:
         return sum(_gain(now, code, one) - auditing * one.answers for code, one in plan.items()) - learning * learn
 
     learn, plan = max((pair for pair in plans if pair[1]), key=lambda pair: value(*pair), default=(0, {}))
+    if lessons := _lessons_for_all_classes(now, plan):
+        return _choice(now, max(lessons, learn), plan) if plan else Choice(lessons)
     if plan and now.earlier_audits < 2:
         return _choice(now, max(learn, now.first_lessons()), plan)
     if not now.outlook.certified and now.left == now.unanswered and now.unanswered < 3 * _faultless(now, now.n_classes):
@@ -40,6 +49,16 @@ def audit_now(now: Situation) -> Choice | None:
     """Return the audits to start at once, however poor their outlook. None if no labels could pass one."""
     plan = _plan(now, 0) or _plan(replace(now, risk=now.risk * now.max_error / 2), 0)
     return _choice(now, 0, plan) if plan else None
+
+
+def _lessons_for_all_classes(now: Situation, plan: Plan) -> int:
+    """Return the answers to learn from while some class has no good chance. An early audit would spend α on a few."""
+    if now.budget is not None or not now.learning or now.earlier_audits:
+        return 0
+    large = np.sum(np.bincount(now.codes, minlength=1) > _LARGE_CLASS * _faultless(now, now.n_classes))
+    if sum(option.chance >= _GOOD_CHANCE for option in plan.values()) >= large:
+        return 0
+    return max(0, min(_LESSONS_PER_CLASS * now.n_classes, int(_MOST_LEARNED * now.n_labels)) - now.outlook.known)
 
 
 def _faultless(now: Situation, n_claims: int) -> float:
@@ -67,6 +86,7 @@ def _plan(now: Situation, learn: int) -> Plan:
 def _outlook(now: Situation, code: int, learn: int) -> Outlook:
     own = now.codes == code
     risk = forecast.after_learning(now.outlook, forecast.binned(now.risk[own]), learn)
+    risk *= _HOPE if now.budget is None and now.learns else 1
     # Less is known of one class than of all together.
     spread = float(np.hypot(now.outlook.spread, 0.3))
     certified = int(now.frozen[own].sum())

@@ -15,6 +15,7 @@ from fewlabel.planning.situation import Choice, Situation
 
 _ALPHA_PART, _ALPHA_FOR_OWN = 0.9, 0.1  # Of the α that is left; and of that, for the machine's own X.
 _MOST_TURNING_UP, _MOST_SKIPS = 30, 40  # An audit that meets more X and skips gives up, and the search goes on.
+_FIRST_SKIPS = 2
 _OWN_LENGTH = 3  # That audit's length, as a multiple of its likely one.
 _FIRST_SEARCH = 40  # The answers that it takes to tell whether the chances of X can be believed.
 _LEAST_SEARCH, _AMOUNTS = 10, 18  # The smallest amount of further search that is tried, and how many are.
@@ -49,7 +50,7 @@ def audit_now(now: Situation, search: Search) -> Choice | None:
         length, alpha = min(_OWN_LENGTH * own_reads, len(own)), alpha - own_alpha
         sizes = np.array([len(own)])
         proposals.append(Proposal("find", own, sizes, wrong, own_alpha, length, search.code, int(wrong * len(own))))
-    likely_reads, too_many, alphas, reads = _best_test(now, search, len(others), found, alpha)
+    likely_reads, too_many, alphas, reads = _best_test(search, len(others), found, alpha)
     if reads[0] + own_reads > now.room:
         return None
     rate, sizes, length = too_many[0] / len(others), np.array([len(others)]), int(reads[-1])
@@ -77,13 +78,13 @@ def _cheapest_search(now: Situation, search: Search) -> tuple[int, int]:
 
 
 def _best_test(
-    now: Situation, search: Search, n_rows: int, found: int, alpha: float
+    search: Search, n_rows: int, found: int, alpha: float
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Return the likely reads, K_f, α_f and n_f (see `fewlabel.audit.recall`), with α spread for the fewest reads."""
-    most_skips = _skips_allowed(now, search, found, alpha)
+    most_skips = _skips_allowed(search, alpha)
     counts = np.arange(_MOST_TURNING_UP + most_skips + 1)
-    skips = np.minimum(counts, most_skips)  # A skip counts as an X that has turned up, but not as one that was found.
-    too_many = counts - skips + allowed_missed(found + counts - skips, search.min_recall) + 1
+    surely_found = found + np.maximum(counts - most_skips, 0)  # A skip turns up as an X does, but is not found.
+    too_many = counts + allowed_missed(surely_found, search.min_recall) + 1
     tests = []
     for kept in (0.0, 0.5, 0.75, 0.92):  # Each count passes on this share of what the last one has left of α.
         alphas = alpha * (1 - kept ** (counts + 1.0))
@@ -92,13 +93,10 @@ def _best_test(
     return min(tests, key=lambda test: test[0])
 
 
-def _skips_allowed(now: Situation, search: Search, found: int, alpha: float) -> int:
-    """Return the skips that an audit can take and still give a certificate."""
-    reads = audit_lengths(search, np.zeros(1, dtype=np.int64), 0, alpha)[0]
-    likely, possible = reads * search.skipping, reads / (now.outlook.known + _FIRST_SEARCH)
-    # Someone who has skipped nothing yet may still do so. Where few X may be missed, room for that costs too much.
-    spare = min(np.ceil(2 * possible), allowed_missed(found, search.min_recall) // 10)
-    return int(min(np.ceil(1.5 * likely + 2 * np.sqrt(likely)) + spare, _MOST_SKIPS))
+def _skips_allowed(search: Search, alpha: float) -> int:
+    """Return the skips that an audit can take and still give a certificate. Anyone may skip a row or two."""
+    likely = audit_lengths(search, np.zeros(1, dtype=np.int64), 0, alpha)[0] * search.skipping
+    return int(min(np.ceil(1.5 * likely + 2 * np.sqrt(likely)) + _FIRST_SKIPS, _MOST_SKIPS))
 
 
 def _expected_reads(search: Search, reads: np.ndarray, n_rows: int) -> float:

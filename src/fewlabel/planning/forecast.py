@@ -22,6 +22,7 @@ _MOST_GROWTH = 40  # The learning curve is extended to at most this many times t
 _DOUBT_OF_TREND = 0.15  # The standard deviation that the log odds gain for each factor of e in the answers.
 _ALPHA_IN_EFFECT = 0.7  # Looking after every answer costs the rest of α.
 _LENGTH_OF_FAILURE = 0.7  # An audit whose first tier fails stops after about this share of its length.
+_WEAR = 0.5  # An audit that fails has used up the reserve of about this share of the rows certified before.
 _BOLDEST, _FEW_ROWS, _SURE = 0.4, 1500, 0.99
 _LEAST_CHANCE = 0.05  # An audit whose first tier is less likely to pass is no option.
 
@@ -126,6 +127,7 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: fl
         certified = outlook.certified + (last * np.maximum(sizes - cost - outlook.certified, 0)).sum(axis=-1).mean(
             axis=-1
         )
+        certified -= (1 - started) * _WEAR * outlook.certified
         found += [
             Option(
                 learn, int(lengths[j]), ceil(answers[j] * outlook.per_read), certified[j], started[j], sizes[first[j] :]

@@ -111,7 +111,7 @@ def _share_read(
     share = np.zeros(np.shape(found))
     for _ in range(_ROUNDS):
         seen = share * (missed + skips)
-        allowed = allowed_missed(found + np.round(share * missed), min_recall) - np.ceil(share * skips)
+        allowed = allowed_missed(found + np.round(share * missed), min_recall)
         level = alpha * (_ALPHA_IN_EFFECT + (1 - _ALPHA_IN_EFFECT) * np.exp(-seen))
-        share = np.where(allowed < 0, 1, 1 - betaincinv(np.maximum(allowed, 0) + 1, seen + 1, level))
+        share = 1 - betaincinv(allowed + 1, seen + 1, level)
     return share
