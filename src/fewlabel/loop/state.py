@@ -3,7 +3,6 @@
 import copy
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -11,35 +10,19 @@ import numpy as np
 
 from fewlabel.audit.audit import Audit
 from fewlabel.audit.certificate import Certificate
-from fewlabel.loop import events as kinds
 from fewlabel.loop.batches import RowBatch
 from fewlabel.loop.certifying import Standing, standing
 from fewlabel.loop.checking import Checking
 from fewlabel.loop.classes import Classes
-from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted, SecondAnswer, SecondLook
+from fewlabel.loop.events import Configured, Event, Planned
+from fewlabel.loop.folding import Frozen, fold
 from fewlabel.loop.history import Entry, History
-from fewlabel.loop.looks import MOST_ANSWERS, Looks
+from fewlabel.loop.looks import Looks
 from fewlabel.loop.streams import AUDITS
 from fewlabel.loop.survey import Survey
 
 REPLAN = 1.1  # A plan lasts until the answers have grown by this factor.
 _UNSURVEYED = 0.005  # The share of the rows that edits may take out of a survey before it is extended.
-_RESHAPING = Configured | kinds.RowsChanged | kinds.ClassAdded | kinds.ClassRenamed | kinds.ClassRemoved
-_TEACHING, _DECIDING = (
-    _RESHAPING | Answered | Retracted,
-    _RESHAPING | Planned | kinds.AuditClosed | kinds.ClassDescribed,
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Frozen:
-    """The labels that a round of audits froze."""
-
-    round: int
-    codes: np.ndarray
-    numbers: list[int]  #: The class number behind each code.
-    keep: list[int]  #: See `AuditStarted`.
-    batch: int
 
 
 class Counts(NamedTuple):
@@ -65,7 +48,7 @@ class State:
         self.given: set[int] = set()  #: Rows whose answers came with the data.
         self.copied: set[int] = set()  #: Those of them that have the answer of a row with the same cells.
         self.removed: set[int] = set()  #: Rows that have left the data.
-        self._shelved: dict[int, int | None] = {}  # Their answers, or None for a skip, in case they come back.
+        self.shelved: dict[int, int | None] = {}  #: Their answers, or None for a skip, in case they come back.
         self.to_check: dict[int, None] = {}  #: Rows that were edited after their answer, in order.
         self.edited_at: dict[int, int] = {}  #: The position in the log of each edited row's latest edit.
         self.batches = [RowBatch(0)]
@@ -74,228 +57,17 @@ class State:
         self.random_sample: list[int] = []  #: Rows drawn from the whole pool, in order.
         self.plans: list[Planned] = []
         self.plan: Planned | None = None  #: The plan in force.
-        self._spent_at_plan = self._unanswered_at_plan = 0
+        self.spent_at_plan = self.unanswered_at_plan = 0  #: When it was made.
         self.alphas: list[float] = []  #: What each audit so far took of 1 − confidence_level, void ones too.
         self.audits: dict[Audit, Frozen] = {}  #: Those that still count.
         self.survey: Survey | None = None  #: The sample of the labels as they are, if there is one.
-        self._survey_is_open = False
+        self.survey_is_open = False  #: Whether its rows are still being asked about.
         for event in events:
             self.apply(event)
 
     def apply(self, event: Event) -> None:
         """Fold in the next event."""
-        self.seen += 1
-        self.evidence_version += isinstance(event, _TEACHING)
-        self.decisions += isinstance(event, _DECIDING)
-        match event:
-            case Answered():
-                self._answer(event)
-            case Retracted(look=False):
-                self._retract(event)
-            case SecondLook() | Retracted():
-                self._look(event)
-            case SecondAnswer():
-                self.history.reply(event, self.seen)
-                self._follow_majority(event.row)
-            case kinds.Asked():
-                self.history.ask(event, self.seen)
-            case kinds.Hinted():
-                self.hinted.update(event.rows)
-            case kinds.Released():
-                self.history.release(event)
-            case kinds.RandomRowsDrawn():
-                self.random_sample = [*self.random_sample, *event.rows]
-                self.evidence_version += any(map(self.touched, event.rows))
-            case kinds.Started():
-                self.seed, self.confidence_level = event.seed, event.confidence_level
-            case Configured():
-                if (event.level, event.learn) != (self.limits.level, self.limits.learn):
-                    self._close_audit()
-                if event.learn != self.limits.learn:
-                    self.survey = None
-                if replace(event, second_look=self.limits.second_look) != self.limits:
-                    self.plan = None
-                self.limits = event
-                if self.survey and not self.survey.measures(*self.frozen_labels(), self.classes):
-                    self.survey = None  # The labels of an earlier audit have come back.
-            case kinds.BatchStarted():
-                self.batches.append(RowBatch(event.first_row))
-            case kinds.RowsChanged():
-                self._change_rows(event)
-            case kinds.ClassAdded():
-                self.classes.add(event.name)
-                if event.split_from is not None:
-                    self.audits, self.plan, self.survey = {}, None, None
-            case kinds.ClassRenamed():
-                merged = {self.classes.current(event.old), self.classes.current(event.new)}
-                about_them = [
-                    audit for audit in self.audits if audit.claim.goal == "find" and self.subject_of(audit) in merged
-                ]
-                if self.classes.rename(event.old, event.new):
-                    self.audits = {audit: frozen for audit, frozen in self.audits.items() if audit not in about_them}
-                    # Going on would let the errors seen so far choose what counts as one.
-                    self._close_audit()
-                    self.plan = None
-            case kinds.ClassDescribed():
-                self.classes.describe(event.name, event.text)
-            case kinds.ClassRemoved():
-                name = self.classes.current(event.name)  # Its number is about to lead to another class.
-                self.audits = {audit: frozen for audit, frozen in self.audits.items() if self.subject_of(audit) != name}
-                self.classes.remove(event.name)
-            case Planned():
-                self._close_audit()
-                self.plans.append(event)
-                ties = [row for row in self.rows_due() if not self.has_majority(row)]
-                goes_on = self.limits.second_look and not event.final
-                self.looks.due = dict.fromkeys([*ties, *event.doubted] if goes_on else [], self.spent)
-                self.plan, self._spent_at_plan, self._unanswered_at_plan = event, self.spent, self.unanswered
-                if event.learn and not event.finishing:
-                    self.survey = None
-            case kinds.AuditStarted():
-                self._start_audit(event)
-            case kinds.SurveyStarted():
-                numbers = [self.classes.number(name) for name in event.classes]
-                self.survey, self._survey_is_open = Survey(event, numbers, len(self.answers)), True
-            case kinds.AuditClosed():
-                self._close_audit()
-
-    def _answer(self, event: Answered) -> None:
-        if event.row in self.removed:  # It was out as a question when it left the data.
-            self._shelve(event)
-            return
-        is_first = not self.touched(event.row)
-        if event.given and is_first:
-            self.given.add(event.row)
-        if event.label is not None:
-            self.answers[event.row] = self.classes.number(event.label)
-            self.skipped.discard(event.row)
-        elif event.row in self.answers:  # A skip never erases an answer.
-            return
-        else:
-            self.skipped.add(event.row)
-        (self.copied.add if event.channel == kinds.COPIED else self.copied.discard)(event.row)
-        self.to_check.pop(event.row, None)
-        if event.stale:
-            self.to_check[event.row] = None
-        self.history.reply(event, self.seen)
-        if self.looks.due.pop(event.row, None) is None and is_first and not event.given:
-            self._check(event.row)
-        for audit in self.audits:
-            if event.stale:  # It says nothing of the row that a later audit froze.
-                audit.change_rows([event.row], [], [])
-            self._tell_audit(audit, event.row)
-        if self.survey and self.survey.is_outdated_by(len(self.answers), self.answers.get(event.row), event.row):
-            self.survey = self.plan = None
-
-    def _check(self, row: int) -> None:
-        """Let the first answer to a random row of an audit or a survey decide whether the row is asked again."""
-        if row not in self.answers or row in self.looks.checked:
-            return
-        for audit in self.open_audits:
-            if audit.second_look and audit.drew(row):
-                self.looks.check(row, bool(self._agrees(audit, self.label_of(row), row)), self.seed, self.spent)
-        survey = self.survey if self._survey_is_open and self.limits.second_look else None
-        if survey and row in survey.frozen.order and survey.frozen.codes[row] >= 0 and self.looks.could_find_slips:
-            frozen = self.classes.name(survey.numbers[survey.frozen.codes[row]])
-            self.looks.check(row, frozen == self.label_of(row), self.seed, self.spent)
-
-    def _look(self, event: SecondLook | Retracted) -> None:
-        """Take in a second look, or its retraction."""
-        row, looks, taken_back = event.row, self.looks, isinstance(event, Retracted)
-        self.history.reply(event, self.seen)
-        looks.taken += -1 if taken_back else 1
-        self.copied.discard(row)
-        answer = self.label_in(Entry(self.seen, event))
-        for audit in self.audits:
-            if taken_back:
-                audit.forget_look(row)
-            elif audit.awaits(row):
-                audit.record_look(row, self._agrees(audit, answer, row))
-        self._follow_majority(row)
-        votes = self.history.votes(row)
-        looks.overruled[row] = bool(votes) and self.label_in(votes[0]) != self.label_of(row)
-        tied = answer is not None and len(votes) < MOST_ANSWERS and not self.has_majority(row)
-        looks.due.pop(row, None)
-        if taken_back or tied or any(audit.awaits(row) for audit in self.audits):
-            looks.due[row] = self.spent
-
-    def _follow_majority(self, row: int) -> None:
-        """Give a row the class with most answers, and the earliest among equals."""
-        labels = Counter(map(self.label_in, self.history.votes(row)))
-        if row in self.answers and (most := labels.most_common(1)[0][0]) != self.label_of(row):
-            self.answers[row] = self.classes.number(most)
-            self.evidence_version += 1
-            for audit in self.audits:
-                self._tell_audit(audit, row)
-
-    def _shelve(self, event: Answered) -> None:
-        if event.given and event.row not in self._shelved:
-            self.given.add(event.row)
-        if event.label is not None or event.row not in self._shelved:
-            self._shelved[event.row] = None if event.label is None else self.classes.number(event.label)
-        self.history.reply(event, self.seen)
-
-    def _change_rows(self, event: kinds.RowsChanged) -> None:
-        for audit in self.audits:
-            audit.change_rows(event.edited + event.repredicted, event.removed, event.restored)
-        self.removed = self.removed.difference(event.restored).union(event.removed)
-        for row in filter(self._shelved.__contains__, event.restored):
-            if (number := self._shelved.pop(row)) is None:
-                self.skipped.add(row)
-            else:
-                self.answers[row] = number
-        for row in filter(self.is_asked, event.removed):
-            self._shelved[row] = self.answers.pop(row, None)
-            self.skipped.discard(row)
-        self.to_check |= dict.fromkeys(row for row in event.edited if row in self.answers)
-        self.edited_at |= dict.fromkeys(event.edited, self.seen)
-        changed = {*event.edited, *event.removed}
-        self.copied -= changed
-        self.looks.due = {row: since for row, since in self.looks.due.items() if row not in changed}
-        self.history.release(kinds.Released(event.edited + event.removed, ask_again=False))
-        self.plan = None
-        self.survey = self.survey and self.survey.without(event.edited + event.removed + event.repredicted)
-
-    def _retract(self, event: Retracted) -> None:
-        for answers in (self.answers, self._shelved, self.to_check):
-            answers.pop(event.row, None)
-        self.skipped.discard(event.row)
-        self.given.discard(event.row)
-        self.copied.discard(event.row)
-        self.history.reply(event, self.seen)
-        for audit in self.audits if event.row not in self.removed else ():
-            audit.forget(event.row)
-
-    def _start_audit(self, event: kinds.AuditStarted) -> None:
-        numbers, batch = [self.classes.number(name) for name in event.classes], event.batch
-        self.batches[batch] = self.batches[batch].audited(self.limits.level, sum(one.alpha for one in event.claims))
-        self.survey, frozen = None, Frozen(len(self.alphas), event.codes, numbers, event.keep, batch)
-        for claim in event.claims:
-            self.alphas.append(claim.alpha)
-            self.audits[audit := Audit(claim, event.second_look)] = frozen
-            for row in [*self.answers, *self.skipped]:  # Some may have come while the labels were being frozen.
-                self._tell_audit(audit, row)
-
-    def _tell_audit(self, audit: Audit, row: int) -> None:
-        if not audit.holds(row):
-            return
-        audit.record(row, self._agrees(audit, self.label_of(row), row))
-        if audit.awaits(row):
-            self.looks.due.setdefault(row, self.spent)
-
-    def _agrees(self, audit: Audit, answer: Any, row: int) -> bool | None:
-        """Say whether an answer to a row is no error for an audit's claim; None for a skip."""
-        if answer is None:
-            return None
-        if audit.claim.event == "missed":
-            return bool(answer != self.subject_of(audit))
-        frozen = self.audits[audit]
-        return bool(answer == self.classes.name(frozen.numbers[frozen.codes[row]]))
-
-    def _close_audit(self) -> None:
-        for audit in self.audits:
-            audit.open = False
-        self._survey_is_open = False
+        fold(self, event)
 
     def copy(self) -> "State":
         """Return a state that later events leave as it is."""
@@ -417,7 +189,7 @@ class State:
     @property
     def spent(self) -> int:
         """The rows asked about, and the second looks."""
-        return len(self.answers) + len(self.skipped) + len(self._shelved) - len(self.given) + self.looks.taken
+        return len(self.answers) + len(self.skipped) + len(self.shelved) - len(self.given) + self.looks.taken
 
     @property
     def left(self) -> int:
@@ -427,7 +199,7 @@ class State:
     @property
     def since_plan(self) -> int:
         """The rows asked about since the plan was made."""
-        return self.spent - self._spent_at_plan
+        return self.spent - self.spent_at_plan
 
     @property
     def learning_left(self) -> int:
@@ -446,7 +218,7 @@ class State:
     @property
     def is_checking(self) -> bool:
         """Whether an audit or a survey has started since the last plan, and has not been closed."""
-        return bool(self.open_audits or (self.survey and self._survey_is_open))
+        return bool(self.open_audits or (self.survey and self.survey_is_open))
 
     @property
     def is_surveyed(self) -> bool:
@@ -462,7 +234,7 @@ class State:
         if audits and (keep := self.audits[audits[0]].keep):
             room -= keep[min(max(audits[0].n_passed - 1, 0), len(keep) - 1)]
         running, due = [audit for audit in audits if audit.running], self.rows_due()
-        if self.survey and self._survey_is_open:
+        if self.survey and self.survey_is_open:
             rows = self.survey.unread_rows(self.touched)
         elif not running:
             return None
@@ -489,7 +261,7 @@ class State:
         if plan.learn or plan.audit:
             return not self.learning_left or (plan.finishing and self.certificate() is not None)
         # Later answers may have worn the certificate down, and answers that were taken back leave gaps.
-        return self.standing().n_rows < plan.certified / REPLAN or self.unanswered > self._unanswered_at_plan
+        return self.standing().n_rows < plan.certified / REPLAN or self.unanswered > self.unanswered_at_plan
 
     @property
     def done(self) -> bool:
