@@ -80,11 +80,11 @@ def open_picture(picture: Picture) -> Any:
 
 @cache
 def _register_formats() -> None:
-    import pi_heif  # pillow-heif without its encoder, which is under the GPL.
+    import pillow_heif
     from PIL import Image
 
     Image.init()
-    pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
 
 
 def content_of(cell: Any) -> bytes | SpooledPicture | str | None:

@@ -10,13 +10,12 @@ from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
 from fewlabel.planning.situation import Choice, Situation
 
-#: Without a budget, the rows that an answer has to certify. They are few, as whoever has this goal wants every class.
-#: Learning is held to more, as its forecast is less sure.
-_WORTH, _WORTH_LEARNING = 0.4, 0.8
+#: Without a budget, the rows that an answer has to certify. Learning is held to more, as its forecast is less sure.
+_WORTH, _WORTH_LEARNING = 1.0, 2.0
 #: Without a budget, a class that fails costs the others nothing. So the errors are taken to be this share of those
 #: believed, which gives a class its try where the model underrates itself.
 _HOPE = 0.5
-_CLASS_PRIZE = 1.0  # A class's first certificate is worth this many times its rows, which rules out gambles.
+_CLASS_PRIZE = 0.5  # A class's first certificate is worth this many times its rows, which rules out gambles.
 _LEARNING = (0.3, 1, 3, 8)  # The amounts of further learning that are tried, as multiples of the answers so far.
 #: Without a budget, a job learns until each class of this many faultless audits' rows has this chance to pass, ...
 _LARGE_CLASS, _GOOD_CHANCE = 3, 0.6

@@ -177,7 +177,7 @@ class GraphSettings:
     #: The margin over which a row's urgency falls by a factor of e. Smaller asks only at the boundaries.
     margin_scale: float = 0.15
     #: The same where an audit will follow. It is wider, since mistakes far from any boundary are what fail an audit.
-    margin_scale_for_audit: float = 0.22
+    margin_scale_for_audit: float = 0.35
     #: The noise assumed of a coming answer. With more, a batch bunches up.
     picking_noise: float = 0.08
     #: The sample of nodes whose urgency is worked out. More find rarer spots, in linear time.
