@@ -24,9 +24,10 @@ ANSWERS, PAUSE = 40, 0.3
 
 
 def texts(data: Path, folder: Path) -> Path:
-    """Write 100,000 different texts, each of two support messages."""
+    """Write 100,000 different texts, each of two support messages, and some with an emoji."""
     messages = pd.read_csv(data / "data" / "banking77.csv").text.to_numpy()
     first, second = np.random.default_rng(0).choice(messages, (2, 100_000))
+    second[::50] += " 🙂"
     pd.DataFrame({"text": first + " " + second}).to_csv(folder / "texts.csv", index=False)
     return folder / "texts.csv"
 

@@ -47,9 +47,6 @@ class TextFeatures(ColumnFeatures):
         self.mean_bytes_ = sum(len(text.encode()) for text in texts) / max(len(texts), 1)
         self.model_ = TfidfModel.of_pool(texts) if self.model == "tfidf" else SentenceModel(self.model)
         self.folder_ = cache_folder(self.cache_dir, f"passages {self.model_.identity}")
-        latin_only = isinstance(self.model_, SentenceModel) and self.model_.reads_latin_only
-        needed = latin_only and any(map(_BEYOND_LATIN.search, texts))
-        self.wording_ = Wording.of([str(self.name)], np.array(texts, dtype=object)[:, None]) if needed else None
         return self
 
     def views(self, start: int, stop: int) -> list[View]:
@@ -70,7 +67,12 @@ class TextFeatures(ColumnFeatures):
         return vectors, blank
 
     def transform_pool(self, frame: pd.DataFrame) -> Encoded:
-        return self._embed(readable_cells(frame[self.name]), self.folder_)
+        texts = readable_cells(frame[self.name])
+        latin_only = isinstance(self.model_, SentenceModel) and self.model_.reads_latin_only
+        needed = latin_only and any(map(_BEYOND_LATIN.search, texts))
+        # It takes a second, so it is not made in `fit`, ahead of a job's first question.
+        self.wording_ = Wording.of([str(self.name)], np.array(texts, dtype=object)[:, None]) if needed else None
+        return self._embed(texts, self.folder_)
 
     def try_pool(self, frame: pd.DataFrame) -> Encoded:
         if isinstance(self.model_, SentenceModel):
