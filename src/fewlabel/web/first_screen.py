@@ -61,7 +61,8 @@ class FirstScreen:
             if self._started:
                 raise FewlabelError(STARTED_ELSEWHERE)
             self._store_settings(request)
-            self._job = Job.read(self._job.path, self._job.folder, {})
+            if request.classes or request.kinds:  # The limits are in the log, which the job follows by itself.
+                self._job = Job.read(self._job.path, self._job.folder, {})
             self._begin(self._job)
             self._started = True
 

@@ -54,7 +54,7 @@ class Picks:
     @property
     def step(self) -> Step | None:
         """What a late fit is doing; None if there is none."""
-        return self._model.step or Step("Preparing the model", 0, None) if self.is_late else None
+        return (self._model.step or Step("Preparing the model", 0, None)) if self.is_late else None
 
     def for_next_question(self, by: str | None = None) -> list[int] | None:
         """Return the picks for `hand_out`. None asks for a random row, where they have run out and the fit is late."""

@@ -30,7 +30,8 @@ function drawPreparing(step) {
 }
 
 function whyWaiting(state) {
-  if (state.preparing) return state.budget === null ? "Waiting for the model" : "The rest of the budget waits for the model";
+  const sparesBudget = state.budget !== null && !state.audited && !state.checks_labels;
+  if (state.preparing) return sparesBudget ? "The rest of the budget waits for the model" : "Waiting for the model";
   return state.others.length ? `Waiting for ${openWithOthers(state)}` : "Learning from your answers";
 }
 
