@@ -21,7 +21,7 @@ def work(user, *flags):
         user.answer([row | {"label": truth(row)} for row in rows])
         asked += rows
     assert user.status()["done"]
-    assert len({(row["x"], row["y"]) for row in asked}) == len(asked)
+    assert len({(row["x"], row["y"]) for row in asked}) == len({row["row"] for row in asked})  # Some get a second look.
     return asked
 
 

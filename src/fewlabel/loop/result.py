@@ -80,7 +80,7 @@ class Result:
         return f"<p><strong>{claim}</strong></p>{measured}<table><thead>{head}</thead><tbody>{rows}</tbody></table>"
 
 
-def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any, originals: np.ndarray | None) -> Result:
+def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any, originals: np.ndarray) -> Result:
     """Lay the person's answers over the certified labels, and those over the guesses. Rows `withheld` get none.
 
     A row takes the answer of its twin in `originals`, which can only remove an error.
@@ -98,9 +98,9 @@ def assemble(state: State, belief: Belief, withheld: np.ndarray, index: Any, ori
     source[rows[frozen >= 0] if certificate else []] = CERTIFIED
     answered = belief.evidence.rows
     codes[answered], source[answered], confidence[answered] = belief.evidence.codes, PERSON, 1
-    if originals is not None:
-        twins = np.flatnonzero(np.isin(originals, answered) & (source != NONE))
-        codes[twins], confidence[twins] = codes[originals[twins]], 1
+    twins = np.flatnonzero(originals >= 0)
+    twins = twins[np.isin(originals[twins], answered) & (source[twins] != NONE)]
+    codes[twins], confidence[twins] = codes[originals[twins]], 1
 
     columns = {name: values.copy() for name, values in belief.fit.columns(belief.names).items()}
     for values in columns.values():

@@ -23,76 +23,76 @@ class Twins:
     """
 
     def __init__(self, read: Callable[[], np.ndarray | None] = lambda: None) -> None:
-        self._read = read
+        self._read, self._n_groups = read, 0
 
     @cached_property
-    def _groups(self) -> np.ndarray | None:
-        """Each row's group, as the first row of it; None if all rows differ."""
+    def _groups(self) -> np.ndarray:
+        """Each row's group, as the first row of it; empty if all rows differ."""
         if (hashes := self._read()) is None:
-            return None
-        groups = _first_of_equals(hashes)
-        return None if np.array_equal(groups, np.arange(len(groups))) else groups
+            return np.empty(0, dtype=np.int64)
+        _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        self._n_groups = len(first)
+        return first[inverse] if len(first) < len(hashes) else first[:0]
 
-    def originals(self, state: State) -> np.ndarray | None:
-        """Return for each row the twin whose answer or skip holds for it, or -1. None where there are no twins."""
-        return self._originals(state, groups) if (groups := self._usable(state)) is not None else None
+    def originals(self, state: State, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return for some rows, or all, the twin whose answer or skip holds for each, or -1."""
+        rows = np.arange(state.n_rows) if rows is None else rows
+        if not self._exist(state):
+            return np.full(len(rows), -1)
+        groups = self._groups_of(state, rows)
+        # An answer goes before a skip, and a later one before an earlier.
+        asked = np.array([*sorted(state.skipped - state.copied), *_own_answers(state)][::-1], dtype=np.int64)
+        known, first = np.unique(np.append(self._groups_of(state, asked), state.n_rows), return_index=True)
+        places = np.searchsorted(known, groups)  # The added last group keeps these in range, and matches no row.
+        return np.where(known[places] == groups, np.append(asked, -1)[first[places]], -1)
 
     def askable(self, state: State, free: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Return the `free` rows that are worth picking: one of each group that is neither answered nor `out`."""
-        if (groups := self._usable(state)) is None:
+        if not self._exist(state):
             return free
+        groups = self._groups_of(state, np.arange(state.n_rows))
         free = free & ~np.isin(groups, groups[out])
-        new = free & (groups == np.arange(len(groups))) & (self._originals(state, groups) < 0)
+        unknown, new = np.flatnonzero(free & (self.originals(state) == -1)), np.zeros_like(free)
+        new[unknown[np.unique(groups[unknown], return_index=True)[1]]] = True
         return new if new.any() else free
 
     def distinct(self, state: State, rows: list[int], out: np.ndarray) -> list[int]:
         """Return the rows less those whose twin comes earlier, or is `out`."""
-        if (groups := self._usable(state)) is None:
+        if not self._exist(state):
             return rows
-        first = dict.fromkeys(groups[out].tolist(), -1)
-        return [row for row in rows if first.setdefault(int(groups[row]), row) == row]
+        groups = self._groups_of(state, np.array([*out, *rows], dtype=np.int64))
+        first = dict.fromkeys(groups[: len(out)].tolist(), -1)
+        return [row for row, group in zip(rows, groups[len(out) :], strict=True) if first.setdefault(group, row) == row]
 
     def copies(self, state: State, rows: Iterable[int] = ()) -> list[Event]:
         """Return the copies that are due: for these `rows`, for corrections, and for all once no question is left."""
-        if (originals := self.originals(state)) is None:
+        if not self._exist(state):
             return []
-        untouched = np.flatnonzero(state.untouched())
-        due = untouched.tolist() if (originals[untouched] >= 0).all() else [row for row in rows if originals[row] >= 0]
+        if state.n_rows - state.unanswered >= self._n_groups:  # Until then, some group has no answer.
+            untouched = np.flatnonzero(state.untouched())
+            rows = untouched.tolist() if -1 not in self.originals(state, untouched) else rows
+        wanted = np.array([*sorted(state.copied), *rows], dtype=np.int64)
         events: list[Event] = []
-        for row in [*sorted(state.copied), *due]:
-            label = state.label_of(int(originals[row]))
-            if row in state.copied and (originals[row] < 0 or (label is None and row in state.answers)):
+        for row, original in zip(wanted.tolist(), self.originals(state, wanted).tolist(), strict=True):
+            label = state.label_of(original)
+            if row in state.copied and (original < 0 or (label is None and row in state.answers)):
                 events.append(Retracted(row, channel=COPIED))
-            elif row not in state.copied or label != state.label_of(row):
+            elif original >= 0 and (row not in state.copied or label != state.label_of(row)):
                 events.append(Answered(row, label, given=True, channel=COPIED))
         return events
 
-    def _usable(self, state: State) -> np.ndarray | None:
-        """Return the undisputed groups, unless rows have joined the job elsewhere."""
-        if self._groups is None or len(self._groups) != state.n_rows:
-            return None
+    def _exist(self, state: State) -> bool:
+        """Say whether there are twins, and no rows have joined the job elsewhere."""
+        return 0 < len(self._groups) == state.n_rows
+
+    def _groups_of(self, state: State, rows: np.ndarray) -> np.ndarray:
+        """Return some rows' groups. One to which people gave different classes is broken up, as they know more."""
         groups = self._groups
-        if state.removed:  # The first row of a group may be gone.
-            hashes = np.where(np.isin(np.arange(len(groups)), list(state.removed)), -1 - np.arange(len(groups)), groups)
-            groups = _first_of_equals(hashes)
-        return self._undisputed(state, groups)
-
-    def _originals(self, state: State, groups: np.ndarray) -> np.ndarray:
-        by_group = np.full(len(groups), -1)
-        for rows in (sorted(state.skipped - state.copied), [row for row in state.answers if row not in state.copied]):
-            by_group[groups[rows]] = rows  # An answer goes before a skip.
-        return by_group[groups]
-
-    @staticmethod
-    def _undisputed(state: State, groups: np.ndarray) -> np.ndarray:
-        """Break up the groups to which people gave different classes: they know more than the cells show."""
-        rows = [row for row in state.answers if row not in state.copied]
-        codes, some_code = state.classes.codes(state.answers[row] for row in rows), np.empty(len(groups), np.int64)
-        some_code[groups[rows]] = codes
-        disputed = groups[rows][some_code[groups[rows]] != codes]
-        return np.where(np.isin(groups, disputed), np.arange(len(groups)), groups) if len(disputed) else groups
+        answered = _own_answers(state)
+        pairs = np.unique([groups[answered], state.classes.codes(map(state.answers.__getitem__, answered))], axis=1)
+        disputed = pairs[0, 1:][pairs[0, 1:] == pairs[0, :-1]]
+        return np.where(np.isin(groups[rows], disputed), rows, groups[rows])
 
 
-def _first_of_equals(values: np.ndarray) -> np.ndarray:
-    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
-    return first[inverse]
+def _own_answers(state: State) -> list[int]:
+    return [row for row in state.answers if row not in state.copied]
