@@ -162,7 +162,7 @@ def false_under_goals(seed, goals, max_error=MAX_ERROR, alpha=ALPHA):
     return miscounted, false_certificate
 
 
-def rechecked_clopper_pearson(sizes, allowed, alpha, length):
+def rechecked_clopper_pearson(sizes, allowed, alpha, length, power):
     """The usual binomial bound, wrongly checked after every answer, in the place of the audit's boundaries."""
     reads = np.arange(length + 1)
     rates = ((allowed + 1) / sizes)[:, None]

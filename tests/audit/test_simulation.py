@@ -30,7 +30,7 @@ def test_every_goal_stays_within_alpha(goals, jobs):
 
 @pytest.mark.parametrize("goal", ["all", "each", "find"])
 def test_the_simulation_of_each_goal_catches_a_test_that_passes_too_soon(goal, monkeypatch):
-    def lax(sizes, allowed, alpha, length):
+    def lax(sizes, allowed, alpha, length, power):
         return np.tile(np.arange(length + 1) // 2 - 5, (len(sizes), 1))
 
     monkeypatch.setattr(claim, "boundaries", lax)

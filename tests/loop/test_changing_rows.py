@@ -139,5 +139,4 @@ def test_easy_weeks_stay_cheap():
             costs.append(state.spent - sum(costs))
         assert all(batch.certificate for batch in labeler.status().batches)
         n_rows = int(1.2 * n_rows)
-    print(costs)
     assert max(costs[1:]) <= 120

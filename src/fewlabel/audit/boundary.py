@@ -57,6 +57,8 @@ def boundaries(sizes: np.ndarray, allowed: np.ndarray, alpha: float, length: int
         The largest chance of passing a tier that holds more.
     length : int
         The most rows that a tier reads.
+    power : int
+        1 lets faultless labels pass sooner.
 
     Returns
     -------

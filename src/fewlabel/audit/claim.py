@@ -49,6 +49,7 @@ class Proposal:
     #: For a claim that few rows of the `subject` are missed: K_f and α_f of `fewlabel.audit.recall`.
     too_many: np.ndarray | None = None
     alphas: np.ndarray | None = None
+    spending_power: int = 2  #: See `fewlabel.audit.boundary.boundaries`.
     spare: int = 0  #: Rows that may leave a tier later, beyond its usual reserve.
 
     def without(self, rows: np.ndarray) -> "Proposal":
@@ -70,7 +71,7 @@ class Proposal:
             reserve = chain_reserve(sizes, length, self.max_error, self.alpha) + self.spare
             allowed = allowed_errors(sizes, self.max_error, reserve)
             allowed = allowed if self.allowed is None else np.full(len(sizes), self.allowed)
-            test = boundaries(sizes, allowed, self.alpha, length)
+            test = boundaries(sizes, allowed, self.alpha, length, self.spending_power)
         order = _within_reach(
             _random_order(np.flatnonzero(tiers < len(sizes)), codes, tiers, seed), tiers, sizes, length
         )

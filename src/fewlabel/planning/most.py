@@ -8,7 +8,7 @@ from fewlabel.audit.boundary import faultless_reads
 from fewlabel.audit.claim import Proposal
 from fewlabel.planning import forecast
 from fewlabel.planning.forecast import Option, Outlook
-from fewlabel.planning.situation import Choice, Situation
+from fewlabel.planning.situation import Choice, Situation, next_alpha
 
 #: Without a budget, the further rows that an answer has to certify to be worth asking for. Learning has a lower bar,
 #: since it also improves the rows that stay guesses.
@@ -26,11 +26,14 @@ _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
 #: its tiers. The first has room for one error, and the second for none.
 _QUICK_TRY, _QUICK_TRY_UNSURPRISED = (1.2, 2.0, (0.9, 0.95, 1.0)), (2.2, 1.25, (1.0,))
 _QUICK_SPARE = 0.02  # It uses up its reserve, so this share of the rows is added for later edits and answers.
+_GOOD_RECORD = 0.3  # The believed error, as a share of `max_error`, up to which a new batch gets a short audit at once.
+#: As multiples of a faultless audit's reads: its length, with room for one error; its likely answers; the fewest rows.
+_RECORD_LENGTH, _RECORD_ANSWERS, _RECORD_ROWS = 2.4, 1.5, 5
 
 
 def choose(now: Situation) -> Choice:
     """Return the best way on."""
-    if quick := _quick_try(now):
+    if quick := _quick_try(now) or _on_its_record(now):
         return quick
     options = _options(now, now.outlook, now.learning)
     if (best := _best(now, options)) is not None:
@@ -80,6 +83,20 @@ def _quick_try(now: Situation) -> Choice | None:
     spare = int(_QUICK_SPARE * len(now.ranked))
     proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least), spare=spare)
     return Choice(0, [proposal], int(_QUICK_TRY_UNSURPRISED[1] * least), len(now.ranked) - proposal.length)
+
+
+def _on_its_record(now: Situation) -> Choice | None:
+    """Return a short audit of all rows of a new batch, where earlier audits have shown the labels to be very good."""
+    if not now.audited or now.earlier_audits or now.outlook.certified or not len(now.risk):
+        return None
+    alpha, believed = next_alpha(now.alpha_left, budgeted=True), now.risk.mean() + now.outlook.skipping
+    least = faultless_reads(now.max_error, alpha)
+    length = int(_RECORD_LENGTH * least)
+    if believed > _GOOD_RECORD * now.max_error or len(now.ranked) < _RECORD_ROWS * least or now.room < length:
+        return None
+    proposal = Proposal("most", now.ranked, np.array([len(now.ranked)]), now.max_error, alpha, length, spending_power=1)
+    answers = int(_RECORD_ANSWERS * least * now.outlook.per_read)
+    return Choice(0, [proposal], answers, len(now.ranked) - answers)
 
 
 def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:

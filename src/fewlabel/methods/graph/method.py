@@ -63,7 +63,9 @@ class GraphMethod(Method):
     def fit(self, evidence: Evidence) -> "GraphFit":
         settings, rows = self.settings, evidence.rows.astype(np.int64)
         model = GraphModel(self.graph(evidence), settings).fit(self.pool.X[rows], self.pool.terms(rows), evidence)
-        margin_scale = settings.margin_scale if evidence.max_error is None else settings.margin_scale_for_audit
+        per_class = 0 if evidence.max_error is None else len(rows) / max(model.n_answered_classes_, 1)
+        scales = settings.margin_scale, settings.margin_scale_for_audit
+        margin_scale = float(np.interp(per_class, (0, settings.widening_answers), scales))
         return GraphFit(model, self.pool.wording, margin_scale)
 
 

@@ -178,6 +178,8 @@ class GraphSettings:
     margin_scale: float = 0.15
     #: The same where an audit will follow. It is wider, since mistakes far from any boundary are what fail an audit.
     margin_scale_for_audit: float = 0.35
+    #: It widens to that over so many answers for each class. Lower leaves the boundaries before they are learned.
+    widening_answers: float = 60
     #: The noise assumed of a coming answer. With more, a batch bunches up.
     picking_noise: float = 0.08
     #: The sample of nodes whose urgency is worked out. More find rarer spots, in linear time.
