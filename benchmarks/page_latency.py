@@ -21,16 +21,16 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.common import load_mnist, parser, print_table
 from fewlabel.job.store import Store
-from fewlabel.loop.events import Answered
+from fewlabel.loop.events import Answered, SecondLook
 
 STOPWATCH = """() => {
   const $ = id => document.getElementById(id);
   window.showing = () => $("question").hidden ? null : Number($("row-name").textContent.slice(4));
   addEventListener("keydown", key => {
-    const [before, stage] = [showing(), document.body.dataset.stage];
+    const [before, stage] = [$("row").firstChild, document.body.dataset.stage];
     window.lap = new Promise(resolve => {
       const changes = new MutationObserver(() => {
-        if ($("finished").hidden && [null, before].includes(showing())) return;
+        if ($("finished").hidden && (showing() === null || $("row").firstChild === before)) return;
         changes.disconnect();
         // A task that is queued from a frame's callback runs once that frame is painted.
         requestAnimationFrame(() => setTimeout(() => resolve([stage, performance.now() - key.timeStamp, showing()])));
@@ -54,7 +54,7 @@ def served(path: Path, *flags: str) -> Iterator[str]:
 
 def answer_all(page: Page, store: Store, truth: np.ndarray, pause: float) -> dict[str, list[float]]:
     """Finish the job, and return each answer's milliseconds by stage."""
-    page.wait_for_selector("#row img", timeout=0)  # The first fit comes before it.
+    page.wait_for_selector("#row img")
     page.evaluate(STOPWATCH)
     times, seen, row = defaultdict(list), 0, page.evaluate("showing()")
     while row is not None:
@@ -63,7 +63,8 @@ def answer_all(page: Page, store: Store, truth: np.ndarray, pause: float) -> dic
         stage, milliseconds, following = page.evaluate("lap")
         events = store.read(seen)
         seen += len(events)
-        if [(event.row, event.label) for event in events if isinstance(event, Answered)] != [(row, str(truth[row]))]:
+        stored = [(event.row, event.label) for event in events if isinstance(event, Answered | SecondLook)]
+        if stored != [(row, str(truth[row]))]:
             raise SystemExit(f"The page moved on from row {row}, but its answer is not on disk.")
         times[stage].append(milliseconds)
         row = following
