@@ -163,6 +163,8 @@ class Labeler(Learner):
         Learner.__init__(self, log, model, index)
         #: Whether 3 and "3" are one class, as they must be in a job that is also answered on the page or in files.
         self.classes_by_text = False
+        #: Names a receipt's rows as the caller of `tell` does, whose frame may have them in another order.
+        self.for_caller: Callable[[Receipt], Receipt] = lambda receipt: receipt
         self._caller = secrets.token_hex(4)  # Tells this object's answers from those of another one.
         self._told: dict[int, int] = {}  # By row, the length of the log when this object last answered it.
         self._has_told: set[str | None] = set()  # Those who have answered since they last asked.
@@ -280,15 +282,18 @@ class Labeler(Learner):
 
     def _submit_own(self, rows: list[int], labels: list[Any], by: str | None, if_costly: IfCostly) -> Receipt:
         with self.writing() as state:
+            history, channel = state.history, python_channel(by)
 
-            def seen(row: int) -> int:
-                awaited = state.history.awaited_since
-                asked = (by and awaited(row, python_channel(by))) or awaited(row, PYTHON)
-                return asked or max(self._looked or 0, self._told.get(row, 0))
+            def answer(row: int, label: Any) -> Answer:
+                own_question = history.awaited_since(row, channel) if by else None
+                asked = own_question or history.awaited_since(row, PYTHON)
+                seen = asked or max(self._looked or 0, self._told.get(row, 0))
+                # Whoever has answered their own question corrects it, and does not take a colleague's second look.
+                holder = history.questions[row].by if row in history.questions else None
+                corrects = by and holder and not own_question and history.last_asked(row, channel)
+                return Answer(row, label, seen, channel + self._caller, by, blind=not corrects)
 
-            channel = python_channel(by) + self._caller
-            answers = [Answer(row, label, seen(row), channel, by) for row, label in zip(rows, labels, strict=True)]
-            receipt = self.submit(answers, if_costly)
+            receipt = self.for_caller(self.submit(list(map(answer, rows, labels)), if_costly))
             self._told |= dict.fromkeys(rows, state.seen)
         self._has_told |= {by, None}
         for collision in receipt.collisions:

@@ -1,3 +1,5 @@
+from inspect import signature
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,6 +9,7 @@ from sklearn.datasets import make_blobs
 from sklearn.naive_bayes import GaussianNB
 
 from fewlabel import Encoder, FewlabelError, Labeler, open_job
+from fewlabel.job.frame_order import AS_THEY_ARE
 
 X, Y = make_blobs(900, n_features=4, centers=3, cluster_std=1.0, random_state=0)
 FORMS = {
@@ -79,6 +82,45 @@ def test_every_call_speaks_of_the_frames_own_positions(tmp_path, caplog):
     assert (result.label == Y[rows]).mean() > 0.97
     assert result.source.iloc[list(labeler.answers)].eq("person").all()
     assert result.equals(labeler.result().to_frame())
+
+
+def test_no_call_takes_the_frames_positions_for_the_jobs_numbers(tmp_path):
+    """A new call of `Labeler` fails here until it is translated, passed on, or named as one for interfaces."""
+    for_interfaces = {"reading", "writing", "looking", "begin", "over", "model", "twins", "check_room", "likeliest"}
+    for_interfaces |= {"hand_out", "next_batch", "picks", "questions_for", "hold", "held_by", "note_hints"}
+    for_interfaces |= {
+        "submit",
+        "trial",
+        "set_aside",
+        "change_rows",
+        "classes_by_text",
+        "for_caller",
+        "from_predictions",
+    }
+    plain = open_job(tmp_path, keyed_frame(np.arange(50)))
+    reordered = open_job(tmp_path, keyed_frame(np.arange(50)[::-1]))
+    public, translated = ({name for name in dir(one) if not name.startswith("_")} for one in (plain, reordered))
+    assert public == translated | AS_THEY_ARE | for_interfaces
+    assert not any(hasattr(reordered, name) for name in for_interfaces)
+    for name in AS_THEY_ARE:
+        if callable(call := getattr(Labeler, name)):
+            assert not {"row", "rows", "exclude", "withhold"} & signature(call).parameters.keys()
+
+
+def test_a_warning_names_the_frames_position(tmp_path, caplog):
+    first = open_job(tmp_path, keyed_frame(np.arange(50)))
+    reordered = open_job(tmp_path, keyed_frame(np.arange(50)[::-1]))
+    first.tell(0, "a")
+    assert reordered.tell(49, "b").collisions[0].row == 49
+    assert "Two answers to row 49" in caplog.text
+
+
+def test_a_row_that_came_back_elsewhere_is_not_asked_as_another(tmp_path):
+    open_job(tmp_path, keyed_frame(np.arange(50)))
+    lacking = open_job(tmp_path, keyed_frame(np.arange(1, 50)), max_error=None)
+    open_job(tmp_path, keyed_frame(np.arange(50)))
+    with pytest.raises(FewlabelError, match="added to the job elsewhere"):
+        lacking.ask(50)
 
 
 @pytest.mark.parametrize("key", ["a column", "the index"])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fewlabel.errors import FewlabelError
 from fewlabel.job.matching import Match
 from fewlabel.labeler import Labeler
 from fewlabel.loop.answers import Collision, Receipt
@@ -14,6 +15,13 @@ from fewlabel.loop.checks import check_rows
 from fewlabel.loop.people import Disagreement
 from fewlabel.loop.result import Result
 from fewlabel.loop.status import Status
+
+#: What a `Labeler` has that names no rows. `events` is the log, and so has the job's numbers.
+AS_THEY_ARE = frozenset(
+    {"done", "configure", "expect_people", "events", "audit_counts"}
+    | {"classes", "add_class", "rename_class", "describe_class", "remove_class"}
+    | {"encoder", "predict", "predict_with_confidence", "predictor", "save_model"}
+)
 
 
 class InFrameOrder:
@@ -30,9 +38,12 @@ class InFrameOrder:
 
     def __init__(self, labeler: Labeler, match: Match, index: Any) -> None:
         self._labeler, self._match, self._index = labeler, match, index
+        labeler.for_caller = self._receipt
 
     def __getattr__(self, name: str) -> Any:
-        """Pass on the calls that name no rows."""
+        """Pass on the calls that name no rows. Any other would take the frame's positions for the job's numbers."""
+        if name not in AS_THEY_ARE:
+            raise AttributeError(f"The labeler of a frame whose rows were sorted or removed has no {name!r}.")
         return getattr(self._labeler, name)
 
     @property
@@ -52,20 +63,20 @@ class InFrameOrder:
         return self._each_at_its_place(self._labeler.disagreements)
 
     def ask(self, n: int = 1, exclude: Any = (), **options: Any) -> np.ndarray:
-        return self._match.positions[self._labeler.ask(n, self._rows(exclude), **options)]
+        return self._in_frame(self._labeler.ask(n, self._rows(exclude), **options))
 
     def tell(self, rows: Any, answers: Any, *arguments: Any, **options: Any) -> Receipt:
         in_job = self._rows(rows) if isinstance(rows, Iterable) else self._rows(rows)[0]
-        return self._receipt(self._labeler.tell(in_job, answers, *arguments, **options))
+        return self._labeler.tell(in_job, answers, *arguments, **options)
 
     def retract(self, rows: Any, *arguments: Any, **options: Any) -> Receipt:
-        return self._receipt(self._labeler.retract(self._rows(rows), *arguments, **options))
+        return self._labeler.retract(self._rows(rows), *arguments, **options)
 
     def release(self, rows: Any = None, **options: Any) -> list[int]:
         return self._places(self._labeler.release(None if rows is None else self._rows(rows), **options))
 
     def run(self, oracle: Callable[[np.ndarray], Any], batch_size: int = 10) -> Result:
-        result = self._labeler.run(lambda rows: oracle(self._match.positions[rows]), batch_size)
+        result = self._labeler.run(lambda rows: oracle(self._in_frame(rows)), batch_size)
         return result.take(self._match.rows, self._index)
 
     def advance(self, exclude: Any = ()) -> None:
@@ -84,7 +95,7 @@ class InFrameOrder:
         return self._each_at_its_place(self._labeler.doubtful(n))
 
     def strange(self, n: int = 10) -> np.ndarray:
-        return self._match.positions[self._labeler.strange(n)]
+        return np.array(self._places(self._labeler.strange(n).tolist()), dtype=np.int64)
 
     def status(self) -> Status:
         status = self._labeler.status()
@@ -98,6 +109,11 @@ class InFrameOrder:
 
     def _rows(self, places: Any) -> np.ndarray:
         return self._match.rows[check_rows(places, len(self._match.rows))]
+
+    def _in_frame(self, questions: np.ndarray) -> np.ndarray:
+        if len(places := self._places(questions.tolist())) < len(questions):
+            raise FewlabelError("Rows were added to the job elsewhere. Open it again with all of its rows.")
+        return np.array(places, dtype=np.int64)
 
     def _by_place(self, by_row: dict[int, Any]) -> dict[int, Any]:
         """Leave out the rows that the frame lacks, as another process may have added some."""
