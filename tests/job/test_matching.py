@@ -57,3 +57,12 @@ def test_under_ids_that_are_counted_anew_no_row_takes_other_cells_unmarked(n_val
             assert changed == match.changes.edited
             assert n_values == 3 or len(changed) <= len(edited)
             values |= now
+
+
+@pytest.mark.parametrize("gone", [[18], [16, 17, 18], [17]])
+def test_rows_that_are_replaced_near_the_end_do_not_pass_their_answers_on(gone):
+    journal, values = Journal(store := Store()), np.arange(20) * 1.5
+    match_and_take_in(journal, store, pd.DataFrame({"id": range(20), "value": values}))
+    values = np.append(np.delete(values, gone), 100.5 + np.array(gone))
+    changes = match_and_take_in(journal, store, pd.DataFrame({"id": range(20), "value": values})).changes
+    assert (changes.edited, changes.removed, len(changes.added)) == ([], gone, len(gone))

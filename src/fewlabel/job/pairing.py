@@ -75,7 +75,9 @@ def pair_rows(old: Side, new: Side, present: np.ndarray, answered: np.ndarray, *
     displacing = np.isin(old_content, new_content[free & np.isin(new_keys, old_keys[key_stays])])
     n_shifted, n_edited = int(np.sum(telling & (key_stays | displacing))), int(key_stays.sum())
     alike_shifted = n_edited > _FEW and turned_up.sum() >= _NEARLY_ALL * missing.sum()
-    if running and n_edited and (n_shifted >= min(2, n_edited) or alike_shifted):
+    # Counting anew changes every row from the first gap on, so where just that has happened, one shifted row tells.
+    enough_shifted = 1 if n_edited == 1 or free[free.argmax() :].all() else 2
+    if running and n_edited and (n_shifted >= enough_shifted or alike_shifted):
         pairs = _Pairs(old, new, pairs.rank)
         pairs.by_content(cells_first=False)
         return Pairing(pairs.positions, "renumbered")
