@@ -59,7 +59,7 @@ def test_all_finishes_a_file_that_is_too_wrong_to_certify_whole():
     assert set(job.result.source) == {"person", "certified"}
     assert np.mean(job.result.labels != truth) <= 0.05 < np.mean(guesses != truth)
     assert job.status.certified > 0.6 * len(truth)
-    assert "of all 3,000 labels are wrong" in str(job.result.certificate)
+    assert "of all 3,000 labels are wrong. People's answers count as right." in str(job.result.certificate)
     assert job.forecast_over_truth(0.5) == pytest.approx(1, abs=0.05)
 
 

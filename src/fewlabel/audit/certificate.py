@@ -50,11 +50,12 @@ class Certificate:
     def __str__(self) -> str:
         rows = "1 row was" if self.n_rows == 1 else f"{self.n_rows:,} rows were"
         confidence = f"{percent(self.confidence_level)} confidence"
+        # These claims cover people's labels too, which no audit has tested.
+        given = " People's answers count as right." if self.goal in ("all", "find") else ""
         if self.batches == 1:
-            return f"{rows} labeled by machine. With {confidence}, {self._claim()}."
-        return (
-            f"{rows} labeled by machine, in {self.batches} batches. For each, with {confidence}, {self._batch_claim()}."
-        )
+            return f"{rows} labeled by machine. With {confidence}, {self._claim()}.{given}"
+        in_batches = f"{rows} labeled by machine, in {self.batches} batches."
+        return f"{in_batches} For each, with {confidence}, {self._batch_claim()}.{given}"
 
     def summary(self) -> dict[str, Any]:
         """Return the fields that its goal has, as JSON values."""
