@@ -12,6 +12,7 @@ from fewlabel.job.job import Job
 from fewlabel.label_studio import answers_in_export, run
 from fewlabel.label_studio import relay as relay_module
 from fewlabel.label_studio.relay import Relay
+from fewlabel.label_studio.tasks import row_keys
 from fewlabel.loop.events import Answered
 
 
@@ -138,6 +139,31 @@ def test_corrections_from_either_side_stand(server, connect, job):
     job.answer([row_of(task)], ["hen"])
     assert connect(job)[1] == project
     assert (job.labeler.answers, answers_logged(job)) == ({row_of(task): "hen"}, 3)
+
+
+def test_the_relay_follows_changed_data_and_marks_an_answer_to_former_cells(server, connect, tmp_path):
+    rows = pd.DataFrame({"id": 7 * np.arange(3_000), "x": np.arange(3_000) / 8, "guess": ["cat", "dog"] * 1_500})
+    rows.to_csv(path := tmp_path / "keyed.csv", index=False)
+    relay, project = connect(Job.open(path, predictions="guess"))
+    edited, removed, kept = server.tasks(project)[:3]
+    rows.loc[row_of(edited), "x"] = -1.5
+    rows.drop(row_of(removed))[::-1].to_csv(path, index=False)
+    job = Job.open(path)
+    for task in (edited, removed, kept):
+        server.answer(task, "cat")
+    relay.step()
+    assert job.labeler.answers == {row_of(edited): "cat", row_of(kept): "cat"}
+    assert job.labeler.status().to_check == [row_of(edited)]
+    tasks = server.open_tasks(project)
+    assert [task["meta"]["fewlabel"]["key"] for task in tasks] == row_keys(job, list(map(row_of, tasks)))
+
+    rows.to_csv(path, index=False)
+    job = Job.open(path)
+    assert (job.labeler.answers[row_of(removed)], job.labeler.status().to_check) == ("cat", [row_of(edited)])
+    rows.loc[0, "x"] = -2.5
+    rows.to_csv(path, index=False)
+    with pytest.raises(FewlabelError, match="takes the change in"):
+        relay.step()
 
 
 def test_a_task_that_an_absent_person_has_locked_is_sent_again(server, connect, job, monkeypatch):
