@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
 
-from fewlabel import Labeler
+from fewlabel import FewlabelError, Labeler
 from fewlabel.loop.events import MemoryLog
 
 
@@ -69,6 +69,37 @@ def test_an_answer_to_a_row_that_left_while_it_was_out_is_kept(blobs):
     assert len(labeler.answers) == 4
     labeler.change_rows(restored=rows[:1])
     assert labeler.answers == dict(zip(rows.tolist(), y[rows].tolist(), strict=True))
+
+
+def test_the_shares_are_of_the_rows_that_are_left():
+    labeler = finished(goal="measure", budget=200)[0]
+    labeler.change_rows(removed=range(1000))
+    assert sum(share.value for share in labeler.status().estimates.shares.values()) == pytest.approx(1, abs=0.03)
+
+
+def test_a_removed_row_keeps_its_answer_from_others_and_its_class_from_deletion(blobs):
+    labeler = Labeler(blobs[0], classes=["a", "b"])
+    [row] = labeler.ask(1, by="ann")
+    labeler.release()
+    assert labeler.ask(1, by="bo") == [row]
+    labeler.change_rows(removed=[row])
+    labeler.tell(row, "b", by="bo")
+    assert len(labeler.tell(row, "a", by="ann").collisions) == 1
+    with pytest.raises(FewlabelError, match="may come back"):
+        labeler.remove_class("b")
+    labeler.change_rows(restored=[row])
+    assert labeler.answers == {row: "b"}
+
+
+def test_the_certificate_learns_what_became_of_a_row_while_it_was_away():
+    labeler, _, truth, _ = finished()
+    before, audited = labeler.status().certified, next(iter(labeler.answers))
+    certified = np.flatnonzero(labeler.result().source == "certified")[:2]
+    labeler.change_rows(removed=[audited, *certified])
+    labeler.tell(certified, truth[certified])
+    labeler.retract(audited)
+    labeler.change_rows(restored=[audited, *certified])
+    assert labeler.status().certified == np.sum(labeler.result().source == "certified") == before - 1
 
 
 def test_removing_the_wrong_rows_of_a_running_audit_does_not_pass_it():

@@ -8,7 +8,10 @@ from scipy.stats import binom
 
 from benchmarks.slips import CASES, ever_false
 from fewlabel import Labeler
+from fewlabel.audit.audit import Audit
+from fewlabel.audit.claim import Proposal
 from fewlabel.job.simulation import slipping
+from fewlabel.loop.answers import Action, Answer
 from fewlabel.loop.events import Asked
 from fewlabel.loop.people import _share
 
@@ -53,6 +56,95 @@ def test_a_correction_does_not_stand_in_for_a_second_look():
     asked = []
     labeler.run(lambda rows: asked.extend(rows) or TRUTH[rows])
     assert asked.count(row) == 2
+
+
+def asked_again(labeler, by=None):
+    """Slip on the first row, answer the others until it is out again, and return it."""
+    [row] = labeler.ask(1, by="ann")
+    labeler.tell(row, (TRUTH[row] + 1) % 3, by="ann")
+    while (rows := labeler.ask(1, by=by)) != [row]:
+        labeler.tell(rows, TRUTH[rows], by=by)
+    return int(row)
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_undoing_the_look_that_cleared_a_row_costs_no_error(has_ended):
+    labeler = auditing()
+    row = asked_again(labeler)
+    while labeler.answers[row] != TRUTH[row]:
+        labeler.tell(rows := labeler.ask(1), TRUTH[rows])
+    if has_ended:
+        labeler.run(TRUTH.__getitem__)
+    certified = labeler.status().certified
+    labeler.submit([Answer(row, Action.RETRACT_LOOK, 0, "page:1#")], "confirmed")
+    assert labeler.answers[row] != TRUTH[row]
+    assert labeler.status().certified == certified
+    assert labeler.run(TRUTH.__getitem__).certificate.n_errors == 0
+
+
+def test_a_correction_does_not_take_the_second_look_that_a_colleague_has():
+    labeler = auditing()
+    row = asked_again(labeler, by="bo")
+    assert labeler.tell(row, TRUTH[row], by="ann").corrected == {row: TRUTH[row]}
+    labeler.tell(row, (TRUTH[row] + 2) % 3, by="bo")
+    assert labeler.answers[row] == TRUTH[row]
+
+
+@pytest.mark.parametrize("change", ["edited", "removed"])
+def test_a_look_at_a_row_that_changes_meanwhile_does_not_replace_its_answer(change):
+    labeler = auditing()
+    row = asked_again(labeler)
+    labeler.change_rows(**{change: [row]})
+    assert labeler.tell(row, TRUTH[row]).looked_again == [row]
+    labeler.change_rows(restored=[row])
+    assert labeler.answers[row] == (TRUTH[row] + 1) % 3
+
+
+def test_a_correction_alone_confirms_no_error():
+    claim = Proposal("most", np.arange(4000), np.array([4000]), 0.05, 0.05, 300).freeze(TRUTH, [0])
+    audit = Audit(claim, second_look=True)
+    for row in claim.order[:200].tolist():
+        audit.record(row, True)
+    bound = audit.verdict().most_errors
+    audit.record(int(claim.order[0]), False)
+    assert (audit.verdict().erred.sum(), audit.verdict().most_errors) == (1, bound)
+
+
+def test_answers_keep_their_class_when_its_former_name_goes_to_another():
+    labeler = auditing()
+    row = asked_again(labeler)
+    labeler.rename_class(first := labeler.answers[row], "renamed")
+    labeler.add_class(first)
+    labeler.tell(row, "renamed")
+    assert (labeler.answers[row], labeler.disagreements) == ("renamed", [])
+
+
+def test_a_merge_can_make_a_majority():
+    labeler, row = with_answers([1, 2, 0])
+    labeler.rename_class((TRUTH[row] + 2) % 3, TRUTH[row])
+    assert (labeler.answers[row], labeler.status().certificate.n_errors) == (TRUTH[row], 1)
+
+
+def test_a_row_that_an_audit_will_ask_again_gets_no_guess(blobs):
+    X, y = blobs
+    labeler = Labeler(X, second_look=True)
+    labeler.tell(range(60), y[:60])
+    labeler.certify_now()
+    [row] = labeler.ask(1)
+    labeler.tell(row, "another class")
+    assert labeler.predict(X[[row]]).tolist() == [None]
+    assert labeler.result().labels[row] == "another class"
+
+
+def test_turning_them_off_drops_those_that_are_due(blobs):
+    X, y = blobs
+    labeler = Labeler(X, max_error=None, second_look=True)
+    labeler.tell(range(60), [(y[0] + 1) % 3, *y[1:60]])
+    labeler.advance()
+    with labeler.reading() as state:
+        assert 0 in state.rows_due()
+        labeler.configure(second_look=False)
+        assert state.rows_due() == []
 
 
 def test_rows_that_differ_are_listed_with_each_answer_and_can_be_settled():

@@ -99,37 +99,40 @@ class Audit:
         elif self.second_look and agrees is False and self._is_new(row):
             self._left[row], self._unsettled[row] = False, _TO_CLEAR
         else:
-            self._settle(row, agrees)
+            self._settle(row, agrees, confirms=not self.second_look or self._left.get(row, False))
 
     def record_look(self, row: int, agrees: bool | None) -> None:
         """Take in a blind answer to a row that it `awaits`."""
         self._unsettled[row] -= bool(agrees)
         if not agrees or not self._unsettled[row]:
             self._cleared |= {row} if agrees else set()
-            self._settle(row, agrees)
+            self._settle(row, agrees, confirms=True)
 
     def forget_look(self, row: int) -> None:
-        """Take back a row's last look. An error stays in the test."""
+        """Take back a row's last look. An error stays in the test, and a closed audit keeps its verdict."""
         if self.awaits(row):
             self._unsettled[row] = _TO_CLEAR
-        elif row in self._cleared:
+        elif row in self._cleared and self._could_ask(row):
             self._cleared -= {row}
             self._unsettled[row], self._read[self._place[row]] = 1, False
             self.__dict__.pop("_passed", None)
 
     def awaits(self, row: int) -> bool:
         """Say whether it needs another look at a row."""
-        return self.open and row in self._unsettled and self.holds(row)
+        return row in self._unsettled and self._could_ask(row)
 
     def drew(self, row: int) -> bool:
         """Say whether a row is one of its random ones."""
         return row in self._place and self.holds(row)
 
+    def _could_ask(self, row: int) -> bool:
+        return self.open and self.drew(row) and row not in self._removed
+
     def _is_new(self, row: int) -> bool:
         return not (self._read[self._place[row]] or self._erred[self._place[row]] or row in self._unsettled)
 
-    def _settle(self, row: int, agrees: bool | None) -> None:
-        self._left[row] = agrees is False
+    def _settle(self, row: int, agrees: bool | None, *, confirms: bool) -> None:
+        self._left[row] = agrees is False and confirms
         self._unsettled.pop(row, None)
         self._read[self._place[row]] = True
         self._erred[self._place[row]] |= not agrees
@@ -140,7 +143,7 @@ class Audit:
         if row in self._edited:
             return
         self._left.pop(row, None)
-        if self.open and row in self._place:
+        if self._could_ask(row):
             self._read[self._place[row]] = False
         self.__dict__.pop("_passed", None)
 

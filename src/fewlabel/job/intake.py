@@ -88,7 +88,7 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
             standing = history.standing(row)
             seen = 0 if standing and (standing.event.at or 0) > saved + _CLOCK_SLACK else state.seen
         own = history.last_reply(row, channel)
-        edited = file.kind != "todo" and own is not None and state.label_in(own) != label
+        edited = file.kind != "todo" and own is not None and state.classes.current(own.label) != label
         stale, by = row in file.stale, file.path.name
         if replace or file.checks(row, state):
             return Answer(row, label, state.seen, channel, by, stale=stale, blind=False)

@@ -96,12 +96,13 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
     """Return the event that an answer amounts to, if any, and note the outcome on the receipt."""
     row, label, history = answer.row, answer.label, state.history
     origin: dict[str, Any] = {"by": answer.by, "at": answer.at or now, "channel": answer.channel}
-    standing = history.standing(row)
+    standing, present = history.standing(row), state.kept_label(row)
+    has_reply = state.is_asked(row) or row in state.shelved
     if label is Action.RETRACT_LOOK:
         receipt.retracted.append(row)
         return Retracted(row, look=True, **origin)
     if label is Action.RETRACT:
-        if not state.touched(row):
+        if not has_reply:
             receipt.known += 1
         elif any(_is_unseen(entry, answer) for entry in history.since(row, standing.position - 1 if standing else 0)):
             receipt.outdated.append(row)
@@ -110,7 +111,7 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
             return Retracted(row, **origin)
         return None
 
-    asked_again = history.asked_again_at(row, answer.channel) if answer.blind and row in state.answers else None
+    asked_again = history.asked_again_at(row, answer.channel) if answer.blind and present is not None else None
     if asked_again is not None and answer.seen >= asked_again:
         receipt.looked_again.append(row)
         return SecondLook(row, label, **origin)
@@ -119,15 +120,15 @@ def judge(state: State, answer: Answer, now: float, receipt: Receipt) -> Reply |
         receipt.known += 1
         return None
 
-    present, stale = state.label_of(row), answer.stale or 0 < answer.seen < state.edited_at.get(row, 0)
-    same = state.touched(row) and state.classes.current(label) == present
+    stale = row in state.edited_at and (answer.stale or 0 < answer.seen < state.edited_at[row])
+    same = has_reply and state.classes.current(label) == present
     if standing and _is_repeat(state, answer):
         if same or label is None:
             receipt.known += 1
         else:
             receipt.outdated.append(row)
         return None
-    if standing is None or not state.touched(row) or (present is None and label is not None):  # An answer beats a skip.
+    if standing is None or not has_reply or (present is None and label is not None):  # An answer beats a skip.
         if label is None:
             receipt.skipped.append(row)
         else:
@@ -170,11 +171,11 @@ def _is_repeat(state: State, answer: Answer) -> bool:
     """Say whether the job has had this answer before, since it last asked about the row in that way."""
     if answer.repeats is None:
         return False
-    history, label = state.history, state.classes.current(answer.label)
+    history, named = state.history, state.classes.current
     # A second look does not make the file with the first answer new again.
     asked = 0 if answer.row in history.asked_again else history.last_asked(answer.row, answer.repeats or answer.channel)
     return any(
-        entry.event.channel.startswith(answer.repeats) and state.label_in(entry) == label
+        entry.event.channel.startswith(answer.repeats) and named(entry.label) == named(answer.label)
         for entry in history.since(answer.row, asked)
         if not isinstance(entry.event, Retracted)
     )

@@ -9,7 +9,7 @@ import numpy as np
 from fewlabel.audit.audit import Audit
 from fewlabel.loop import events as kinds
 from fewlabel.loop.batches import RowBatch
-from fewlabel.loop.events import Answered, Configured, Event, Planned, Retracted, SecondAnswer, SecondLook
+from fewlabel.loop.events import Answered, Configured, Event, Planned, Reply, Retracted, SecondAnswer, SecondLook
 from fewlabel.loop.history import Entry
 from fewlabel.loop.looks import MOST_ANSWERS
 from fewlabel.loop.survey import Survey
@@ -48,8 +48,9 @@ def fold(state: "State", event: Event) -> None:
         case SecondLook() | Retracted():
             _look(state, event)
         case SecondAnswer():
-            state.history.reply(event, state.seen)
-            _follow_majority(state, event.row)
+            _note(state, event)
+            if _follow_majority(state, event.row):
+                _tell_audits(state, event.row)
         case kinds.Asked():
             state.history.ask(event, state.seen)
         case kinds.Hinted():
@@ -62,15 +63,7 @@ def fold(state: "State", event: Event) -> None:
         case kinds.Started():
             state.seed, state.confidence_level = event.seed, event.confidence_level
         case Configured():
-            if (event.level, event.learn) != (state.limits.level, state.limits.learn):
-                _close_audit(state)
-            if event.learn != state.limits.learn:
-                state.survey = None
-            if replace(event, second_look=state.limits.second_look) != state.limits:
-                state.plan = None
-            state.limits = event
-            if state.survey and not state.survey.measures(*state.frozen_labels(), state.classes):
-                state.survey = None  # The labels of an earlier audit have come back.
+            _configure(state, event)
         case kinds.BatchStarted():
             state.batches.append(RowBatch(event.first_row))
         case kinds.RowsChanged():
@@ -80,15 +73,7 @@ def fold(state: "State", event: Event) -> None:
             if event.split_from is not None:
                 state.audits, state.plan, state.survey = {}, None, None
         case kinds.ClassRenamed():
-            merged = {state.classes.current(event.old), state.classes.current(event.new)}
-            about_them = [
-                audit for audit in state.audits if audit.claim.goal == "find" and state.subject_of(audit) in merged
-            ]
-            if state.classes.rename(event.old, event.new):
-                state.audits = {audit: frozen for audit, frozen in state.audits.items() if audit not in about_them}
-                # Going on would let the errors seen so far choose what counts as one.
-                _close_audit(state)
-                state.plan = None
+            _rename_class(state, event)
         case kinds.ClassDescribed():
             state.classes.describe(event.name, event.text)
         case kinds.ClassRemoved():
@@ -96,14 +81,7 @@ def fold(state: "State", event: Event) -> None:
             state.audits = {audit: frozen for audit, frozen in state.audits.items() if state.subject_of(audit) != name}
             state.classes.remove(event.name)
         case Planned():
-            _close_audit(state)
-            state.plans.append(event)
-            ties = [row for row in state.rows_due() if not state.has_majority(row)]
-            goes_on = state.limits.second_look and not event.final
-            state.looks.due = dict.fromkeys([*ties, *event.doubted] if goes_on else [], state.spent)
-            state.plan, state.spent_at_plan, state.unanswered_at_plan = event, state.spent, state.unanswered
-            if event.learn and not event.finishing:
-                state.survey = None
+            _plan(state, event)
         case kinds.AuditStarted():
             _start_audit(state, event)
         case kinds.SurveyStarted():
@@ -113,7 +91,57 @@ def fold(state: "State", event: Event) -> None:
             _close_audit(state)
 
 
+def _configure(state: "State", event: Configured) -> None:
+    if (event.level, event.learn) != (state.limits.level, state.limits.learn):
+        _close_audit(state)
+    if event.learn != state.limits.learn:
+        state.survey = None
+    if replace(event, second_look=state.limits.second_look) != state.limits:
+        state.plan = None
+    state.limits = event
+    if not event.second_look and not any(audit.second_look for audit in state.open_audits):
+        state.looks.due = {}
+    if state.survey and not state.survey.measures(*state.frozen_labels(), state.classes):
+        state.survey = None  # The labels of an earlier audit have come back.
+
+
+def _rename_class(state: "State", event: kinds.ClassRenamed) -> None:
+    merged = {state.classes.current(event.old), state.classes.current(event.new)}
+    about_them = [audit for audit in state.audits if audit.claim.goal == "find" and state.subject_of(audit) in merged]
+    if state.classes.rename(event.old, event.new):
+        state.audits = {audit: frozen for audit, frozen in state.audits.items() if audit not in about_them}
+        _close_audit(state)  # Going on would let the errors seen so far choose what counts as one.
+        state.plan = None
+        for row in state.history.contested:
+            _follow_majority(state, row)
+
+
+def _plan(state: "State", event: Planned) -> None:
+    _close_audit(state)
+    state.plans.append(event)
+    ties = [row for row in state.rows_due() if not state.has_majority(row)]
+    goes_on = state.limits.second_look and not event.final
+    state.looks.due = dict.fromkeys([*ties, *event.doubted] if goes_on else [], state.spent)
+    state.plan, state.spent_at_plan, state.unanswered_at_plan = event, state.spent, state.unanswered
+    if event.learn and not event.finishing:
+        state.survey = None
+
+
+def _note(state: "State", event: Reply) -> Entry:
+    """Add a reply to its row's history."""
+    label = None if isinstance(event, Retracted) else event.label
+    entry = Entry(state.seen, event, state.classes.number(label) if label in state.classes else None)
+    state.history.reply(entry)
+    return entry
+
+
 def _answer(state: "State", event: Answered) -> None:
+    if event.stale:  # It says nothing of the row that a later audit froze.
+        state.to_check[event.row] = None
+        for audit in state.audits:
+            audit.change_rows([event.row], [], [])
+    else:
+        state.to_check.pop(event.row, None)
     if event.row in state.removed:  # It was out as a question when it left the data.
         _shelve(state, event)
         return
@@ -128,16 +156,10 @@ def _answer(state: "State", event: Answered) -> None:
     else:
         state.skipped.add(event.row)
     (state.copied.add if event.channel == kinds.COPIED else state.copied.discard)(event.row)
-    state.to_check.pop(event.row, None)
-    if event.stale:
-        state.to_check[event.row] = None
-    state.history.reply(event, state.seen)
+    _note(state, event)
     if state.looks.due.pop(event.row, None) is None and is_first and not event.given:
         _check(state, event.row)
-    for audit in state.audits:
-        if event.stale:  # It says nothing of the row that a later audit froze.
-            audit.change_rows([event.row], [], [])
-        _tell_audit(state, audit, event.row)
+    _tell_audits(state, event.row)
     if state.survey and state.survey.is_outdated_by(len(state.answers), state.answers.get(event.row), event.row):
         state.survey = state.plan = None
 
@@ -158,40 +180,39 @@ def _check(state: "State", row: int) -> None:
 def _look(state: "State", event: SecondLook | Retracted) -> None:
     """Take in a second look, or its retraction."""
     row, looks, taken_back = event.row, state.looks, isinstance(event, Retracted)
-    state.history.reply(event, state.seen)
+    answer = state.label_in(_note(state, event))
     looks.taken += -1 if taken_back else 1
     state.copied.discard(row)
-    answer = state.label_in(Entry(state.seen, event))
     for audit in state.audits:
         if taken_back:
             audit.forget_look(row)
         elif audit.awaits(row):
             audit.record_look(row, _agrees(state, audit, answer, row))
-    _follow_majority(state, row)
+    if _follow_majority(state, row) and not taken_back:  # A label that only comes back is no new error.
+        _tell_audits(state, row)
     votes = state.history.votes(row)
-    looks.overruled[row] = bool(votes) and state.label_in(votes[0]) != state.label_of(row)
+    looks.overruled[row] = bool(votes) and state.label_in(votes[0]) != state.kept_label(row)
     tied = answer is not None and len(votes) < MOST_ANSWERS and not state.has_majority(row)
     looks.due.pop(row, None)
     if taken_back or tied or any(audit.awaits(row) for audit in state.audits):
         looks.due[row] = state.spent
 
 
-def _follow_majority(state: "State", row: int) -> None:
-    """Give a row the class with most answers, and the earliest among equals."""
-    labels = Counter(map(state.label_in, state.history.votes(row)))
-    if row in state.answers and (most := labels.most_common(1)[0][0]) != state.label_of(row):
-        state.answers[row] = state.classes.number(most)
-        state.evidence_version += 1
-        for audit in state.audits:
-            _tell_audit(state, audit, row)
+def _follow_majority(state: "State", row: int) -> bool:
+    """Give a row the class with most answers, the earliest among equals, and say whether that changed its label."""
+    label, votes = state.kept_label(row), Counter(map(state.label_in, state.history.votes(row)))
+    if label is None or (most := votes.most_common(1)[0][0]) == label:
+        return False
+    (state.shelved if row in state.removed else state.answers)[row] = state.classes.number(most)
+    state.evidence_version += 1
+    return True
 
 
 def _shelve(state: "State", event: Answered) -> None:
     if event.given and event.row not in state.shelved:
         state.given.add(event.row)
-    if event.label is not None or event.row not in state.shelved:
-        state.shelved[event.row] = None if event.label is None else state.classes.number(event.label)
-    state.history.reply(event, state.seen)
+    state.shelved[event.row] = None if event.label is None else state.classes.number(event.label)
+    _note(state, event)
 
 
 def _change_rows(state: "State", event: kinds.RowsChanged) -> None:
@@ -203,15 +224,17 @@ def _change_rows(state: "State", event: kinds.RowsChanged) -> None:
             state.skipped.add(row)
         else:
             state.answers[row] = number
+        _tell_audits(state, row)  # It may have been answered while it was away.
     for row in filter(state.is_asked, event.removed):
         state.shelved[row] = state.answers.pop(row, None)
         state.skipped.discard(row)
-    state.to_check |= dict.fromkeys(row for row in event.edited if row in state.answers)
+    state.to_check |= dict.fromkeys(row for row in event.edited if state.kept_label(row) is not None)
     state.edited_at |= dict.fromkeys(event.edited, state.seen)
     changed = {*event.edited, *event.removed}
     state.copied -= changed
     state.looks.due = {row: since for row, since in state.looks.due.items() if row not in changed}
-    state.history.release(kinds.Released(event.edited + event.removed, ask_again=False))
+    # A second look that is out stays one, lest it take the first answer's place when it comes in.
+    state.history.questions = {row: one for row, one in state.history.questions.items() if row not in changed}
     state.plan = None
     state.survey = state.survey and state.survey.without(event.edited + event.removed + event.repredicted)
 
@@ -222,8 +245,8 @@ def _retract(state: "State", event: Retracted) -> None:
     state.skipped.discard(event.row)
     state.given.discard(event.row)
     state.copied.discard(event.row)
-    state.history.reply(event, state.seen)
-    for audit in state.audits if event.row not in state.removed else ():
+    _note(state, event)
+    for audit in state.audits:
         audit.forget(event.row)
 
 
@@ -238,8 +261,13 @@ def _start_audit(state: "State", event: kinds.AuditStarted) -> None:
             _tell_audit(state, audit, row)
 
 
+def _tell_audits(state: "State", row: int) -> None:
+    for audit in state.audits:
+        _tell_audit(state, audit, row)
+
+
 def _tell_audit(state: "State", audit: Audit, row: int) -> None:
-    if not audit.holds(row):
+    if not audit.holds(row) or row in state.removed:
         return
     audit.record(row, _agrees(state, audit, state.label_of(row), row))
     if audit.awaits(row):

@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 
     position: int  #: Counted from 1, so that whoever has seen this many events has seen it.
     event: Reply
+    number: int | None  #: That of its class, if it gave one that the job had. A name may later go to another class.
 
     @property
     def label(self) -> Any:
@@ -63,10 +64,10 @@ class History:
             elif row in self.asked_again:
                 self.asked_again[row] = {}
 
-    def reply(self, event: Reply, position: int) -> None:
+    def reply(self, entry: Entry) -> None:
         """Take in an answer, a second answer or look, or a retraction."""
-        row = event.row
-        self.replies[row] = (*self.replies.get(row, ()), Entry(position, event))
+        event, row = entry.event, entry.event.row
+        self.replies[row] = (*self.replies.get(row, ()), entry)
         if not (isinstance(event, Answered) and event.given):
             self.last_answers[event.by] = event.at or 0
         if _decides(event):

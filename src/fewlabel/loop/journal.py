@@ -150,7 +150,7 @@ class Journal:
             if rows := self.twins.distinct(state, list(batch.reasons), state.rows_out(time.time(), exclude)):
                 self._append([Asked(rows, [batch.reasons[row] for row in rows], channel, by, time.time() + seconds)])
                 self.note_hints([row for row in rows if row in hinted and batch.reasons[row] not in kinds.BLIND])
-            return rows
+            return list(rows)  # The event keeps its own.
 
     def next_batch(
         self, count: int, picks: list[int] | None, exclude: Collection[int] = (), by: str | None = None
@@ -179,7 +179,7 @@ class Journal:
             beyond_budget = set([row for row in mine if row not in out][max(0, state.left - len(out)) :])
             if mine := [row for row in mine if row not in beyond_budget]:
                 self._append([Asked(mine, list(map(reason, mine)), channel, by, now + seconds)])
-            return mine
+            return list(mine)
 
     def note_hints(self, rows: list[int]) -> None:
         """Log that the suggestions for those of these rows that are open questions are being shown."""
@@ -215,7 +215,7 @@ class Journal:
             out = state.history.open_questions(time.time()) if ask_again else state.history.questions
             rows = list(out) if rows is None else [row for row in check_rows(rows, state.n_rows).tolist() if row in out]
             self._append([Released(rows, ask_again)] if rows else [])
-            return rows
+            return list(rows)
 
     def change_rows(self, edited: Any = (), removed: Any = (), restored: Any = (), repredicted: Any = ()) -> None:
         """Log that rows have other cells now, have left the data, or have come back.

@@ -89,6 +89,10 @@ class Learner(Journal):
             self._check_known(name)
             if name in map(state.label_of, state.answers):
                 raise FewlabelError(f"The class {name!r} has answers. Correct them, or merge it into another class.")
+            if name in map(state.kept_label, state.shelved):
+                raise FewlabelError(
+                    f"Removed rows have the answer {name!r}, and may come back. Merge the class instead."
+                )
             if name in map(state.classes.current, given) or state.is_frozen(name):
                 raise FewlabelError(f"Some of the machine's fixed labels are {name!r}. Merge it into another class.")
             self._append([ClassRemoved(name)])
@@ -204,7 +208,8 @@ class Learner(Journal):
         if audit := state.running_audit:
             asked = (row for row, one in state.history.questions.items() if one.reason == "audit")
             rows = {*withhold, *asked, *audit.unread_rows().tolist()}
-            return state, np.array(sorted(row for row in rows if not state.touched(row)), dtype=np.int64)
+            hidden = [*(row for row in rows if not state.touched(row)), *audit.due]
+            return state, np.array(sorted(hidden), dtype=np.int64)
         if state.open_audits:
             # It has stopped. More budget or an undo must not start it again once its guesses have been seen.
             with suppress(FewlabelError), self.writing() as current:  # No audit can go on in a read-only copy.

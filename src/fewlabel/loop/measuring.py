@@ -45,7 +45,7 @@ def _estimates(state: State, survey: Survey) -> Estimates | None:
         sampled=np.isin(rows[inside], survey.sampled_rows(state.touched)),
         answered=np.bincount(truths[truths >= 0], minlength=len(names)),
         n_skipped=len(state.skipped),
-        n_rows=state.n_rows,
+        n_rows=state.n_present,
         sought=names.index(state.sought) if state.sought in names else None,
     )
     return estimate(tally, names)

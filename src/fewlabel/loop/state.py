@@ -144,7 +144,14 @@ class State:
 
     def label_in(self, entry: Entry) -> Any:
         """Return the class that a reply gave, by its present name; None for a skip or a retraction."""
-        return self.classes.current(entry.label)
+        if entry.number is None or entry.label in self.classes.removed:
+            return self.classes.current(entry.label)
+        return self.classes.name(entry.number)
+
+    def kept_label(self, row: int) -> Any:
+        """Return a row's answer even if the row has been removed, or None."""
+        number = self.answers.get(row, self.shelved.get(row))
+        return None if number is None else self.classes.name(number)
 
     def dissent(self, row: int) -> list[Entry]:
         """Return the answers that count for a row, and differ from its label."""
@@ -259,9 +266,17 @@ class State:
         if len(self.answers) >= REPLAN * plan.known + 5:
             return True
         if plan.learn or plan.audit:
-            return not self.learning_left or (plan.finishing and self.certificate() is not None)
+            return not self.learning_left or self._has_run_out(plan)
         # Later answers may have worn the certificate down, and answers that were taken back leave gaps.
         return self.standing().n_rows < plan.certified / REPLAN or self.unanswered > self.unanswered_at_plan
+
+    def _has_run_out(self, plan: Planned) -> bool:
+        """Say whether a plan's batch has no rows left for it, as when twins' copies have answered some for free."""
+        if self.limits.goal == "measure" or self.unanswered >= self.unanswered_at_plan:
+            return False
+        return self.counts_in(plan.batch).unanswered <= (
+            self.standing(batch=plan.batch).n_rows if plan.finishing else 0
+        )
 
     @property
     def done(self) -> bool:
