@@ -27,19 +27,20 @@ _SOURCES = {"person": "by a person", "certified": "certified", "guess": "guessed
 @flags.job_flags()
 def export(data: Path, output: Path, answers_only: bool, folder: Path | None, given: Given) -> None:
     """Write the data with a label on every row."""
+    from fewlabel.job.output import write_answers
     from fewlabel.job.overwriting import overwriting
 
     def write(job: "Job") -> "Result":
         with overwriting(output, job.label_column, job):
             return job.export(output)
 
-    def write_answers(job: "Job") -> int:
+    def write_only_answers(job: "Job") -> int:
         with overwriting(output, job.label_column, job):
-            return job.export_answers(output)
+            return write_answers(job, output)
 
     check_output(output, data)
     if answers_only:
-        say(f"Wrote {counted(on_job(data, folder, given, write_answers)[1], 'answer')} to {output}.")
+        say(f"Wrote {counted(on_job(data, folder, given, write_only_answers)[1], 'answer')} to {output}.")
     else:
         job, result = on_job(data, folder, given, write)
         _say_written(result, output)

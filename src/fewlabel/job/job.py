@@ -7,23 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from fewlabel.errors import FewlabelError
 from fewlabel.files.pictures import IMAGE_SUFFIXES, Picture, picture_in
 from fewlabel.files.saving import restrict
 from fewlabel.files.table import Table
-from fewlabel.files.writing import write_table
 from fewlabel.job.changes import LastChange, take_in
-from fewlabel.job.columns import output_columns
 from fewlabel.job.data import Data, read_data
 from fewlabel.job.folders import check_writable, holds_only_a_job, job_folder
 from fewlabel.job.intake import AnswerFile, Intake, classes_meant, column_answers, file_answers
 from fewlabel.job.keys import Keying, key_option
 from fewlabel.job.model_inputs import ModelInputs
 from fewlabel.job.options import Options, repeated_limits, resolve_options
+from fewlabel.job.output import write_export
 from fewlabel.job.store import OvertakenError, Store
-from fewlabel.job.written import note_written
 from fewlabel.labeler import Labeler
 from fewlabel.loop.checks import LIMITS, changed_limits
 from fewlabel.loop.classes import as_text
@@ -273,11 +269,9 @@ class Job:
 
     def picture(self, row: int, column: str) -> Picture | None:
         """Return the bytes of the picture that a cell holds, or the file that it names, or None."""
-        if self.kinds.get(column) != "image":
+        if self.kinds.get(column) != "image" or self.is_removed(row):
             return None
         cells = self.table.take([row])
-        if self.is_removed(row):
-            return None
         stored = cells.stored(column)[0].as_py() if cells.holds_pictures(column) else cells.text(column)[0]
         found = picture_in(stored, self.table.folder)
         missing = isinstance(found, Path) and not (found.suffix.lower() in IMAGE_SUFFIXES and found.is_file())
@@ -327,31 +321,4 @@ class Job:
 
         A passing file need not be `listed`. Columns that people are never shown are kept only `with_hidden`.
         """
-        from fewlabel.job.snapshots import Snapshot
-
-        seen, by_row = len(self.store), self.result()
-        if self.is_outdated:
-            raise FewlabelError(f"{self.name} has changed, and these rows are not the job's. Open the job again.")
-        result = by_row.take(self.data.match.rows)
-        details = {"source": result.source, "confidence": result.confidence} | result.columns
-        new, order = output_columns(self.data.file.columns, self.label_column, result.labels, details)
-        snapshot = Snapshot.of(seen, self.label_column, by_row.labels, by_row.source, by_row.confidence)
-        with suppress(FewlabelError):  # A copy of a job may be read-only.
-            snapshot.keep_in(self.store)  # First, so that no export lacks its snapshot.
-        order = [name for name in order if with_hidden or name in new or name in self.shown_columns]
-        write_table(self.data.file, path, new, columns=order, like=self.origins)
-        if listed:
-            # The answers of a job in memory came from its data, so no job needs to keep them.
-            keeper = {"job": str(self.folder.resolve()), "job id": self.store.identity(), "log": seen}
-            details = snapshot.take(self.data.match.rows).with_row_hashes(self.data.file, self.shown_columns)
-            note_written(Path(path), details | (keeper if self.store.path else {}))
-        return result
-
-    def export_answers(self, path: str | Path) -> int:
-        """Write the data with people's answers and no machine labels, and return the number of answers."""
-        answers = self.labeler.answers
-        labels = np.array([answers.get(row) for row in self.data.match.rows.tolist()], dtype=object)
-        new, order = output_columns(self.data.file.columns, self.label_column, labels, {})
-        write_table(self.data.file, path, new, columns=order, like=self.origins)
-        note_written(Path(path))
-        return sum(label is not None for label in labels)
+        return write_export(self, path, listed=listed, with_hidden=with_hidden)

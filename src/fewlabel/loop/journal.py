@@ -1,12 +1,10 @@
-"""A job's log with its state kept up to date: all that can be done without a model."""
+"""Answers, and changes to a job's rows, classes and limits: all that can be done without a model."""
 
 import logging
-import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import filterfalse
 from typing import Any, Literal
 
 import numpy as np
@@ -16,12 +14,11 @@ from fewlabel.loop import events as kinds
 from fewlabel.loop.answers import Action, Answer, Collision, Receipt, judge, open_collisions
 from fewlabel.loop.checks import changed_limits, check_limits, check_rows, check_seed, check_share
 from fewlabel.loop.classes import MAX_CLASSES, as_label
-from fewlabel.loop.events import Asked, ClassAdded, ClassRenamed, Configured, Event, Log, RandomRowsDrawn, Released
+from fewlabel.loop.events import ClassAdded, ClassRenamed, Configured, Event
+from fewlabel.loop.open_questions import OpenQuestions
 from fewlabel.loop.people import Disagreement, disagreements
-from fewlabel.loop.questions import Batch, next_batch, picks_from
 from fewlabel.loop.state import State
 from fewlabel.loop.status import Status, describe
-from fewlabel.loop.twins import Twins
 
 #: What to do with a change that would cost the certificate: make it with a warning, make it since the user has
 #: agreed, or raise `CertificateCostError`.
@@ -32,45 +29,13 @@ class _RollBack(Exception):
     """Ends a transaction that was only a trial."""
 
 
-class Journal:
+class Journal(OpenQuestions):
     """The calls that neither fit a model nor wait for one. Any thread may make them.
 
     Parameters
     ----------
     log : Log
     """
-
-    def __init__(self, log: Log) -> None:
-        self._log, self._state, self._lock = log, State(), threading.RLock()
-        self.twins = Twins()  #: The rows that are the same in every cell.
-        self._events: list[Event] = []
-        self._looked: int | None = None  # The length of the log when it was opened, or its answers last shown.
-
-    @contextmanager
-    def reading(self) -> Iterator[State]:
-        """Hold the state, with every event folded in that anyone has logged."""
-        with self._lock:
-            for event in self._log.read(self._state.seen):
-                self._events.append(event)
-                self._state.apply(event)
-            if self._looked is None:
-                self._looked = self._state.seen
-            yield self._state
-
-    @contextmanager
-    def writing(self) -> Iterator[State]:
-        """Hold the state, and keep all other writers out. What a block logs is kept whole or not at all."""
-        with self._lock:
-            known = None
-            try:
-                with self._log.transaction(), self.reading() as state:
-                    known = state.seen
-                    yield state
-            except BaseException:
-                if known is not None and known != self._state.seen:
-                    del self._events[known:]
-                    self._state = State(self._events)
-                raise
 
     def submit(self, answers: Sequence[Answer], if_costly: IfCostly = "refuse") -> Receipt:
         """Take answers by the rule of `fewlabel.loop.answers`: all of them or, on an error, none.
@@ -108,114 +73,6 @@ class Journal:
         """Keep a correction as a collision for someone to settle, where its author cannot be asked to confirm it."""
         with self.writing():
             self._append([kinds.SecondAnswer(answer.row, answer.label, answer.by, answer.at, answer.channel)])
-
-    def hand_out(
-        self,
-        count: int,
-        channel: str,
-        by: str | None,
-        seconds: float,
-        picks: list[int] | None,
-        *,
-        exclude: Collection[int] = (),
-        hinted: Collection[int] = (),
-    ) -> list[int]:
-        """Log up to `count` more questions as out on a channel, and return their rows.
-
-        Every question goes out by this call.
-
-        Parameters
-        ----------
-        count : int
-        channel, by : str
-            Where they go, and to whom.
-        seconds : float
-            How long no one else gets them.
-        picks : list of int, or None
-            The rows that the model wants to learn from, best first. Those that are no longer free are passed over.
-            None asks for random rows, while the model is far from ready.
-        exclude : collection of int
-            Further rows to treat as out.
-        hinted : collection of int
-            The rows whose suggestions will be shown, unless they are for an audit.
-        """
-        with self.writing() as state:
-            while True:
-                batch = self.next_batch(count, picks, exclude, by)
-                if batch.drawn:
-                    self._append([RandomRowsDrawn(batch.drawn)])
-                if not (copies := self.twins.copies(state, filterfalse(state.touched, batch.reasons))):
-                    break
-                self._append(copies)
-            if rows := self.twins.distinct(state, list(batch.reasons), state.rows_out(time.time(), exclude)):
-                self._append([Asked(rows, [batch.reasons[row] for row in rows], channel, by, time.time() + seconds)])
-                self.note_hints([row for row in rows if row in hinted and batch.reasons[row] not in kinds.BLIND])
-            return list(rows)  # The event keeps its own.
-
-    def next_batch(
-        self, count: int, picks: list[int] | None, exclude: Collection[int] = (), by: str | None = None
-    ) -> Batch:
-        """Return the questions that `hand_out` would give, and change nothing."""
-        with self.reading() as state:
-            now, pick = time.time(), None if picks is None else picks_from(picks)
-            return next_batch(state, count, state.rows_out(now, exclude), now, pick, by)
-
-    def hold(self, rows: Iterable[int], channel: str, by: str | None, seconds: float) -> list[int]:
-        """Keep a channel's questions out for longer, or put a row to it again, and return the rows that it has.
-
-        It gets no row that is out elsewhere, or answered and not due for a second look, and none beyond the budget.
-        """
-        with self.writing() as state:
-            now, audit = time.time(), state.running_audit
-            out, known = state.history.open_questions(now), state.history.questions
-
-            def reason(row: int) -> kinds.Reason:
-                if state.touched(row):
-                    return "again"
-                return known[row].reason if row in known else "audit" if audit and audit.holds(row) else "learning"
-
-            rows = [row for row in rows if not state.touched(row) or row in state.rows_due()]
-            mine = [row for row in rows if (row not in out or out[row].channel == channel)]
-            beyond_budget = set([row for row in mine if row not in out][max(0, state.left - len(out)) :])
-            if mine := [row for row in mine if row not in beyond_budget]:
-                self._append([Asked(mine, list(map(reason, mine)), channel, by, now + seconds)])
-            return list(mine)
-
-    def note_hints(self, rows: list[int]) -> None:
-        """Log that the suggestions for those of these rows that are open questions are being shown."""
-        with self.reading() as state:
-            rows = [row for row in rows if row in state.history.questions and row not in state.hinted]
-        if rows:
-            with self.writing():
-                self._append([kinds.Hinted(rows)])
-
-    def held_by(self, channel: str) -> list[int]:
-        """Return the rows that are out on a channel."""
-        with self.reading() as state:
-            return [row for row, one in state.history.open_questions(time.time()).items() if one.channel == channel]
-
-    def release(self, rows: Any = None, *, ask_again: bool = True) -> list[int]:
-        """Take open questions back from whoever has them, so that others get them next.
-
-        An answer that comes in all the same is not lost.
-
-        Parameters
-        ----------
-        rows : sequence of int, optional
-            By default, all open questions.
-        ask_again : bool
-            False leaves it to the model whether they are asked again.
-
-        Returns
-        -------
-        list of int
-            The rows that were taken back.
-        """
-        with self.writing() as state:
-            out = state.history.open_questions(time.time()) if ask_again else state.history.questions
-            rows = list(out) if rows is None else [row for row in check_rows(rows, state.n_rows).tolist() if row in out]
-            self._append([Released(rows, ask_again)] if rows else [])
-            return list(rows)
 
     def change_rows(self, edited: Any = (), removed: Any = (), restored: Any = (), repredicted: Any = ()) -> None:
         """Log that rows have other cells now, have left the data, or have come back.
@@ -308,12 +165,6 @@ class Journal:
         with self.looking() as state:
             return disagreements(state)
 
-    @property
-    def events(self) -> list[Event]:
-        """All that has happened, in order."""
-        with self.looking():
-            return list(self._events)
-
     def audit_counts(self) -> dict[Any, tuple[int, int]]:
         """Return the rows audited and the errors behind the certificate, by the machine's label."""
         with self.reading() as state:
@@ -326,20 +177,6 @@ class Journal:
                 for code, name in enumerate(state.classes.names)
                 if (mask := codes == code).any()
             }
-
-    @contextmanager
-    def looking(self) -> Iterator[State]:
-        """Hold the state for a block whose caller gets to know the answers, and so may correct them afterward."""
-        with self.reading() as state:
-            yield state
-            self._looked = state.seen
-
-    def _append(self, events: list[Event]) -> None:
-        """Log events. The caller is `writing`."""
-        self._log.append(events)
-        self._events += events
-        for event in events:
-            self._state.apply(event)
 
     def _judged(self, answers: list[Answer], now: float, receipt: Receipt) -> list[Event]:
         """Fold answers into the state one by one, and return their events, which the caller has yet to log."""
