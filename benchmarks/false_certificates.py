@@ -186,7 +186,6 @@ def main():
         "A model that learns": {"learning": True},
         "Labels made elsewhere, mended twice": {"user": false_after_mending},
         "A model that learns, its columns mended twice": {"user": false_after_mending, "learning": True},
-        "Clopper-Pearson in place of the test, checked after every answer": {"naive": True},
     }
     rows = ([name, f"{false_count(jobs, **case, **settings) / jobs:.1%}"] for name, case in cases.items())
     print_table(["Job", f"Jobs with a false certificate, of {jobs:,}"], rows)
