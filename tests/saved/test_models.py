@@ -238,3 +238,12 @@ def test_the_threshold_follows_its_definition(seed):
         and (np.mean(confidence >= level) <= share or level == confidence.max())
     ]
     assert lowest_safe_level(confidence, risk, share, 0.21) == min(safe, default=None)
+
+
+def test_removed_rows_do_not_raise_the_threshold(tmp_path):
+    X, y = make_blobs(3000, n_features=5, centers=3, cluster_std=2.0, random_state=1)
+    labeler = Labeler(X, budget=250)
+    labeler.change_rows(removed=range(1500))
+    share = labeler.run(y.__getitem__).certificate.n_rows / 1500
+    model = labeler.save_model(tmp_path / "model.fewlabel")
+    assert np.mean(model.predict_with_confidence(X[1500:])[1] >= model.threshold) == pytest.approx(share, abs=0.1)

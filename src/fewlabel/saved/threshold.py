@@ -32,9 +32,9 @@ def find_threshold(predictor: Predictor, belief: Belief, result: Result, unseen:
     # New rows lack the columns of guesses that the certified labels leaned on.
     if certificate is None or certificate.max_error is None or belief.evidence.guesses:
         return None
-    n_rows = len(result.labels)
+    n_rows, labeled = len(result.labels), result.source != "none"  # Removed rows have no label.
     rows = np.random.default_rng(0).permutation(n_rows)[:_MAX_ROWS] if unseen is None else unseen
-    rows = rows[result.source[rows] != "none"]
+    rows = rows[labeled[rows]]
     features = belief.pool.X[rows]
     chances = predictor.rule.predict_rows(features, belief.pool.text_cells[rows])
     if unseen is None:  # A new row does not come with its answer.
@@ -46,7 +46,7 @@ def find_threshold(predictor: Predictor, belief: Belief, result: Result, unseen:
     risk = np.where(result.source[rows] == "certified", audited_error, 1 - result.confidence[rows])
     differs = label_array(predictor.names, chances.argmax(axis=1)) != result.labels[rows]
     risk[differs | np.isin(rows, belief.evidence.skipped)] = 1
-    return lowest_safe_level(confidence, risk, certificate.n_rows / n_rows, certificate.max_error)
+    return lowest_safe_level(confidence, risk, certificate.n_rows / labeled.sum(), certificate.max_error)
 
 
 def lowest_safe_level(confidence: np.ndarray, risk: np.ndarray, share: float, max_error: float) -> float | None:
