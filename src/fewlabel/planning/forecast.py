@@ -23,7 +23,7 @@ _DOUBT_OF_TREND = 0.15  # The standard deviation that the log odds gain for each
 _ALPHA_IN_EFFECT = 0.7  # Looking after every answer costs the rest of α.
 _LENGTH_OF_FAILURE = 0.7  # An audit whose first tier fails stops after about this share of its length.
 _WEAR = 0.5  # An audit that fails has used up the reserve of about this share of the rows certified before.
-_BOLDEST, _FEW_ROWS, _SURE = 0.4, 1500, 0.99
+_USUAL_START, _BOLD, _FEW_ROWS, _SURE = 0.4, 0.9, 1500, 0.99  # See `_first_tiers`.
 _LEAST_CHANCE = 0.05  # An audit whose first tier is less likely to pass is no option.
 
 
@@ -120,7 +120,7 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: fl
         return []
     chances, reads = _each_tier_alone(sizes, rates, lengths, max_error, alpha)
     found = []
-    for first in _first_tiers(sizes, lengths, chances):
+    for first in _first_tiers(sizes, chances):
         last, cost = _chain_of_tiers(sizes, lengths, first, chances, reads, room)
         started = last.sum(axis=-1).mean(axis=-1)
         answers = (last * cost).sum(axis=-1).mean(axis=-1) + (1 - started) * _LENGTH_OF_FAILURE * lengths
@@ -168,19 +168,20 @@ def _each_tier_alone(
     return chances, np.minimum(reads, most_reads)
 
 
-def _first_tiers(sizes: np.ndarray, lengths: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return choices of the first tier from very cautious to bold, as (3, lengths).
+def _first_tiers(sizes: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Return a cautious and a bold choice of the first tier, as (2, lengths).
 
-    A large first tier may fail at once. A small one wastes answers, which only a long audit can afford. The model's
-    opinion is too noisy to start beyond the safest 40% on, unless that is few rows or even its worst scenario passes.
+    A large first tier may fail at once, and the model's opinion is too noisy to start beyond the safest 40%, unless
+    that is few rows or even its worst scenario passes. A smaller one is seldom safer: its errors are mostly confident
+    mistakes, its reserve leaves room for fewer of them, and the climb from it wastes answers.
     """
     mean = chances.mean(axis=1)
     best = mean.max(axis=1, keepdims=True)
     largest_likely = np.where(mean >= best / 2, sizes, 0).max(axis=1)
     largest_sure = np.where(mean >= _SURE, sizes, 0).max(axis=1)
-    cautious = 0.65 * np.minimum(500 / lengths, 1) ** 0.4
-    shares = np.stack(np.broadcast_arrays(cautious / 2, cautious, 0.9))
-    wanted = np.maximum(np.minimum(shares * largest_likely, max(_BOLDEST * sizes[-1], _FEW_ROWS)), largest_sure)
+    cautious = np.minimum(_USUAL_START * sizes[-1], largest_likely)
+    bold = np.maximum(cautious, np.minimum(_BOLD * largest_likely, _FEW_ROWS))
+    wanted = np.maximum([cautious, bold], largest_sure)
     return np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, wanted))
 
 

@@ -18,6 +18,7 @@ WORTH_IN_BUDGET, LEAST_IN_BUDGET = 0.1, 0.25
 #: Having a certificate at all is worth this many rows for two audits. For the first, which takes most of α, it is
 #: worth this share of the pool as well. That rules out gambles.
 FIRST_ROWS, FIRST_SHARE = 600, 0.5
+_SAFE_ROWS_PACE = 0.7  # The errors of the safer rows, on which an audit turns, fall more slowly than the mean.
 _LIKELY_AGAIN = 0.6  # A further audit with less of a chance would only waste α, which a later step needs.
 _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
 #: A quick try's part of α, and the rows that it needs for each read of a faultless audit.
@@ -101,6 +102,7 @@ def _on_its_record(now: Situation) -> Choice | None:
 
 def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:
     """Return the audits that leave enough for the estimates or, if there are none, those that fit at all."""
+    outlook = replace(outlook, pace=_SAFE_ROWS_PACE * outlook.pace)
     for kept in dict.fromkeys([now.kept_for_estimates(*_USUAL_AUDIT), 0]):
         if options := forecast.options(outlook, now.max_error, now.alpha, max(0, now.room - kept), learning=learning):
             return options
