@@ -1,5 +1,7 @@
 """The goal "all": finish the file, with a person answering the rows that are too doubtful for the machine."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from fewlabel.audit.boundary import faultless_reads
@@ -11,7 +13,7 @@ from fewlabel.planning.situation import Choice, Situation, next_alpha
 #: An audit reads about `_READS` × rows ** `_READS_POWER`. A longer one certifies less than its further answers take.
 _READS, _READS_POWER = 0.42, 0.7
 _TIERS = 100
-_PASSING = 0.75  # A tier usually passes if it holds this share of the errors allowed.
+_PASSING, _USUAL_ALPHA = 0.75, 0.045  # A tier usually passes at this α if it holds this share of the errors allowed.
 _SAFE = 0.15  # The first tier is expected to hold this share of them, so that a poor forecast does not fail it.
 _MOST_LEARNED = 3000  # Beyond this, a fit takes long and teaches little.
 _WORTH_LEARNING = 0.005  # The share of the pool that further learning must add to the machine's part.
@@ -39,7 +41,10 @@ def audit_now(now: Situation) -> Choice | None:
 
 def likely_answers(now: Situation) -> int:
     """Return what finishing the file would take from here, with no more learning."""
-    return now.unanswered - max(0, _passing_tier(now, 0) - _length(now))
+    # Earlier audits may have left little α, and the margin that a tier needs grows with the test's normal quantile.
+    stricter = NormalDist().inv_cdf(_alpha(now)) / NormalDist().inv_cdf(_USUAL_ALPHA)
+    passing = _passing_tier(now, 0, 1 - (1 - _PASSING) * max(stricter, 1))
+    return now.unanswered - max(0, passing - _length(now))
 
 
 def finish(now: Situation) -> Choice:
