@@ -53,7 +53,12 @@ def test_python_goes_on_to_mend_where_it_has_the_rows():
     for labeler in (blind, seeing):
         assert labeler.run(truth.__getitem__, 50).certificate is None
     assert not any("learn" in step.changes for step in blind.status().next_steps)
+    assert "did not pass" in seeing.status().message
     seeing.configure(**seeing.status().next_steps[0].changes)
+    seeing.configure(budget=seeing.status().answers + 5)
+    seeing.run(truth.__getitem__, 50)
+    assert "did not pass" not in seeing.status().message  # That audit was about the labels before they were mended.
+    seeing.configure(budget=None)
     assert seeing.run(truth.__getitem__, 50).certificate.n_rows > 800
 
 

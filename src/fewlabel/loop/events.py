@@ -56,8 +56,8 @@ class Configured:
 
     @property
     def level(self) -> tuple[Any, ...]:
-        """The goal and how strict it is: what an audit sets out to show."""
-        return self.goal, self.max_error, self.find, self.min_recall
+        """What an audit sets out to show: the goal, how strict it is, and whether it is about mended labels."""
+        return self.goal, self.max_error, self.find, self.min_recall, self.learn
 
 
 @dataclass(frozen=True)

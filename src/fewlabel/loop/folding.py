@@ -33,6 +33,7 @@ class Frozen:
     numbers: list[int]  #: The class number behind each code.
     keep: list[int]  #: See `AuditStarted`.
     batch: int
+    level: tuple[Any, ...]  #: See `Configured.level`.
 
 
 def fold(state: "State", event: Event) -> None:
@@ -92,7 +93,7 @@ def fold(state: "State", event: Event) -> None:
 
 
 def _configure(state: "State", event: Configured) -> None:
-    if (event.level, event.learn) != (state.limits.level, state.limits.learn):
+    if event.level != state.limits.level:
         _close_audit(state)
     if event.learn != state.limits.learn:
         state.survey = None
@@ -253,7 +254,7 @@ def _retract(state: "State", event: Retracted) -> None:
 def _start_audit(state: "State", event: kinds.AuditStarted) -> None:
     numbers, batch = [state.classes.number(name) for name in event.classes], event.batch
     state.batches[batch] = state.batches[batch].audited(state.limits.level, sum(one.alpha for one in event.claims))
-    state.survey, frozen = None, Frozen(len(state.alphas), event.codes, numbers, event.keep, batch)
+    state.survey, frozen = None, Frozen(len(state.alphas), event.codes, numbers, event.keep, batch, state.limits.level)
     for claim in event.claims:
         state.alphas.append(claim.alpha)
         state.audits[audit := Audit(claim, event.second_look)] = frozen

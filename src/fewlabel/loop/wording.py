@@ -153,11 +153,11 @@ def about_people(state: State, people: People | None) -> str:
 
 
 def _failure(state: State) -> str:
-    """Tell of the longest audit for the job's goal, in the batch last worked on, if none has passed a tier."""
+    """Tell of the longest audit at the job's level, in the batch last worked on, if none has passed a tier."""
     rounds: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
     batch = state.plans[-1].batch if state.plans else 0
     for audit, frozen in state.audits.items():
-        if frozen.batch == batch and audit.claim.goal == state.limits.goal and (failure := audit.failure()):
+        if frozen.batch == batch and frozen.level == state.limits.level and (failure := audit.failure()):
             rounds.setdefault(frozen.round, []).append(failure)
     if not rounds or state.standing(batch=batch).parts:
         return ""
@@ -201,5 +201,5 @@ def _step(state: State, answers: int | None, certified: int, changes: dict[str, 
 
 
 def _listed(names: list[Any]) -> str:
-    more = f" and {len(names) - _NAMED:,} more classes" if len(names) > _NAMED else ""
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return ", ".join(f"“{name}”" for name in names[:_NAMED]) + more
