@@ -65,15 +65,31 @@ SETS: dict[str, Callable[[], pd.DataFrame]] = {
 }
 
 
-def measure(name: str, seeds: int, results: Path) -> tuple[float, np.ndarray, np.ndarray]:
-    """Return a set's label ratio against the best peer in hindsight, and both sides' accuracies at the budgets."""
+def load(name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return up to `MAX_ROWS` rows of a set, and their class codes."""
     table = SETS[name]()
     table = table.sample(min(len(table), MAX_ROWS), random_state=0).reset_index(drop=True)
-    y = pd.factorize(table.pop(table.columns[-1]), sort=True)[0]
+    return table, pd.factorize(table.pop(table.columns[-1]), sort=True)[0]
+
+
+def parse_options(description: str | None) -> argparse.Namespace:
+    """Return the options of a benchmark on these sets."""
+    arguments = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    arguments.add_argument("--results", type=Path, required=True, metavar="FOLDER", help="keeps slow work")
+    arguments.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), help="only these data sets")
+    arguments.add_argument("--seeds", type=int, default=3)
+    options = arguments.parse_args()
+    options.results.mkdir(parents=True, exist_ok=True)
+    return options
+
+
+def measure(name: str, seeds: int, results: Path) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return a set's label ratio against the best peer in hindsight, and both sides' accuracies at the budgets."""
+    table, y = load(name)
     budgets, batch = schedule(y)
 
     def labeler(seed: int) -> Labeler:
-        return Labeler(table, max_error=None, random_state=seed, cache_dir=results / "cache")
+        return Labeler(table, max_error=None, random_state=seed, cache_dir=results / "cache" / name)
 
     def peer_curves(seed: int) -> list[list[float]]:
         if not (path := results / f"{name}.peers{seed}.json").exists():
@@ -90,12 +106,7 @@ def measure(name: str, seeds: int, results: Path) -> tuple[float, np.ndarray, np
 
 def main() -> None:
     """Print the table."""
-    arguments = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    arguments.add_argument("--results", type=Path, required=True, metavar="FOLDER", help="keeps the peers' curves")
-    arguments.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS), help="only these data sets")
-    arguments.add_argument("--seeds", type=int, default=3)
-    options = arguments.parse_args()
-    options.results.mkdir(parents=True, exist_ok=True)
+    options = parse_options(__doc__)
 
     def rows() -> Iterator[list[str]]:
         ratios = []

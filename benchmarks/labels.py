@@ -6,14 +6,14 @@ method alone and takes the others from earlier runs, and `--run` with no name on
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import IMAGES, load_pool, parser, pool_names, print_table
+from benchmarks.common import IMAGES, load_pool, parser, pool_names
 from benchmarks.curves import learning_curve, schedule
 from benchmarks.labels_comparison import METHODS, Comparison, PoolCurves
 from fewlabel.progress import progress
@@ -29,18 +29,20 @@ def method_curve(X: np.ndarray, y: np.ndarray, method: str, seed: int) -> dict[s
     return {"counts": counts, "curves": {method: accuracies}}
 
 
-def peer_runner(X: np.ndarray, y: np.ndarray) -> Callable[[int], dict[str, Any]]:
-    """Return a function from a seed to the curves of all the peers."""
-    from benchmarks.peers import Peers
+def peer_runner(X: np.ndarray, y: np.ndarray, recorded: Iterable[str]) -> Callable[[int], dict[str, Any]]:
+    """Return a function from a seed to the curves of the peers, less the set-ups that are `recorded`."""
+    from benchmarks.peers import PICKERS, Peers
 
-    peers = Peers(X, y)
-    return lambda seed: {"counts": peers.budgets, "curves": peers.curves(seed)}
+    peers, known = Peers(X, y), {setup.split("+")[0] for setup in recorded}
+    pickers = [picker for picker in PICKERS if picker not in known]
+    return lambda seed: {"counts": peers.budgets, "curves": peers.curves(seed, pickers)}
 
 
 def measure(options: argparse.Namespace, pool: str, name: str) -> None:
     """Run the peers or one method on a pool, in place of what the results folder has for them."""
     X, y = load_pool(options.data, pool)
-    run = peer_runner(X, y) if name == "peers" else partial(method_curve, X, y, name)
+    recorded = recorded_peers(options.data, pool)[1] if options.recorded_peers else {}
+    run = peer_runner(X, y, recorded) if name == "peers" else partial(method_curve, X, y, name)
     runs = []
     with progress(f"{name} on {pool}", options.seeds) as advance:
         for seed in range(options.seeds):
@@ -65,9 +67,11 @@ def recorded_peers(data: Path, pool: str) -> tuple[list[int], dict[str, np.ndarr
 def gather(options: argparse.Namespace, pool: str) -> PoolCurves:
     """Return all the curves that there are for a pool."""
     files = {name: options.results / f"{pool}.{name}.json" for name in ("peers", *METHODS)}
-    if not options.recorded_peers and not files["peers"].exists():
-        raise SystemExit(f"There are no peers' curves for {pool}: add 'peers' to --run, or use --recorded-peers.")
-    budgets, peers = recorded_peers(options.data, pool) if options.recorded_peers else kept(files["peers"])
+    if not files["peers"].exists():
+        raise SystemExit(f"There are no peers' curves for {pool}: add 'peers' to --run.")
+    budgets, peers = kept(files["peers"])
+    if options.recorded_peers:
+        peers |= recorded_peers(options.data, pool)[1]
     ours = {}
     for method in METHODS:
         if files[method].exists():
@@ -76,39 +80,25 @@ def gather(options: argparse.Namespace, pool: str) -> PoolCurves:
     return PoolCurves(budgets, peers, ours)
 
 
-def print_agreement(options: argparse.Namespace) -> None:
-    """Print how far the peers' curves in the results folder lie from the recorded ones."""
-    rows = []
-    for pool in options.pools:
-        if (path := options.results / f"{pool}.peers.json").exists():
-            measured, recorded = kept(path)[1], recorded_peers(options.data, pool)[1]
-            gaps = 100 * np.abs([measured[name] - curve for name, curve in recorded.items()])
-            rows.append([pool, f"{gaps.mean():.2f}", f"{gaps.max():.2f}"])
-    if rows:
-        print_table(["Peers, measured against recorded", "Mean gap (points)", "Largest gap"], rows)
-
-
 def main() -> None:
     """Measure what the command line names, then print the tables and draw the plots."""
-    arguments = parser(__doc__)
+    arguments, runs = parser(__doc__), ["peers", *METHODS]
     arguments.add_argument("--results", type=Path, required=True, metavar="FOLDER", help="where curves are kept")
-    arguments.add_argument("--run", nargs="*", choices=["peers", *METHODS], help="what to measure (default: all)")
+    arguments.add_argument("--run", nargs="*", choices=runs, default=runs, help="what to measure (default: all)")
     arguments.add_argument("--pools", nargs="+", metavar="NAME", help="only these pools")
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--recorded-peers", action="store_true", help="take the peers from pools/peers.json")
+    arguments.add_argument(
+        "--recorded-peers", action="store_true", help="measure only the peers that pools/peers.json lacks"
+    )
     arguments.add_argument("--images", type=Path, default=IMAGES, metavar="FOLDER", help="where the plots go")
     options = arguments.parse_args()
     options.pools = options.pools or pool_names(options.data)
-    if options.run is None:
-        options.run = METHODS if options.recorded_peers else ["peers", *METHODS]
 
     options.results.mkdir(parents=True, exist_ok=True)
     for name in options.run:
         for pool in options.pools:
             measure(options, pool, name)
 
-    if options.recorded_peers:
-        print_agreement(options)
     comparison = Comparison({pool: gather(options, pool) for pool in options.pools})
     if comparison.methods:
         from benchmarks.labels_plots import draw_headline, draw_pools
