@@ -13,6 +13,7 @@ from fewlabel.methods.graph.numerics import cauchy_kernel_times, softmax
 from fewlabel.methods.graph.picking import greedy_variance_reduction
 from fewlabel.methods.graph.regression import slip_probabilities
 from fewlabel.methods.graph.settings import GraphSettings
+from fewlabel.methods.graph.shortlist import Shortlist
 from fewlabel.methods.graph.vote import fit_signal_weights
 
 
@@ -49,6 +50,19 @@ def test_searching_every_point_gives_the_nearest_in_order(blobs, exact, cell, co
     distances, found = Neighbors(points, GraphSettings(max_exact_search=exact, cell_size=cell)).search(queries, count)
     np.testing.assert_allclose(distances, np.sort(plain)[:, :count], atol=1e-4)
     np.testing.assert_allclose(distances, np.take_along_axis(plain, found, 1), atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [1, 7, 80])
+def test_a_shortlist_keeps_the_nearest_and_of_equals_the_first_in_any_order_of_meeting(count):
+    rng = np.random.default_rng(0)
+    points, queries = (rng.integers(4, size=(size, 3)).astype(np.float32) for size in (60, 20))  # Many ties.
+    nearest = Shortlist(queries, count)
+    for members in np.split(rng.permutation(60), [1, 25]):
+        nearest.compare(rng.permutation(20), points, members, points[members[0]])
+    plain = cdist(queries, points, "sqeuclidean")
+    np.testing.assert_array_equal(nearest.found[:, :60], np.argsort(plain, kind="stable")[:, :count])
+    np.testing.assert_array_equal(nearest.distances[:, :60], np.sort(plain)[:, :count])
+    assert np.isinf(nearest.distances[:, 60:]).all()
 
 
 def test_the_search_does_not_depend_on_the_threads(blobs):

@@ -11,7 +11,8 @@ from fewlabel.methods.graph.settings import GraphSettings
 _MAX_INPUT_COLUMNS = 50_000  # Those that vary most make up the components.
 _MAX_COORDINATE = 1e6  # It keeps squared distances finite in float32.
 _FLOAT32_RESOLUTION = 1e-7
-_BLOCK_ROWS = 4096
+_PROJECTED_ROWS = 4096  # At once: a matrix product is quickest on many rows ...
+_SCALED_VALUES = 2**16  # ... and plain arithmetic on as few as stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class Coordinates:
     def transform(self, X: Any) -> np.ndarray:
         """Return the float32 coordinates of the rows of an array or a CSR matrix."""
         points = np.empty((X.shape[0], len(self.scale)), np.float32)
-        for start in range(0, X.shape[0], _BLOCK_ROWS):
-            block = _project(X[start : start + _BLOCK_ROWS], self.columns, self.origin, self.basis)
+        step = _PROJECTED_ROWS if self.basis.size else max(1, _SCALED_VALUES // len(self.scale))
+        for start in range(0, X.shape[0], step):
+            block = _project(X[start : start + step], self.columns, self.origin, self.basis)
             block = (_compress_tails(block, self.knee) - self.shift) * self.scale
-            points[start : start + _BLOCK_ROWS] = block.clip(-_MAX_COORDINATE, _MAX_COORDINATE)
+            points[start : start + step] = block.clip(-_MAX_COORDINATE, _MAX_COORDINATE)
         return points
 
 

@@ -14,10 +14,13 @@ import numpy as np
 from scipy import sparse
 
 from fewlabel.features.cache import cached_blocks
+from fewlabel.methods.graph.numerics import in_blocks
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
 
 _BLOCK_ROWS = 16_384
+_ROWS_FOR_A_THREAD = 1024
+_MEASURED_ROWS = 64  # So few stay in the processor's cache, with their neighbors.
 _KMEANS_STEPS = 6
 _KMEANS_SAMPLE = 40  # Nodes for each cell that place the cells' centers.
 _DISTANCES_AT_ONCE = 2**18
@@ -52,29 +55,28 @@ class Neighbors:
         order = np.argsort(distances, axis=1, kind="stable")
         return np.take_along_axis(distances, order, 1).clip(min=0), np.take_along_axis(found, order, 1)
 
-    def _search_cells(
-        self, queries: np.ndarray, count: int, pool: ThreadPoolExecutor, threads: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _search_cells(self, queries: np.ndarray, count: int, pool: ThreadPoolExecutor, threads: int) -> _Found:
         """Search only the cells nearest each query. All queries that visit a cell share one matrix product."""
+        from fewlabel.methods.graph.shortlist import Shortlist  # Numba is slow to import.
+
         centers, members = self._cells
-        visited = exact_search(queries, centers, self.settings.cells_searched)[1]
-        visits = _positions_by_value(visited.ravel(), len(centers))
-        distances = np.full((visited.size, count), np.inf, np.float32)
-        found = np.zeros((visited.size, count), np.int32)
+        n_visits = min(self.settings.cells_searched, len(centers))
+        visited, cells, middle = Shortlist(queries, n_visits), np.arange(len(centers)), centers.mean(axis=0)
+        blocks = np.array_split(np.arange(len(queries)), 1 + len(queries) // _ROWS_FOR_A_THREAD)
+        list(pool.map(lambda rows: visited.compare(rows, centers, cells, middle), blocks))
+        visitors = [visits // n_visits for visits in _positions_by_value(visited.found.ravel(), len(centers))]
 
-        def search_share(thread: int) -> None:
-            for center, inside, visit in list(zip(centers, members, visits, strict=True))[thread::threads]:
-                if len(visit):
-                    # Measured from the center, small distances keep their digits.
-                    visitors = queries[visit // visited.shape[1]]
-                    visitors -= center
-                    near, which = exact_search(visitors, self.points[inside] - center, count)
-                    distances[visit, : len(inside)], found[visit, : len(inside)] = near, inside[which]
+        def search_share(thread: int) -> Shortlist:
+            nearest = Shortlist(queries, count)
+            for cell in cells[thread::threads]:
+                if len(visitors[cell]):
+                    nearest.compare(visitors[cell], self.points, members[cell], centers[cell])
+            return nearest
 
-        list(pool.map(search_share, range(threads)))
-        shape = len(queries), visited.shape[1] * count
-        distances, best = _smallest(distances.reshape(shape), count)
-        found = np.take_along_axis(found.reshape(shape), best, 1)
+        shares = list(pool.map(search_share, range(threads)))
+        distances, found = np.hstack([one.distances for one in shares]), np.hstack([one.found for one in shares])
+        best = np.lexsort((found, distances))[:, :count]
+        distances, found = np.take_along_axis(distances, best, 1), np.take_along_axis(found, best, 1)
         if (short := np.isinf(distances).any(axis=1)).any():  # Their cells held too few points.
             distances[short], found[short] = exact_search(queries[short], self.points, count)
         return distances, found
@@ -87,13 +89,17 @@ class Neighbors:
         self, queries_at: Callable[[slice], np.ndarray], count: int, folder: Path | None
     ) -> sparse.csr_array:
         """Return the `links` of `count` queries, which come a block at a time. Finished blocks are kept in `folder`."""
-        weights, found = _in_blocks(lambda block: self._link_weights(queries_at(block)), count, folder, "Placing rows")
+        weights, found = _resumable(lambda block: self._link_weights(queries_at(block)), count, folder, "Placing rows")
         return _sparse_rows(weights, found, len(self.points))
 
     def _link_weights(self, queries: np.ndarray) -> _Found:
         found = self.search(queries, self.settings.n_links)[1]
+
+        def measure(rows: np.ndarray) -> np.ndarray:
+            return np.square(queries[rows, None] - self.points[found[rows]]).sum(axis=2)
+
         # Measured again, as the search rounds differently for one query and for many.
-        distances = np.stack([np.square(queries - self.points[column]).sum(axis=1) for column in found.T], axis=1)
+        distances = in_blocks(measure, np.arange(len(queries)), _MEASURED_ROWS)
         weights = np.square((distances.min(axis=1, keepdims=True) + 1e-20) / (distances + 1e-20))
         return weights / weights.sum(axis=1, keepdims=True), found
 
@@ -105,7 +111,7 @@ class Neighbors:
         size, count = len(self.points), 1 + self.settings.n_neighbors
         if size == 1:
             return sparse.csr_array(np.ones((1, 1), np.float32))
-        nearest = _in_blocks(lambda block: self.search(self.points[block], count), size, folder, "Finding neighbors")
+        nearest = _resumable(lambda block: self.search(self.points[block], count), size, folder, "Finding neighbors")
         distances, found = (part[:, 1:] for part in nearest)
         weights = _sparse_rows(np.exp(-self.settings.edge_decay * distances / (distances[:, -1:] + 1e-20)), found, size)
         return sparse.csr_array(weights + weights.T)
@@ -124,7 +130,7 @@ def exact_search(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[n
     return 2 * distances + np.einsum("ij,ij->i", queries, queries)[:, None], found
 
 
-def _in_blocks(find: Callable[[slice], _Found], size: int, folder: Path | None, description: str) -> _Found:
+def _resumable(find: Callable[[slice], _Found], size: int, folder: Path | None, description: str) -> _Found:
     """Return what `find` does for all of `size` queries, going on from the blocks that are in the folder."""
 
     def records(block: slice) -> np.ndarray:
