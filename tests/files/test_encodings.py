@@ -42,12 +42,27 @@ def test_the_only_foreign_words_may_come_late(read):
     assert read(todo([*["ok"] * 20_000, "жалоба", "вопрос"]).encode("cp1251")).text("label")[-1] == "вопрос"
 
 
-def test_a_toss_up_is_refused_with_its_choices(read):
-    content = todo(["нет", ""]).encode("cp1251")
-    with pytest.raises(AmbiguousFileError, match=r"'нет'.*--encoding") as refusal:
+@pytest.mark.parametrize(("encoding", "word"), [("cp1251", "Омск"), ("gbk", "退款"), ("cp1250", "wysyłka")])
+def test_a_toss_up_is_refused_with_its_choices(read, encoding, word):
+    content = todo([word, ""]).encode(encoding)
+    with pytest.raises(AmbiguousFileError, match=rf"'{word}'.*--encoding") as refusal:
         read(content)
     readings = [read(content, **choice).text("label")[0] for choice in refusal.value.choices]
-    assert {"нет", "íåò"} <= set(readings)
+    assert readings == [word, word.encode(encoding).decode("cp1252")]
+
+
+@pytest.mark.parametrize("words", ["£5", "½ 25°C µg", "naïve", "België Italië", "Genève Málaga Montréal", "Café €"])
+def test_a_few_western_words_or_signs_are_read_with_a_note_that_shows_one(read, words):
+    table = read(todo(words.split()).encode("cp1252"))
+    assert table.text("label") == words.split()
+    assert table.notes == [f"Read {table.path.name} as cp1252. If {words.split()[0]!r} is garbled, give --encoding."]
+
+
+@pytest.mark.parametrize("mark", ["\ufeff", ""])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_unicode_is_read_with_or_without_its_mark(read, encoding, mark):
+    table = read((mark + todo(["нет", "😀"])).encode(encoding))
+    assert (table.columns[0], table.text("label"), table.notes) == ("row", ["нет", "😀"], [])
 
 
 def test_a_known_code_page_yields_to_unicode(read):
@@ -57,9 +72,12 @@ def test_a_known_code_page_yields_to_unicode(read):
         assert (table.text("label"), table.encoding) == (["нет"], encoding)
 
 
-def test_a_stray_byte_does_not_change_the_code_page(read):
-    table = read(todo(["Café €"] * 40).encode("cp1252") + b"40,W\xc5\x81adek,a\r\n")
-    assert (table.encoding, table.text("label")[0], len(table)) == ("cp1252", "Café €", 41)
+@pytest.mark.parametrize("stray", [b"\x81", b"\x9d"])
+def test_a_stray_byte_is_refused_with_its_line_and_an_encoding_that_works(read, stray):
+    content = todo(["très déçu de la réponse"] * 40).encode("cp1252") + b"40,W%badek,a\r\n" % stray
+    with pytest.raises(AmbiguousFileError, match=r"Line 42 .* cp1252.*--encoding latin-1"):
+        read(content)
+    assert read(content, encoding="latin-1").text("label")[0] == "très déçu de la réponse"
 
 
 def test_utf8_with_a_damaged_line_is_refused_with_that_line(read):
@@ -75,4 +93,5 @@ def test_a_named_encoding_is_not_second_guessed(read):
 
 def test_public_cases(shared):
     assert "Москва" in read_table(shared("cases/russian.csv")).text("город")
-    assert read_table(shared("cases/films.csv")).text("title")[0] == "Café film number 0"
+    with pytest.raises(AmbiguousFileError, match="Line 31"):
+        read_table(shared("cases/films.csv"))
