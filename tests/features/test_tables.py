@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from fewlabel import Encoder, FewlabelError
-from fewlabel.schema.inference import infer_schema
+from fewlabel.schema.inference import infer_and_read
 
 N = 200
 rng = np.random.default_rng(0)
@@ -86,7 +86,7 @@ def neighbor_accuracy(features, y):
     ],
 )
 def test_kinds_are_detected(name, cells, kind):
-    assert infer_schema(pd.DataFrame({name: cells, "other": np.sqrt(np.arange(N))})).kinds[name] == kind
+    assert infer_and_read(pd.DataFrame({name: cells, "other": np.sqrt(np.arange(N))}))[0].kinds[name] == kind
 
 
 def test_a_mixed_table_is_described_and_gives_finite_features():
@@ -239,3 +239,24 @@ Encoder().fit_transform({"size": [0.5, 2.5, 70], "color": list("aab")})
 print(sorted({"sklearn", "onnxruntime", "torch", "huggingface_hub", "distributed"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_no_new_rows_may_come_as_empty_columns():
+    encoder = Encoder(text_model="tfidf")
+    width = encoder.fit_transform({"note": [" ".join(WORDS[at:]) for at in range(6)]}).shape[1]
+    assert encoder.transform({"note": []}).shape == (0, width)
+
+
+@pytest.mark.parametrize(("cell", "kind"), [(None, "empty"), ("1h", "constant")])
+def test_durations_that_tell_nothing_are_left_out(cell, kind):
+    frame = pd.DataFrame({"wait": pd.to_timedelta([cell] * 3), "size": [0.5, 0.7, 9.0]})
+    assert infer_and_read(frame)[0].kinds == {"wait": kind, "size": "number"}
+
+
+@pytest.mark.parametrize("emptied", [["p0"], [f"p{at}" for at in range(8)], ["note"]])
+def test_a_column_may_be_emptied_after_its_kind_was_stored(emptied):
+    frame = pd.DataFrame(np.random.default_rng(0).random((6, 9))).add_prefix("p")
+    frame["note"] = [" ".join(WORDS[at:]) for at in range(6)]
+    encoder = Encoder(schema=infer_and_read(frame)[0], text_model="tfidf")
+    features = encoder.fit_transform(frame.assign(**dict.fromkeys(emptied)))
+    assert np.isfinite(features).all() and pdist(features).min() > 0

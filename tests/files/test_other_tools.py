@@ -18,7 +18,7 @@ from fewlabel.files.options import AmbiguousFileError
 from fewlabel.files.pictures import SpooledPicture, bytes_of
 from fewlabel.files.reading import read_table
 from fewlabel.files.writing import write_table
-from fewlabel.schema.inference import infer_and_read, infer_schema
+from fewlabel.schema.inference import infer_and_read
 from tests.files.samples import (
     CLASS_LABEL,
     NOTES,
@@ -304,7 +304,7 @@ def test_pictures_and_class_names_in_parquet(read, tmp_path, stored):
     columns = {"scan": [{"image": stored(row)} for row in range(N)], "label": [0, 2] + [-1] * (N - 2)}
     table = read(parquet(columns, label=CLASS_LABEL), "a.parquet")
     assert (table.text("label")[:3], table.class_names("label")) == (["billing", "login", None], TOPICS)
-    assert infer_schema(table).kinds["scan.image"] == "image"
+    assert infer_and_read(table)[0].kinds["scan.image"] == "image"
     assert len(set(table.text("scan.image"))) == N and max(map(len, table.text("scan.image"))) < 20
     for labels, expected in ((TOPICS * 4, [0, 1, 2] * 4), (["login", "other"] * 6,) * 2):
         write_table(table, tmp_path / "out.parquet", {"label": labels})
@@ -351,9 +351,9 @@ def test_files_that_a_folder_of_images_leaves_out_are_counted(tmp_path):
 def test_a_column_that_only_stands_for_pictures_or_vectors_is_not_learned_as_text(read, caplog, cell, cause):
     frame = pd.DataFrame({"x": [cell.format(row) for row in range(N)]})
     with pytest.raises(FewlabelError, match=cause):
-        infer_schema(frame)
-    assert infer_schema(frame.assign(text=TEXTS)).kinds == {"x": "ignore", "text": "text"} and cause in caplog.text
-    assert infer_schema(frame, None, {"x": "text"}).kinds == {"x": "text"}
+        infer_and_read(frame)[0]
+    assert infer_and_read(frame.assign(text=TEXTS))[0].kinds == {"x": "ignore", "text": "text"} and cause in caplog.text
+    assert infer_and_read(frame, None, {"x": "text"})[0].kinds == {"x": "text"}
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
@@ -391,10 +391,10 @@ def test_a_csv_files_numbers_go_out_as_numbers_where_nothing_is_lost(read, tmp_p
 )
 def test_public_cases(shared, name, n_rows, kinds):
     table = read_table(shared(f"cases/{name}"))
-    assert len(table) == n_rows and kinds.items() <= infer_schema(table).kinds.items()
+    assert len(table) == n_rows and kinds.items() <= infer_and_read(table)[0].kinds.items()
 
 
 def test_the_public_case_of_addresses(shared):
     table = read_table(shared("cases/urls.csv"))
     with pytest.raises(FewlabelError, match="not downloaded"):
-        infer_schema(table, table.columns[:1])
+        infer_and_read(table, table.columns[:1])[0]

@@ -263,3 +263,20 @@ def test_public_files_read_as_in_pandas(shared, name):
     numbers = list(expected.select_dtypes("number"))
     assert (values.shape, list(values.select_dtypes("number"))) == (expected.shape, numbers)
     np.testing.assert_allclose(values[numbers], expected[numbers])
+
+
+def test_a_lone_column_does_not_lose_a_cell_after_blank_lines(read):
+    with pytest.raises(FewlabelError, match=r"Line 6 .* has 2 cells"):
+        read("text\n\n\na\n\nb,c\n", delimiter=",", header_row=1)
+
+
+@pytest.mark.parametrize("form", ["${},{}00", "{} {}00", "{}.{}00,00 €", "{}'{}00"])
+def test_a_row_of_formatted_totals_is_left_out(read, form):
+    amounts = {"Ann": "12", "Bob": "21", "Cy": "13", "Di": "14", "Total": "60"}
+    content = "name;amount\n" + "".join(f"{name};{form.format(*digits)}\n" for name, digits in amounts.items())
+    assert read(content).text("name") == ["Ann", "Bob", "Cy", "Di"]
+    assert len(read(content, verbatim=True)) == 5
+
+
+def test_an_xlsx_workbook_may_be_named_xls(tmp_path):
+    assert as_rows(read_table(workbook(tmp_path / "data.xls", data=ROWS))) == ROWS

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fewlabel import Encoder, FewlabelError
 from fewlabel.files.reading import read_table
-from fewlabel.schema.inference import infer_and_read, infer_schema, preview_kinds
+from fewlabel.schema.inference import infer_and_read, preview_kinds
 from fewlabel.schema.schema import Schema
 
 
@@ -43,8 +43,8 @@ CELLS = {name: cells for name, (cells, _) in COLUMNS.items()}
 
 def test_a_file_and_a_frame_of_the_same_cells_give_the_same_kinds_and_features(read):
     table, frame = read(as_csv(CELLS)), pd.DataFrame(CELLS)
-    schema = infer_schema(table)
-    assert schema.kinds == infer_schema(frame).kinds == {name: kind for name, (_, kind) in COLUMNS.items()}
+    schema = infer_and_read(table)[0]
+    assert schema.kinds == infer_and_read(frame)[0].kinds == {name: kind for name, (_, kind) in COLUMNS.items()}
     assert stored(schema) == schema
     features = Encoder(schema=schema, text_model="tfidf").fit_transform(schema.read(table))
     np.testing.assert_array_equal(features, Encoder(text_model="tfidf").fit_transform(frame))
@@ -74,11 +74,11 @@ def test_appended_rows_change_neither_a_type_nor_an_earlier_value(read):
     pd.testing.assert_frame_equal(after[:100], before)
     assert after["size"][100:].isna().all() and after["code"][100] == "0.0"
     assert "'word' in row 100" in table.notes[0]
-    assert infer_schema(table).kinds["size"] != "number"
+    assert infer_and_read(table)[0].kinds["size"] != "number"
 
 
 def test_a_few_new_rows_are_read_as_the_many_were(read):
-    schema = stored(infer_schema(read("size;day;zip\n1,5;25/03/2024;02134\n2;01/01/2024;02134\n")))
+    schema = stored(infer_and_read(read("size;day;zip\n1,5;25/03/2024;02134\n2;01/01/2024;02134\n"))[0])
     new = schema.read(read("ZIP;Size;day\n10001;1.234;01/02/2024\n10001;950;03/02/2024\n"))
     assert new.iloc[0].tolist() == [1234, pd.Timestamp("2024-02-01"), "10001"]
 
@@ -91,20 +91,20 @@ def test_a_file_saved_on_another_computer_gives_the_same_values(read, delimiter)
 
 
 def test_another_unit_is_not_taken_for_the_known_one(read):
-    schema = infer_schema(read("mass\n5 kg\n7 kg\n"))
+    schema = infer_and_read(read("mass\n5 kg\n7 kg\n"))[0]
     np.testing.assert_array_equal(schema.read(read("mass\n6 kg\n8\n900 g\n"))["mass"], [6, 8, np.nan])
 
 
 @pytest.mark.parametrize("column", ["size", "day"])
 def test_new_rows_of_another_type_are_refused(read, column):
-    schema = infer_schema(read(as_csv(CELLS)), [column])
+    schema = infer_and_read(read(as_csv(CELLS)), [column])[0]
     with pytest.raises(FewlabelError, match=f"Row 1 .*'{column}' is 'Lima'"):
         schema.read(pd.DataFrame({column: [None, "Lima", "Oslo", "Pune"]}), strict=True)
 
 
 def test_given_kinds_decide_how_cells_are_parsed(read):
     table = read("zip,day,rooms,other\n1.50,20240105,1,a\n1.5,20240301,many,b\n2,20240302,3,c\n")
-    schema = infer_schema(table, None, {"zip": "category", "day": "date", "rooms": "number", "other": "ignore"})
+    schema = infer_and_read(table, None, {"zip": "category", "day": "date", "rooms": "number", "other": "ignore"})[0]
     values = stored(schema).read(table)
     assert values.iloc[0].tolist() == ["1.50", pd.Timestamp("2024-01-05"), 1]
 
@@ -127,7 +127,7 @@ def test_image_paths_keep_their_exact_spelling(read):
 
 def test_a_lone_category_stays_one_beside_embeddings(read):
     table = read("city\n" + "Oslo\nLima\n" * 5)
-    assert [infer_schema(table, has_embeddings=beside).kinds["city"] for beside in (False, True)] == [
+    assert [infer_and_read(table, has_embeddings=beside)[0].kinds["city"] for beside in (False, True)] == [
         "text",
         "category",
     ]
@@ -136,7 +136,7 @@ def test_a_lone_category_stays_one_beside_embeddings(read):
 def test_an_array_stays_an_array(tmp_path):
     np.save(tmp_path / "a.npy", np.eye(3))
     table = read_table(tmp_path / "a.npy")
-    assert stored(infer_schema(table)).read(table).tolist() == np.eye(3).tolist()
+    assert stored(infer_and_read(table)[0]).read(table).tolist() == np.eye(3).tolist()
 
 
 @pytest.mark.parametrize(

@@ -184,12 +184,14 @@ class Encoder:
             matrix = as_matrix(frame.to_numpy(na_value=np.nan))
             if matrix is None:
                 raise FewlabelError("The model learned from an array of numbers, but the new rows hold other cells.")
-        if (len(X) if matrix is None else matrix.shape[0]) == 0:
+        if matrix is not None and matrix.shape[0] == 0:
             return self.empty_rows(0)
         if self.table_ is None:
             assert self.ready_ is not None
             return *self.ready_.transform(matrix), no_texts(matrix.shape[0])
         frame = as_frame(X if matrix is None else matrix.toarray() if is_sparse(matrix) else matrix)
+        if len(frame) == 0:
+            return self.empty_rows(0)
         if not hasattr(X, "columns") and list(frame.columns) in ([TEXT_COLUMN], list(range(frame.shape[1]))):
             # Rows without names may hold all of the fitted columns, or only those in use.
             widths = {len(names): names for names in (self.columns_, list(self.kinds_))}

@@ -48,7 +48,7 @@ class TfidfModel:
     @classmethod
     def of_pool(cls, texts: list[str]) -> Self:
         """Return the model for a sample of a pool's texts, which is the same whatever the order of the rows."""
-        return cls(sorted(set(texts), key=digest)[:_FITTED_TEXTS])
+        return cls(sorted(set(texts), key=digest)[:_FITTED_TEXTS] or ["-"])  # TF-IDF refuses to fit on no text.
 
     @property
     def identity(self) -> str:

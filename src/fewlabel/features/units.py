@@ -26,8 +26,10 @@ def unit_groups(values: Mapping[Hashable, np.ndarray]) -> list[list[Hashable]]:
             continue
         columns = [values[name] for name in names]
         sizes = _sizes(columns)
-        relative = sizes / np.median(sizes, axis=0)
-        if _principal_components(columns, sizes.max()):
+        if not (usual := np.median(sizes, axis=0)).all():
+            continue
+        relative = sizes / usual
+        if sizes.all() and _principal_components(columns, sizes.max()):
             groups.append(names)
         elif np.mean(((relative > 1 / 3) & (relative < 3)).all(axis=1)) >= 0.8:
             groups.append([name for name, size in zip(names, relative, strict=True) if size.max() <= _ALIKE])
@@ -43,8 +45,10 @@ def ranges_alike(columns: list[np.ndarray]) -> bool:
 
 def _sizes(columns: list[np.ndarray]) -> np.ndarray:
     """Return each column's range, and that of the middle of its distinct values, which no stray value stretches."""
-    sizes = np.empty((len(columns), 2))
+    sizes = np.zeros((len(columns), 2))
     for size, column in zip(sizes, columns, strict=True):
+        if np.isnan(column).all():  # A column keeps its kind when the data changes.
+            continue
         distinct = np.unique(column[:: 1 + len(column) // _SAMPLE])
         distinct = distinct[~np.isnan(distinct)]
         cut = len(distinct) // 10

@@ -179,14 +179,19 @@ class _RowParser:
         width = len(self.header)
         # A delimiter may end the header's line alone.
         fewest = width - (width > 2 and any(self.header.values()) and not [*self.header.values()][-1])
+        n_dropped = 0
         for position, (line, row) in enumerate(rows):
             if len(row) == width:
                 yield row
             elif "".join(row).strip() in ("", "```", "\x1a"):
-                yield from [[""] * width] * (width > 1)
+                if width > 1:
+                    yield [""] * width  # It may set footnotes apart.
+                else:
+                    n_dropped += 1
             else:
                 if len(row) < fewest or "".join(row[width:]).strip():
-                    misfits += [] if misfits else [_Misfit(position, self._refusal(position, line, len(row)))]
+                    if not misfits:
+                        misfits.append(_Misfit(position - n_dropped, self._refusal(position, line, len(row))))
                     row = [self.delimiter.join(row)] if NOTE_START.match(row[0]) else row
                 yield row[:width] + [""] * (width - len(row))
 

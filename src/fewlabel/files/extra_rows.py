@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fewlabel.files.cells import cell_text, is_text
-from fewlabel.files.notation import MISSING, NUMBER
+from fewlabel.files.notation import MISSING, NUMBER, NUMBER_DRESS
 from fewlabel.files.table import Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
@@ -72,9 +72,13 @@ def _ends_with_totals(table: Table) -> bool:
     unnamed = not last[0] and not verbatim and table.text(table.columns[0]).count(None) == 1
     if not unnamed and not _TOTAL.fullmatch(title if verbatim else title.partition(":")[0]):
         return False
+
+    def bare(cell: str | None) -> str:
+        return (cell or "") if verbatim else NUMBER_DRESS.sub("", cell or "")
+
     for name, total in zip(table.columns, last, strict=True):
-        if NUMBER.fullmatch(total):
-            cells = [cell for cell in table.text(name) if cell and NUMBER.fullmatch(cell)]
+        if NUMBER.fullmatch(bare(total)):
+            cells = list(filter(NUMBER.fullmatch, map(bare, table.text(name))))
             if any(_adds_up(cells, decimal) for decimal in ".,"):
                 return True
     return False

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 DIGITS = "(?i:(?:[0-9]+(?:[.,'’ \u00a0\u202f][0-9]+)*[.]?|[.,][0-9]+)(?:e[+-]?[0-9]+)?|infinity|inf)"
 #: A cell that looks like a number, with either decimal mark.
 NUMBER = re.compile(rf"[+-]?{DIGITS}")
+#: What a spreadsheet's formats add to a number, other than points and commas.
+NUMBER_DRESS = re.compile(r"[\s'’$€£¥₹%]")
 #: What a spreadsheet shows for a formula that failed, in the most used languages. A hashtag is none of these.
 ERROR_VALUE = re.compile(
     r"#(N/[ADB]|NV|Н/Д|SAKNAS!|GETTING_DATA|#{2,})|Err:\d{3}|"

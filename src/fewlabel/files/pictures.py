@@ -17,6 +17,7 @@ import numpy as np
 _ENDINGS = "avif bmp gif heic heif jfif jpeg jpg png ppm tif tiff webp"
 IMAGE_SUFFIXES = tuple(f".{ending}" for ending in _ENDINGS.split())
 INLINE = "data:image/"  #: How a picture starts that is written out as text.
+PICTURE_SAMPLE = 20  #: The first rows, of which one must hold a picture for a column of bytes to be pictures.
 _FORMATS = ("AVIF", "BMP", "GIF", "HEIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 
 

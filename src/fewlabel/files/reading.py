@@ -23,7 +23,7 @@ from fewlabel.files.sources import ArraySource, MemorySource, Source
 from fewlabel.files.table import Table
 from fewlabel.files.unpacking import UnpackedSource, unpacked
 
-__all__ = ["IMAGE_SUFFIXES", "ReadOptions", "read_table"]
+__all__ = ["ReadOptions", "read_table"]
 
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".ris", ".nbib", ".ciw")

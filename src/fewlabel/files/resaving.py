@@ -5,10 +5,11 @@ import unicodedata
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
+from fewlabel.files.notation import NUMBER_DRESS
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = re.compile(rf"\b({'|'.join(_MONTHS)})[a-z]*")
 _DATE = re.compile(r"(\d{1,4})[-/., ]+(\d\d?)(?:[-/., ]+(\d{1,4}))?(?:$|[ t]\d\d?:)")
-_DRESS = re.compile(r"[\s'’$€£¥₹%]")
 _DAY_ZERO = date(1899, 12, 30)
 
 
@@ -32,7 +33,7 @@ def same_cell(original: str, saved: str) -> bool:
 
 def _readings(text: str) -> list[Decimal]:
     """Return what a cell says as a number with a decimal point, and with a decimal comma."""
-    bare, readings = _DRESS.sub("", text), []
+    bare, readings = NUMBER_DRESS.sub("", text), []
     for thousands in ",.":
         try:
             number = Decimal(re.sub(rf"[{thousands}](?=\d{{3}}\b)", "", bare).replace(",", "."))

@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 from fewlabel.files.cells import as_text, cell_text, is_text, metadata_for, text_column
 from fewlabel.files.nesting import MOST_LEVELS, Keys
-from fewlabel.files.pictures import content_of, is_picture
+from fewlabel.files.pictures import PICTURE_SAMPLE, content_of, is_picture
 from fewlabel.files.sources import MemorySource, Source, gathered, in_small_parts
 
 _PART_ROWS = 4_096
-_PICTURE_SAMPLE = 20  #: The first rows, of which one must hold a picture for a column of bytes to be pictures.
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def unpacked(source: Source) -> Source:
         item = getattr(kind, "value_type", kind)
         names = [child.name for child in item] if pa.types.is_struct(item) else []
         if "bytes" in names or pa.types.is_binary(item) or pa.types.is_large_binary(item):
-            first = source.read([keys[0]], np.arange(min(source.n_rows, _PICTURE_SAMPLE)))
+            first = source.read([keys[0]], np.arange(min(source.n_rows, PICTURE_SAMPLE)))
             cells = _leaf(first, keys).to_pylist()
             only_paths = set(names) == {"bytes", "path"} and bytes not in {type(content_of(cell)) for cell in cells}
             yield Field(keys, picture=only_paths or any(map(is_picture, cells)))

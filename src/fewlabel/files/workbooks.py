@@ -1,5 +1,6 @@
 """One sheet of an Excel or OpenDocument workbook."""
 
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     """Read one sheet of a workbook. A formula gives the value that it had when the file was saved."""
     is_ods = path.suffix.lower() == ".ods"
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with _open(path) as book:
             names = _candidates(path, book, options.sheet)
             unsaved, unmerged = ({}, set(names)) if options.verbatim else inspect_xlsx(path, names)
             # For merged cells Calamine parses a sheet again, and it does not give those of ODS.
@@ -41,6 +42,14 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     rows, error_notes = _rows(sheet, keep_errors=not options.verbatim)
     merged = () if sheet.name in unmerged else merged_in_ods(path, sheet.name) if is_ods else sheet.merged_cell_ranges
     return table_of_grid(path, rows, options, merged, notes=notes + error_notes, from_spreadsheet=True)
+
+
+def _open(path: Path) -> CalamineWorkbook:
+    """Some tools export an xlsx workbook as .xls. Given a path, Calamine goes by its ending."""
+    if path.suffix.lower() == ".xls" and zipfile.is_zipfile(path):
+        with path.open("rb") as file:
+            return CalamineWorkbook.from_filelike(file)
+    return CalamineWorkbook.from_path(path)
 
 
 def _candidates(path: Path, book: CalamineWorkbook, wanted: str | None) -> list[str]:

@@ -243,7 +243,8 @@ def _untyped(cell: Any) -> Any:
     """Make a number of a CSV cell that a spreadsheet would show just as it is written: -5, but not 007 or 1.50."""
     if isinstance(cell, str) and len(cell) <= 11 and NUMBER.fullmatch(cell):
         with suppress(ValueError):
-            if math.isfinite(number := float(cell)) and cell == np.format_float_positional(number + 0, trim="-"):
+            number = float(cell) + 0  # Makes 0 of -0, as a spreadsheet does.
+            if math.isfinite(number) and cell == np.format_float_positional(number, trim="-"):
                 return number
     return cell
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from fewlabel.errors import FewlabelError
 from fewlabel.files.cells import as_text, decoded, is_number, is_text, text_column, unguard_formulas
 from fewlabel.files.decimal_marks import DecimalMarks
-from fewlabel.files.pictures import Spool, content_of, is_picture
+from fewlabel.files.pictures import PICTURE_SAMPLE, Spool, content_of, is_picture
 from fewlabel.files.table import Table
 from fewlabel.schema.distinct import Distinct
 from fewlabel.schema.values import LIST_START, as_strings
@@ -65,7 +65,7 @@ class Cells(ABC):
     @cached_property
     def text(self) -> pa.ChunkedArray:
         """Every cell as trimmed text with one spelling of accents, spaces and line ends; null where it is empty."""
-        text = unguard_formulas(self.written) if self.conventions.delimiter else self.written
+        text = self._unguarded()
         if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
             text = text_column([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()])
             text = pc.replace_substring_regex(text, r"[\x{a0}\x{202f}]", " ")  # Spaces that do not break.
@@ -76,6 +76,9 @@ class Cells(ABC):
     def distinct(self) -> Distinct:
         """The distinct values of `text`."""
         return Distinct.of(self.text)
+
+    def _unguarded(self) -> pa.ChunkedArray:
+        return unguard_formulas(self.written) if self.conventions.delimiter else self.written
 
 
 class FileCells(Cells):
@@ -119,7 +122,7 @@ class FileCells(Cells):
     def objects(self) -> pd.Series:
         if self.holds_float_lists:
             return self.column.to_pandas()
-        return (unguard_formulas(self.written) if self.conventions.delimiter else self.written).to_pandas()
+        return self._unguarded().to_pandas()
 
 
 class PictureCells(FileCells):
@@ -151,7 +154,7 @@ class FrameCells(Cells):
         self.name = name
         self.column = column
         self.categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        self.holds_pictures = column.dtype == object and any(map(is_picture, column.head(20)))
+        self.holds_pictures = column.dtype == object and any(map(is_picture, column.head(PICTURE_SAMPLE)))
 
     @cached_property
     def typed(self) -> pd.Series | None:

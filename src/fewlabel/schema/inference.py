@@ -40,14 +40,14 @@ from fewlabel.schema.values import as_numbers, as_strings
 _PREVIEW_ROWS = 2_000
 
 
-def infer_schema(
+def infer_and_read(
     rows: Table | pd.DataFrame,
     columns: Sequence[Hashable] | None = None,
     given_kinds: Mapping[Any, str] | None = None,
     *,
     has_embeddings: bool = False,
-) -> Schema:
-    """Work out the kind of each column, and how its cells are written.
+) -> tuple[Schema, pd.DataFrame | np.ndarray]:
+    """Work out the kind of each column and how its cells are written, and parse them on the way.
 
     Parameters
     ----------
@@ -62,23 +62,14 @@ def infer_schema(
     Returns
     -------
     Schema
+    DataFrame or ndarray
+        What the schema's `read` would give.
 
     Raises
     ------
     FewlabelError
         If a column cannot be of its given kind, or its decimal mark or date order is ambiguous.
     """
-    return infer_and_read(rows, columns, given_kinds, has_embeddings=has_embeddings)[0]
-
-
-def infer_and_read(
-    rows: Table | pd.DataFrame,
-    columns: Sequence[Hashable] | None = None,
-    given_kinds: Mapping[Any, str] | None = None,
-    *,
-    has_embeddings: bool = False,
-) -> tuple[Schema, pd.DataFrame | np.ndarray]:
-    """Return what `infer_schema` does and what the schema's `read` would, parsing each cell only once."""
     names, given = list(rows.columns if columns is None else columns), given_kinds or {}
     _check_given(names, given)
     if is_array(rows) and not given:

@@ -122,12 +122,13 @@ def _snake_case(name: Hashable) -> str:
 
 def _number_kind(name: Hashable, column: pd.Series) -> str:
     values = as_numbers(column)
-    if column.dtype.kind == "m" or np.isinf(values).any():  # The features refuse infinity, and name its row.
+    if np.isinf(values).any():  # The features refuse infinity, and name its row.
         return "number"
     values = values[~np.isnan(values)]
     if not values.size or values.min() == values.max():
         return "constant" if values.size else "empty"
-    if (values != np.round(values)).any() or (values.max() > 2**53 and pd.api.types.is_float_dtype(column)):
+    huge_floats = values.max() > 2**53 and pd.api.types.is_float_dtype(column)
+    if column.dtype.kind == "m" or huge_floats or (values != np.round(values)).any():  # Durations are no ids.
         return "number"
     levels = len(pd.unique(values))
     if named_as_id(name):

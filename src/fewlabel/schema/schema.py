@@ -18,7 +18,7 @@ from fewlabel.schema.kinds import KINDS
 
 @dataclass(frozen=True)
 class Schema:
-    """What each column holds and how it is written. `infer_schema` makes one.
+    """What each column holds and how it is written. `infer_and_read` makes one.
 
     Attributes
     ----------
@@ -32,8 +32,8 @@ class Schema:
 
     Examples
     --------
-    >>> from fewlabel.schema.inference import infer_schema
-    >>> schema = infer_schema(pd.DataFrame({"price": ["1,5", "20"], "day": ["25/03/2024", "26/03/2024"]}))
+    >>> from fewlabel.schema.inference import infer_and_read
+    >>> schema, _ = infer_and_read(pd.DataFrame({"price": ["1,5", "20"], "day": ["25/03/2024", "26/03/2024"]}))
     >>> schema.kinds
     {'price': 'number', 'day': 'date'}
     >>> Schema.from_json(schema.to_json()).read(pd.DataFrame({"price": ["1,250"], "day": ["01/02/2024"]}))
