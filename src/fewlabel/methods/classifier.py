@@ -14,7 +14,7 @@ from sklearn.metrics import euclidean_distances
 from fewlabel.errors import FewlabelError
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
 from fewlabel.methods.classifier_rule import ClassifierRule
-from fewlabel.methods.graph.numerics import evenly_spaced
+from fewlabel.methods.graph.numerics import balanced_folds, evenly_spaced
 from fewlabel.methods.plain_conversion import plain_classifier
 from fewlabel.methods.prior import PriorBlend
 
@@ -149,7 +149,7 @@ class _ClassifierFit(Fit):
     def held_out(self) -> np.ndarray:
         rows, codes, n_classes = self.evidence.rows, self.evidence.codes, self.evidence.n_classes
         probabilities = np.empty((len(rows), n_classes))
-        fold = np.argsort(np.argsort(codes, kind="stable")) % SETTINGS.n_folds
+        fold = balanced_folds(codes, SETTINGS.n_folds)
         for held in (fold == number for number in np.unique(fold)):
             model = fit_classifier(self.estimator, self.X[rows[~held]], codes[~held], n_classes)
             probabilities[held] = model.probabilities(self.X[rows[held]])

@@ -17,15 +17,20 @@ class ClassifierRule:
 
     def probabilities(self, X: Any) -> np.ndarray:
         """Return (rows, classes) probabilities."""
-        probabilities = np.zeros((X.shape[0], max(self.n_classes, 1)))
         if self.classifier is None or not X.shape[0]:
-            return probabilities + 1 / probabilities.shape[1]
+            return over_all_classes(np.zeros((X.shape[0], 0)), self.answered_classes[:0], self.n_classes, 0)
         with np.errstate(all="ignore"):
-            own = self.classifier.predict_proba(X)
-        probabilities[:, self.answered_classes] = np.nan_to_num(own, nan=1 / len(self.answered_classes))
-        doubt = 1 / (self.n_answers + 2)  # Few answers prove nothing, whatever the classifier says.
-        return (1 - doubt) * probabilities + doubt / probabilities.shape[1]
+            own = np.nan_to_num(self.classifier.predict_proba(X), nan=1 / len(self.answered_classes))
+        return over_all_classes(own, self.answered_classes, self.n_classes, self.n_answers)
 
     def predict_rows(self, X: Any, texts: np.ndarray) -> np.ndarray:
         """Return the `probabilities`. A classifier reads no text."""
         return self.probabilities(X)
+
+
+def over_all_classes(own: np.ndarray, answered_classes: np.ndarray, n_classes: int, n_answers: int) -> np.ndarray:
+    """Return (rows, classes) probabilities, given a classifier's `own` for the classes that have answers, if any do."""
+    probabilities = np.zeros((len(own), max(n_classes, 1)))
+    probabilities[:, answered_classes] = own
+    doubt = 1 / (n_answers + 2) if n_answers else 1  # Few answers prove nothing, and a class may still be missing.
+    return (1 - doubt) * probabilities + doubt / probabilities.shape[1]

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fewlabel.methods.graph.numerics import in_blocks, softmax, squared_distances
+from fewlabel.methods.graph.numerics import softmax, squared_distances
+from fewlabel.models.blocks import in_blocks
 
 _VALUES_AT_ONCE = 2**21
 

@@ -52,5 +52,5 @@ def _with_columns(matrix: np.ndarray, rows: np.ndarray, others: np.ndarray, colu
     return mixed
 
 
-def _distance(first: Any, second: Any) -> Any:
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.abs(first - second).sum(axis=1).mean())

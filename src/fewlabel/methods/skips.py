@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from fewlabel.methods.graph.numerics import evenly_spaced, inverse_cholesky, squared_distances
+from fewlabel.models.blocks import in_blocks
 
 _MIN_SKIPS = 3
 _MAX_SKIPS, _MAX_ANSWERS = 200, 400
@@ -30,9 +31,11 @@ class SkipPattern:
 
     def chances(self, X: Any) -> np.ndarray:
         """Return each row's chance of being skipped for what it holds, beyond the skips that are scattered."""
-        blocks = (X[start : start + _BLOCK_ROWS] for start in range(0, X.shape[0], _BLOCK_ROWS))
-        scores = [_kernel(squared_distances(block, self.centers), self.unit) @ self.weights for block in blocks]
-        return expit(self.slope * (np.concatenate(scores) - self.midpoint))
+
+        def score(block: Any) -> np.ndarray:
+            return _kernel(squared_distances(block, self.centers), self.unit) @ self.weights
+
+        return expit(self.slope * (in_blocks(score, X, _BLOCK_ROWS) - self.midpoint))
 
 
 def find_skip_pattern(X: Any, answered: np.ndarray, skipped: np.ndarray) -> SkipPattern | None:

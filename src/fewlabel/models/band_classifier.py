@@ -1,7 +1,6 @@
 """What every classifier with a confidence band shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -11,15 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.errors import FewlabelError
 from fewlabel.models.band import Band
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_classes
 
-_BLOCK = 512
 _KINDS = ("renormalized", "normalized", "half_width")
-
-
-def in_blocks(function: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
-    """Apply `function` to a few rows at a time, so that its working memory does not grow with `X`."""
-    return np.concatenate([function(X[start : start + _BLOCK]) for start in range(0, X.shape[0], _BLOCK)])
 
 
 def encode_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +38,8 @@ def per_class(decision: np.ndarray) -> np.ndarray:
 class BandClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A regression on targets of ±1, used as a classifier, with a confidence band around its output.
 
-    A model supplies its outputs and their Jacobian; the band comes from here.
+    A subclass supplies `_fit`, `_decide` and `_jacobian`, and a `fit` that returns `_checked_fit`. `NetworkClassifier`
+    is a short example.
     """
 
     classes_: np.ndarray

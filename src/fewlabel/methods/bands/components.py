@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.errors import FewlabelError
-from fewlabel.models.band_classifier import in_blocks
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_number
 
 _FEW_COLUMNS = 1000  # columns, up to which the covariance matrix is the quickest way

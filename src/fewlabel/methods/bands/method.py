@@ -17,7 +17,7 @@ from fewlabel.methods.bands.self_training import BandSelfTrainingClassifier
 from fewlabel.methods.bands.settings import SETTINGS
 from fewlabel.methods.bands.svr import SVRClassifier
 from fewlabel.methods.base import Evidence, Fit, Method, Pool
-from fewlabel.methods.classifier_rule import ClassifierRule
+from fewlabel.methods.classifier_rule import ClassifierRule, over_all_classes
 from fewlabel.methods.prior import PriorBlend
 
 _BLOCK_ROWS = 16384
@@ -66,13 +66,8 @@ class _Model:
         return self.classifier.member_scores(Z).mean(axis=0)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        width = max(self.n_classes, 1)
-        if not len(self.answered_classes):
-            return np.full((len(scores), width), 1 / width)
-        doubt = 1 / (len(self.held_out_scores) + 2)  # Few answers prove nothing, and a class may still be missing.
-        probabilities = np.full((len(scores), width), doubt / width)
-        probabilities[:, self.answered_classes] += (1 - doubt) * softmax(self.sharpness * scores, axis=1)
-        return probabilities
+        own = softmax(self.sharpness * scores, axis=1) if len(self.answered_classes) else scores
+        return over_all_classes(own, self.answered_classes, self.n_classes, len(self.held_out_scores))
 
     def members_disagree(self, Z: np.ndarray) -> np.ndarray | bool:
         if self.classifier is None:

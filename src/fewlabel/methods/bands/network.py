@@ -9,7 +9,8 @@ from sklearn.neural_network import MLPRegressor
 
 from fewlabel.methods.bands.components import PrincipalComponents
 from fewlabel.models.band import Band
-from fewlabel.models.band_classifier import BandClassifier, in_blocks
+from fewlabel.models.band_classifier import BandClassifier
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_number
 
 _MAX_INPUTS = 40  # the band needs a square matrix over all the weights

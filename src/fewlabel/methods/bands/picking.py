@@ -8,7 +8,7 @@ from fewlabel.methods.bands.default_view import unbounded
 from fewlabel.methods.bands.polynomial_terms import Kernel, Monomials
 from fewlabel.methods.bands.settings import SETTINGS
 from fewlabel.models.band import Band
-from fewlabel.models.band_classifier import in_blocks
+from fewlabel.models.blocks import in_blocks
 
 
 def urgency(margin: np.ndarray, disagree: np.ndarray | bool) -> np.ndarray:

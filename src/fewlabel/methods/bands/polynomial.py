@@ -7,7 +7,8 @@ from sklearn.utils.extmath import row_norms
 
 from fewlabel.methods.bands.polynomial_model import Design, PolynomialModel
 from fewlabel.methods.bands.polynomial_terms import count_terms
-from fewlabel.models.band_classifier import in_blocks, per_class
+from fewlabel.models.band_classifier import per_class
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_number
 
 

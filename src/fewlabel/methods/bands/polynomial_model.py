@@ -9,7 +9,8 @@ from sklearn.utils.extmath import row_norms
 
 from fewlabel.methods.bands.polynomial_terms import Kernel, Monomials, Polynomial, Span, choose_basis, term_limit
 from fewlabel.models.band import Band
-from fewlabel.models.band_classifier import BandClassifier, in_blocks
+from fewlabel.models.band_classifier import BandClassifier
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_number
 
 

@@ -8,7 +8,8 @@ from scipy.special import softmax
 
 from fewlabel.methods.bands.default_view import DefaultView
 from fewlabel.methods.bands.polynomial_terms import Polynomial
-from fewlabel.models.band_classifier import in_blocks, per_class
+from fewlabel.models.band_classifier import per_class
+from fewlabel.models.blocks import in_blocks
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fewlabel.methods.bands.polynomial_model import Design, PolynomialModel
 from fewlabel.methods.bands.polynomial_terms import Kernel, fit_span
 from fewlabel.methods.bands.svr_solver import DEFAULT_TOL, solve_svr
 from fewlabel.models.band import Band
-from fewlabel.models.band_classifier import in_blocks
+from fewlabel.models.blocks import in_blocks
 from fewlabel.models.checks import check_number
 
 _SMALL_PROBLEM = 20_000  # rows times terms, up to which an exact solution costs nothing

@@ -6,7 +6,7 @@ on rising, so they tell the safest rows from the merely likely ones.
 
 import numpy as np
 
-from fewlabel.methods.graph.numerics import inverse_cholesky, softmax
+from fewlabel.methods.graph.numerics import balanced_folds, inverse_cholesky, softmax
 
 _FOLDS, _STEPS = 4, 25
 
@@ -21,7 +21,7 @@ def fit_logistic(gram: np.ndarray, one_hot: np.ndarray, offsets: np.ndarray) -> 
     one_hot, offsets : ndarray of shape (answers, classes)
         The answers, and the prior mean of their log odds.
     """
-    fold = np.argsort(np.argsort(one_hot.argmax(axis=1), kind="stable")) % _FOLDS
+    fold = balanced_folds(one_hot.argmax(axis=1), _FOLDS)
     dual, held_out = np.zeros_like(one_hot), offsets.copy()
     for held in (fold == number for number in range(_FOLDS)):
         weights = most_probable_dual(gram[~held][:, ~held], one_hot[~held], offsets[~held])

@@ -10,7 +10,7 @@ from fewlabel.features.wording import Wording
 from fewlabel.methods.base import Evidence
 from fewlabel.methods.graph.gaussians import fit_gaussians
 from fewlabel.methods.graph.metric import euclidean_metric, learn_metric
-from fewlabel.methods.graph.numerics import evenly_spaced, in_blocks, margin, softmax
+from fewlabel.methods.graph.numerics import evenly_spaced, margin, softmax
 from fewlabel.methods.graph.opinions import Opinions
 from fewlabel.methods.graph.pool_graph import Graph
 from fewlabel.methods.graph.prior import prior_means
@@ -19,6 +19,7 @@ from fewlabel.methods.graph.rule import BLOCK_ROWS, GraphRule, Placing
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
 from fewlabel.methods.graph.vote import Weighing, ballots, fit_signal_weights, signals
+from fewlabel.models.blocks import in_blocks
 
 _BAND_BLOCK_ROWS = 256  # A block's whole covariance is computed for its diagonal.
 _FEW_NODES = 10_000  # Up to this many, scoring all nodes once is cheaper than scoring samples.

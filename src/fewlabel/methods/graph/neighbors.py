@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from fewlabel.features.cache import cached_blocks
-from fewlabel.methods.graph.numerics import in_blocks
 from fewlabel.methods.graph.settings import GraphSettings
 from fewlabel.methods.graph.threads import one_thread
+from fewlabel.models.blocks import in_blocks
 
 _BLOCK_ROWS = 16_384
 _ROWS_FOR_A_THREAD = 1024

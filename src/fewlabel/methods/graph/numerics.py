@@ -1,11 +1,12 @@
 """Small numerical routines that the parts of the graph method share."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import get_lapack_funcs
+
+from fewlabel.models.blocks import in_blocks
 
 _KERNEL_VALUES_AT_ONCE = 2**20  # Few enough to stay in the processor's cache.
 
@@ -28,9 +29,9 @@ def evenly_spaced(size: int, max_count: int) -> np.ndarray:
     return np.arange(count) * size // max(count, 1)
 
 
-def in_blocks(function: Callable[[Any], np.ndarray], rows: Any, size: int) -> np.ndarray:
-    """Return ``function(rows)``, computed for `size` rows at a time."""
-    return np.concatenate([function(rows[start : start + size]) for start in range(0, rows.shape[0] or 1, size)])
+def balanced_folds(codes: np.ndarray, count: int) -> np.ndarray:
+    """Return each answer's fold, of `count`, with the answers of each class dealt out in turn."""
+    return np.argsort(np.argsort(codes, kind="stable")) % count
 
 
 def squared_distances(first: Any, second: Any) -> np.ndarray:
@@ -61,8 +62,7 @@ def cauchy_gram(points: np.ndarray) -> np.ndarray:
 def cauchy_kernel_times(points: np.ndarray, centers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return ``cauchy_kernel(points, centers) @ weights`` without holding the whole kernel."""
     step = max(256, _KERNEL_VALUES_AT_ONCE // max(len(centers), 1))
-    blocks = range(0, len(points) or 1, step)
-    return np.concatenate([cauchy_kernel(points[start : start + step], centers) @ weights for start in blocks])
+    return in_blocks(lambda block: cauchy_kernel(block, centers) @ weights, points, step)
 
 
 def inverse_cholesky(matrix: np.ndarray) -> np.ndarray:

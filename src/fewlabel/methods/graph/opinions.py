@@ -29,9 +29,9 @@ class Opinions:
         """Learn from (answers, classes) answers, with these `weights` of the views and these prior log odds."""
         views, settings, self.n_classes_ = self.views, self.settings, one_hot.shape[1]
         enough = np.count_nonzero(one_hot.any(axis=0)) > 1
-        self.active_ = enough & np.array(
-            [len(views) * settings.logistic_variance, len(views.plain_columns) * settings.n_trees], bool
-        )
+        has_logistic = len(views) > 0 and settings.logistic_variance > 0
+        has_forest = len(views.plain_columns) > 0 and settings.n_trees > 0
+        self.active_ = enough & np.array([has_logistic, has_forest])
         self.held_out_ = np.zeros((2, *one_hot.shape), np.float32)
         self.slopes_: Any = None
         self.intercepts_: Any = None

@@ -168,7 +168,8 @@ def _place_rows(
     order = rng.permutation(size)
     sample, rest = np.sort(order[: settings.max_nodes]), np.sort(order[settings.max_nodes :])
     points = points_at(sample) + 0.0  # No −0.0, so that equal rows have equal bytes.
-    _, first, copy_of = np.unique(points.view(f"V{4 * points.shape[1]}").ravel(), True, True)
+    as_bytes = points.view(f"V{4 * points.shape[1]}").ravel()
+    _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
     distinct = np.sort(first)
     neighbors = Neighbors(points[distinct], settings)
     blocks = [_one_hot(np.searchsorted(distinct, first[copy_of]), len(distinct))]

@@ -11,11 +11,11 @@ from fewlabel.methods.graph.blend import Blend
 from fewlabel.methods.graph.coordinates import Coordinates
 from fewlabel.methods.graph.gaussians import Gaussians
 from fewlabel.methods.graph.neighbors import Neighbors
-from fewlabel.methods.graph.numerics import in_blocks
 from fewlabel.methods.graph.opinions import Opinions
 from fewlabel.methods.graph.regression import Regression, Sites
 from fewlabel.methods.graph.views import Views
 from fewlabel.methods.graph.vote import Weighing, signals
+from fewlabel.models.blocks import in_blocks
 
 BLOCK_ROWS = 8192
 

@@ -1,7 +1,6 @@
 """The transductive k-nearest-neighbor confidence machine, as a scikit-learn classifier."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 from fewlabel.errors import FewlabelError
 from fewlabel.methods.tcm.distances import METRICS
 from fewlabel.methods.tcm.machine import ConfidenceMachine, PValues
+from fewlabel.models.checks import check_number
 
 
 class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
@@ -117,8 +117,7 @@ class TransductiveKNNClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _learn(self, X: Any, y: Any, classes: Any, first: bool) -> Self:
-        if not isinstance(self.n_neighbors, Integral) or self.n_neighbors < 1:
-            raise FewlabelError(f"n_neighbors must be a whole number of at least 1, not {self.n_neighbors!r}.")
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
         if self.metric not in METRICS:
             raise FewlabelError(f"metric must be one of {', '.join(METRICS)}, not {self.metric!r}.")
         if not first and (self.n_neighbors, self.metric) != (self._machine.k, self._machine.reference.metric):

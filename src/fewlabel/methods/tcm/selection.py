@@ -15,6 +15,7 @@ from fewlabel.methods.tcm.distances import METRICS
 from fewlabel.methods.tcm.machine import ConfidenceMachine, PValues, is_close
 from fewlabel.methods.tcm.settings import SETTINGS
 from fewlabel.methods.tcm.stopping import has_leveled, has_risen, next_check, out_of_bag_error
+from fewlabel.models.checks import check_number
 
 _RISES = {"bootstrap": SETTINGS.bootstrap_rise, "calibration": SETTINGS.calibration_rise}
 _MIN_SCAN_ROWS = 256
@@ -69,11 +70,11 @@ class RandomSelection:
     random_state: Any = 0
 
     def __post_init__(self) -> None:
-        for name in ("n_neighbors", "batch_size", "n_initial", "max_size"):
-            value = getattr(self, name)
-            unset = value is None and name in ("n_initial", "max_size")
-            if not unset and (not isinstance(value, Integral) or value < 1):
-                raise FewlabelError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        check_number("n_neighbors", self.n_neighbors, 1, whole=True)
+        check_number("batch_size", self.batch_size, 1, whole=True)
+        for name, value in {"n_initial": self.n_initial, "max_size": self.max_size}.items():
+            if value is not None:
+                check_number(name, value, 1, whole=True)
         if self.metric not in METRICS or self.metric == "precomputed":
             raise FewlabelError(f"metric must be euclidean, cosine or manhattan, not {self.metric!r}.")
         if not (self.tolerance >= 0 and (self.patience or 0) >= 0):
