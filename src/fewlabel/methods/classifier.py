@@ -52,7 +52,7 @@ class ClassifierMethod(Method):
         self.estimator = estimator
 
     def fit(self, evidence: Evidence) -> Fit:
-        X, prior, estimator = self.pool.X, PriorBlend(evidence), _seeded(self.estimator, self.pool.seed)
+        X, prior, estimator = self.pool.X, PriorBlend(evidence), _prepared(self.estimator, self.pool.seed)
         model = fit_classifier(estimator, X[evidence.rows], evidence.codes, evidence.n_classes)
         probabilities = prior.apply(model.probabilities(X), slice(None))
         confidence = probabilities.max(axis=1)
@@ -60,10 +60,12 @@ class ClassifierMethod(Method):
         return _ClassifierFit(probabilities.argmax(axis=1), confidence, margin, model, estimator, X, evidence, prior)
 
 
-def _seeded(estimator: Any, seed: int) -> Any:
-    """Return a copy in which every `random_state` that is None is the seed."""
-    unseeded = [key for key, value in estimator.get_params().items() if "random_state" in key and value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed % 2**32))
+def _prepared(estimator: Any, seed: int) -> Any:
+    """Return a copy in which every `random_state` that is None is the seed, and an SVM scores classes, not pairs."""
+    parameters = estimator.get_params()
+    seeds = {key: seed % 2**32 for key, value in parameters.items() if "random_state" in key and value is None}
+    shapes = {key: "ovr" for key in parameters if key.endswith("decision_function_shape")}
+    return clone(estimator).set_params(**seeds, **shapes)
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class _ClassifierFit(Fit):
         for held in (fold == number for number in np.unique(fold)):
             model = fit_classifier(self.estimator, self.X[rows[~held]], codes[~held], n_classes)
             probabilities[held] = model.probabilities(self.X[rows[held]])
-        return probabilities
+        return self.prior.apply(probabilities, rows)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model.probabilities(X)

@@ -12,7 +12,7 @@ def plain_classifier(fitted: Any, X: Any, y: np.ndarray, sharpness: float) -> An
     """Return the plain form of a classifier that has learned the classes `y` of the rows `X`, or None.
 
     A decision function counts `sharpness` times as log odds. The caller must check that both forms agree, since some
-    parameters, such as another kernel or metric, are not looked at here.
+    parameters, such as an SVM's `probability`, are not looked at here.
     """
     from sklearn import dummy, ensemble, neighbors, pipeline, preprocessing, svm, tree
 
@@ -32,7 +32,9 @@ def plain_classifier(fitted: Any, X: Any, y: np.ndarray, sharpness: float) -> An
             return _boosted_trees(fitted)
         case svm.SVC(kernel="rbf") | svm.NuSVC(kernel="rbf"):
             return _support_vectors(fitted, X, y, sharpness)
-        case neighbors.KNeighborsClassifier():
+        case neighbors.KNeighborsClassifier(
+            effective_metric_="euclidean" | "l2", weights="uniform" | "distance" | None
+        ):
             return NearestRows(X, y, fitted.n_neighbors, fitted.weights == "distance")
     return _linear(fitted, X.shape[1], y.max() + 1, 1 if hasattr(fitted, "predict_proba") else sharpness)
 

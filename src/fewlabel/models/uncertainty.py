@@ -9,6 +9,7 @@ from sklearn.utils import check_X_y
 
 from fewlabel.errors import FewlabelError
 from fewlabel.models.band_classifier import per_class
+from fewlabel.models.checks import check_number
 
 
 def disjoint_fits(estimator: Any, X: Any, y: Any, n_sets: int = 10, random_state: int | None = 0) -> list[tuple]:
@@ -19,6 +20,7 @@ def disjoint_fits(estimator: Any, X: Any, y: Any, n_sets: int = 10, random_state
     list of (estimator, rows)
         Each fitted copy, and the positions of its training rows. Rows left over are in no set.
     """
+    check_number("n_sets", n_sets, 1, whole=True)
     X, y = check_X_y(X, y, accept_sparse="csr")
     rng = np.random.default_rng(random_state)
     parts = []

@@ -55,6 +55,8 @@ def test_disjoint_sets_share_each_class_equally(blobs):
     assert all(np.bincount(y[rows]).tolist() == [8, 8, 8] for rows in parts)
     with pytest.raises(FewlabelError, match="too few for 40"):
         disjoint_fits(PolynomialClassifier(), X, y, n_sets=40)
+    with pytest.raises(FewlabelError, match="n_sets must be"):
+        disjoint_fits(PolynomialClassifier(), X, y, n_sets=0)
 
 
 @pytest.mark.parametrize(("model", "scale"), [(PolynomialClassifier(), 0.5), (SVRClassifier(), 1)], ids=str)

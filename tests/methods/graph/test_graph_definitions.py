@@ -65,6 +65,13 @@ def test_a_shortlist_keeps_the_nearest_and_of_equals_the_first_in_any_order_of_m
     assert np.isinf(nearest.distances[:, 60:]).all()
 
 
+@pytest.mark.parametrize(("width", "count"), [(2, 1), (3, 0)])
+def test_a_search_that_does_not_fit_its_points_is_refused(width, count):
+    points = np.random.default_rng(0).random((50, 3), np.float32)
+    with pytest.raises(ValueError, match="as wide as"):
+        Neighbors(points, GraphSettings(max_exact_search=10, cell_size=10)).search(points[:, :width], count)
+
+
 def test_the_search_does_not_depend_on_the_threads(blobs):
     points = blobs([5000, 5000])[0].astype(np.float32)
     with threadpool_limits(1, "blas"):

@@ -28,6 +28,12 @@ def test_active_takes_close_rows_until_none_is_left():
     assert closeness(chosen.rows, np.setdiff1d(np.arange(300), chosen.rows)).min() >= 0.1
 
 
+def test_a_list_of_words_and_numbers_keeps_its_classes():
+    mixed = RandomSelection(max_size=40).select(X, [["other", 1][label] for label in Y])
+    plain = RandomSelection(max_size=40).select(X, Y)
+    assert set(mixed.labels) == {"other", 1} and mixed.errors == plain.errors
+
+
 def test_trying_rejected_candidates_again_finds_more():
     def total(retry):
         return sum(len(ActiveSelection(retry=retry, random_state=seed).select(X, Y).rows) for seed in range(8))

@@ -30,6 +30,9 @@ class Shortlist:
 
         All are measured from a `center` nearby, so that small distances keep their digits.
         """
+        # The compiled loops check no index, and the points and the count may come from a model's file.
+        if not (self.found.shape[1] and self._queries.shape[1:] == points.shape[1:] == center.shape):
+            raise ValueError("A search needs a count above 0, and queries as wide as its points.")
         others, other_norms = _centered(points, members, center)
         step = max(256, _PRODUCTS_AT_ONCE // len(members))
         for block in (rows[start : start + step] for start in range(0, len(rows), step)):

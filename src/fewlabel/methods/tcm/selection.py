@@ -242,7 +242,8 @@ class _Run:
                 raise FewlabelError("balanced=True needs every label beforehand, not a function.")
             self._oracle: Oracle = y
         else:
-            self._truth, self._oracle = self._encode(y, len(self.candidate)), np.asarray(y).__getitem__
+            labels = np.asarray(y, dtype=object)  # Or else numbers among words would become text.
+            self._truth, self._oracle = self._encode(labels, len(self.candidate)), labels.__getitem__
             self._calibration_order = self._measuring.permutation(len(self.candidate))
         self.add(self._first_rows() if start is None else self._checked(start))
         self.n_initial = len(self.rows)
