@@ -16,6 +16,7 @@ _START = r"^.{0,5}[\pN]|(?i)^[+-]?inf"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|Rs\.?|kr\.?)"
 _WITH_SIGN_AND_UNIT = (
     rf"^(?P<sign>[+\-−(]?)(?P<currency>{_CURRENCY}?) ?(?P<second_sign>[\-(]?)(?P<digits>{DIGITS})"
+    r"(?P<sign_after>-?)"  # As SAP and banks write a negative amount.
     r"(?P<unit> ?%| ?°[CF]?| (?i:thousand|[mb]illion|trillion)| [\pL/]{1,5}[23]?|[kmc]?[gml]|[kKMBT]|[bm]n|[kKMGT]i?B|)"
     rf"(?P<currency_after> ?{_CURRENCY}|)\)?$"
 )
@@ -62,8 +63,8 @@ class WrittenNumbers:
     def _parts(self) -> tuple[np.ndarray, pa.ChunkedArray, pa.ChunkedArray]:
         """What each value's digits are multiplied by (its sign, and a suffix such as M), those, and its unit."""
         found = pc.extract_regex(pc.utf8_normalize(self.distinct.values, "NFKC"), _WITH_SIGN_AND_UNIT)
-        sign, currency, second_sign, digits, suffix, currency_after = found.flatten()
-        negative = as_mask(pc.match_substring_regex(joined([sign, second_sign]), r"[\-−(]"))
+        sign, currency, second_sign, digits, sign_after, suffix, currency_after = found.flatten()
+        negative = as_mask(pc.match_substring_regex(joined([sign, second_sign, sign_after]), r"[\-−(]"))
         dress = joined([joined([currency, currency_after]), suffix], "|").fill_null("|")
         coded = dress.dictionary_encode().combine_chunks()
         meanings = [_scale_and_unit(*each.split("|")) for each in coded.dictionary.to_pylist()]
