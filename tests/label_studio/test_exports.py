@@ -78,14 +78,22 @@ def test_answers_that_may_follow_a_prediction_are_refused_only_where_there_are_a
     assert take(job, *export) == ({0: "q", 1: "p"}, [])
 
 
+@pytest.mark.parametrize("goal", [{"find": "p"}, {"goal": "measure"}])
+def test_goals_that_need_no_error_level_still_need_blind_answers(job, goal):
+    job.labeler.configure(max_error=None, **goal)
+    [task] = Tasks(job).of([0])
+    with pytest.raises(FewlabelError, match="may have shown a model's predictions"):
+        take(job, [task | {"predictions": [7]}], [[annotation("p")]])
+
+
 def test_predictions_that_swayed_no_new_answer_cost_none(job):
     later, skipped, known, manual = Tasks(job).of([0, 1, 2, 3])
     later["predictions"] = [{"created_at": "2025-01-01T11:00:00Z"}]
     skipped["predictions"] = known["predictions"] = [7]
-    job.answer([2], ["p"])
+    job.labeler.tell(2, 3)  # A job that is shared with Python may have numbers as classes.
     by_hand = annotation("p") | copied("manual") | {"prediction": {}, "parent_prediction": None}
-    annotations = [[annotation("p")], [annotation(skipped=True)], [annotation("p")], [by_hand]]
-    assert take(job, [later, skipped, known, manual], annotations) == ({0: "p", 2: "p", 3: "p"}, [1])
+    annotations = [[annotation("p")], [annotation(skipped=True)], [annotation("3")], [by_hand]]
+    assert take(job, [later, skipped, known, manual], annotations) == ({0: "p", 2: "3", 3: "p"}, [1])
 
 
 def test_tasks_imported_with_the_guesses_under_audit_are_refused(tmp_path):

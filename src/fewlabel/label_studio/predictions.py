@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from fewlabel.job.job import Job
 from fewlabel.label_studio.replies import Reply, Task
+from fewlabel.loop.classes import as_text
 
 _FACT = "label studio predictions"
 _LISTED = 10
@@ -15,12 +16,13 @@ _LISTED = 10
 #: Why fewlabel refuses, for its messages.
 REASON = "An audit holds only if people answer without seeing a model's guess."
 #: The other way out, for its messages.
-WITHOUT_AUDIT = "A job with --max-error none takes such answers, and gives no certificate."
+WITHOUT_AUDIT = "A job with --goal most --max-error none takes such answers, and gives no certificate."
 
 
 def needs_blind_answers(job: Job) -> bool:
-    """Say whether the job audits. If it does, any row may come up in an audit."""
-    return job.labeler.status().max_error is not None
+    """Say whether the job audits or measures. If it does, any row may come up among its random ones."""
+    with job.labeler.reading() as state:
+        return state.limits.has_end
 
 
 def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: list[tuple[int, Reply]]) -> dict[int, Task]:
@@ -48,7 +50,7 @@ def swayed_tasks(job: Job, asked: Iterable[tuple[int, Task]], replies: list[tupl
             if task.predicted_at is None or (row, reply) not in due:
                 continue
             came_first = 0 < reply.at < task.predicted_at
-            if not (came_first or reply.skipped or answers.get(row) in reply.labels):
+            if not (came_first or reply.skipped or (row in answers and as_text(answers[row]) in reply.labels)):
                 swayed[row] = task
     return swayed
 
