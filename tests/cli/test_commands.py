@@ -14,6 +14,7 @@ import pytest
 from fewlabel import Job
 from fewlabel.files import parquet
 from fewlabel.job import store
+from fewlabel.loop.events import Planned
 
 KEYS = {
     "rows",
@@ -305,3 +306,23 @@ def test_rows_without_a_label_are_no_guesses_and_an_audit_is_offered_only_where_
     assert (labeler.status().guesses, labeler.status().can_certify) == (0, False)
     labeler.tell([0, 1], ["ham", "spam"])
     assert (labeler.status().guesses, labeler.status().can_certify) == (898, True)
+
+
+def test_no_model_is_fitted_only_to_renew_the_forecast(user):
+    user.write("data.csv", rows := user.rows(900))
+    user.answer(user.asked(n=6))
+    todo = user.asked(n=8)
+
+    def plans():
+        return [event for event in user.events() if isinstance(event, Planned)]
+
+    before = plans()
+    assert before[-1].known and before[-1].learn > len(todo)
+    user.answer(todo)
+    user.write("data.csv", [rows[0] | {"x": "1"}, *rows[:0:-1]])
+    assert "1 row edited" in user("status", "data.csv")
+    user("classes", "data.csv", "--description", "ham", "Not spam")
+    assert "ham: " in user("classes", "data.csv").partition(". Not spam")[0]
+    assert plans() == before
+    user.asked()
+    assert plans()[-1].known == 14

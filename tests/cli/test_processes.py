@@ -62,9 +62,12 @@ def test_people_who_ask_at_once_get_different_rows(user):
     assert len(set(rows)) == len(rows) == 60
 
 
-def test_help_and_status_import_no_heavy_library(user):
+def test_help_status_and_the_list_of_classes_import_no_heavy_library(user):
     user.tell({0: "ham"})
-    for arguments, allowed in ((["--help"], set()), (["status", "data.csv"], {"numpy"})):
+    for arguments, allowed in (
+        (["--help"], set()),
+        *(([name, "data.csv"], {"numpy"}) for name in ("status", "classes")),
+    ):
         done = subprocess.run([sys.executable, "-X", "importtime", *FEWLABEL[1:], *arguments], capture_output=True)
         imported = set(re.findall(r"\| +(\w+)", done.stderr.decode()))
         assert done.returncode == 0

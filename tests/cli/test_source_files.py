@@ -174,7 +174,7 @@ def test_the_flags_for_what_stands_around_a_table_are_stored(user):
 def test_a_printed_command_is_quoted_for_windows(monkeypatch):
     from fewlabel.cli import words
 
-    monkeypatch.setattr(words, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("fewlabel.report.commands.sys", SimpleNamespace(platform="win32"))
     line = words.command(
         "ask", PureWindowsPath(r"C:\My data\it's.csv"), PureWindowsPath(r"jobs\R&D"), "-o", r"to\do.csv"
     )

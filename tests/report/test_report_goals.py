@@ -12,6 +12,7 @@ from fewlabel import Labeler
 from fewlabel.job.job import Job
 from fewlabel.loop.events import MemoryLog, Planned
 from fewlabel.report.commands import label_command
+from fewlabel.report.estimates import largest_first
 from fewlabel.report.history import replay
 from tests.report.test_report_content import section
 
@@ -99,3 +100,15 @@ def test_the_columns_that_the_labels_rest_on_are_listed(report):
     assert not section(report(labeler), "reliance")
     log.append([Planned(0, 0.1, 10, 0, 0, reliance={"age": 0.25, "<b>size": 0.75})])
     assert re.findall(r"(\S+)\s+(\d+)%", text(report(labeler), "reliance")) == [("<b>size", "75"), ("age", "25")]
+
+
+def test_classes_come_in_the_order_of_the_status_and_the_two_samples_are_told_apart(report):
+    is_right = (np.arange(N) < N // 2) | (np.arange(N) % 2 == 1)
+    labeler = finished(np.where(is_right, TRUTH, "c"), score=-np.arange(N))
+    page, status = report(labeler), labeler.status()
+    shares = [status.estimates.shares[name].value for name in largest_first(status.estimates)]
+    assert shares == sorted(shares, reverse=True)
+    names = re.findall(r'<th scope="row">.*?<bdi>(.*?)</bdi>', section(page, "estimates"))
+    assert list(map(html.unescape, names)) == largest_first(status.estimates)
+    assert status.estimates.n_sampled != status.certificate.n_audited
+    assert f"not the same as the audit’s {status.certificate.n_audited} rows" in text(page, "estimates")

@@ -113,3 +113,15 @@ def advance(job: "Job") -> None:
     if due:
         job.labeler.expect_people()
         job.labeler.advance()
+
+
+def advance_past_learning(job: "Job") -> None:
+    """Do what `advance` does, unless the job is still on the answers that it last planned to learn from.
+
+    A fit would then do little but renew the forecast, and the next question takes one anyway.
+    """
+    with job.labeler.reading() as state:
+        plan = state.plans[-1] if state.plans else None
+        is_learning = plan and plan.known and not plan.finishing and state.left and state.since_plan < plan.learn
+    if not is_learning:
+        advance(job)

@@ -90,16 +90,11 @@ def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
 
 
 def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
-    """Write the report of a job, which gives no open question's guess away."""
-    from fewlabel.job.rows import Rows
+    """Write the report of a job, and list it among the files that a later command may replace."""
     from fewlabel.job.written import note_written
-    from fewlabel.report.commands import label_command
-    from fewlabel.report.html import write_report
+    from fewlabel.report.html import write_job_report
 
-    describe, command = Rows(job).describe, label_command(job)
-    write_report(
-        path, job.labeler, title=title, describe_row=describe, curves=curves, like=job.origins, command=command
-    )
+    write_job_report(path, job, title, curves)
     note_written(path)
 
 

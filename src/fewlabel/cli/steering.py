@@ -3,19 +3,20 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import advance, on_job, with_consent
+from fewlabel.cli.opening import advance, advance_past_learning, on_job, with_consent
 from fewlabel.cli.words import counted, listed, say, say_next
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
     from fewlabel.job.job import Job
     from fewlabel.labeler import Labeler
+    from fewlabel.loop.state import State
 
 Pair = tuple[str, str] | None
 
@@ -27,11 +28,13 @@ Pair = tuple[str, str] | None
 @flags.job_flags()
 def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None:
     """Say where a job stands, and what to do next."""
-    from fewlabel.job.quick_status import quick_status
+    from fewlabel.job.log_only import quick_status
 
     found, started = (None, True) if given else quick_status(data, folder)
     if found is None:
-        found = on_job(data, folder, given, advance, quiet=as_json)[0].labeler.status()
+        found = on_job(data, folder, given, advance if given else advance_past_learning, quiet=as_json)[
+            0
+        ].labeler.status()
     if as_json:
         print(json.dumps(found.summary()))
         return
@@ -62,6 +65,7 @@ def classes(
     given: Given,
 ) -> None:
     """List, add, remove, describe, rename, merge or split classes."""
+    from fewlabel.job.log_only import quick_classes
 
     def change(job: "Job") -> None:
         _change_classes(job.labeler, add, rename, merge, split)
@@ -70,18 +74,18 @@ def classes(
             job.labeler.remove_class(named.get(name, name))
         if description:
             job.labeler.describe_class(named.get(description[0], description[0]), description[1])
-        advance(job)
+        (advance if given or merge or split else advance_past_learning)(job)
 
     if sum(map(bool, (add, remove, rename, merge, split))) > 1:
         raise FewlabelError("Give one of --add, --remove, --rename, --merge and --split at a time.")
+    only_lists = not any((add, remove, description, rename, merge, split, given))
+    if only_lists and (found := quick_classes(data, folder)):
+        _say_classes(*found)
+        return
     job, _ = on_job(data, folder, given, change)
-    answers = job.labeler.answers
-    counts, described = Counter(answers.values()), job.descriptions
-    for name in job.labeler.classes:
-        say(f"  {name}: {counted(counts[name], 'answer')}" + (f". {described[name]}" if name in described else ""))
-    if not job.labeler.classes:
-        say("There are no classes yet.")
-    if split and (rows := [row for row, name in answers.items() if str(name) == split[0]]):
+    with job.labeler.reading() as state:
+        _say_classes(state, job.descriptions)
+    if split and (rows := [row for row, name in job.labeler.answers.items() if str(name) == split[0]]):
         say(f"Check the answers of {split[0]!r}, and correct those that are now {split[1]!r}: rows {listed(rows)}.")
     if merge or split:
         say_next(job.labeler.status(), data, folder)
@@ -108,6 +112,15 @@ def audit(data: Path, predictions: str, score: str | None, folder: Path | None, 
     given |= {"predictions": predictions} | ({} if score is None else {"score": score})
     job, _ = on_job(data, folder, given, advance)
     say_next(job.labeler.status(), data, folder)
+
+
+def _say_classes(state: "State", descriptions: dict[Any, str]) -> None:
+    counts = Counter(map(state.label_of, state.answers))
+    for name in state.classes.names:
+        description = f". {descriptions[name]}" if name in descriptions else ""
+        say(f"  {name}: {counted(counts[name], 'answer')}{description}")
+    if not state.classes.names:
+        say("There are no classes yet.")
 
 
 def _certify(job: "Job") -> None:

@@ -2,13 +2,13 @@
 
 import logging
 import re
-import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fewlabel.report.commands import as_flags
+from fewlabel.report.commands import as_flags, shell_line
+from fewlabel.report.estimates import figures_of, largest_first
 
 if TYPE_CHECKING:
     from fewlabel.audit.estimates import Estimates
@@ -53,10 +53,7 @@ def listed(items: Iterable[object]) -> str:
 
 def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
     """Return a command on this job that can be pasted into a shell."""
-    words = [str(word) for word in ("fewlabel", name, data, *rest, *(["--job", folder] if folder else []))]
-    if sys.platform == "win32":  # cmd.exe knows only double quotes, which no path on Windows can hold.
-        return " ".join(word if re.fullmatch(r"[\w\\/.:+-]+", word) else f'"{word}"' for word in words)
-    return shlex.join(words)
+    return shell_line(["fewlabel", name, data, *rest, *(["--job", folder] if folder else [])])
 
 
 def say_columns(job: "Job") -> None:
@@ -153,10 +150,9 @@ def say_next(status: "Status", data: Path, folder: Path | None) -> None:
 def say_estimates(estimates: "Estimates") -> None:
     """Tell what the random rows show: the accuracy, and a line for each of the largest classes."""
     say(str(estimates))
-    names = sorted(estimates.shares, key=lambda name: -estimates.shares[name].value)
+    names = largest_first(estimates)
     lines = [["Class", "Share of all rows", "Precision", "Recall"]]
-    parts = estimates.shares, estimates.precision, estimates.recall
-    lines += [[str(name), *(str(part[name]) for part in parts)] for name in names[:_MOST_LISTED]]
+    lines += [[str(name), *figures_of(estimates, name)] for name in names[:_MOST_LISTED]]
     widths = [max(len(line[column]) for line in lines) for column in range(len(lines[0]))]
     for line in lines:
         say("  " + "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

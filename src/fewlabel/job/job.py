@@ -63,7 +63,7 @@ class Job:
         self.label_column, self.shown_columns = data.columns.label, data.columns.shown
         self.is_new = False  #: Whether this object started the job.
         self.overruled: list[str] = []  #: The given limits that a change made elsewhere has outdated.
-        self.intake = Intake()  #: What the label column added then.
+        self.intake = Intake()  #: What `take_in_changes` found in the label column.
 
     @classmethod
     def open(
@@ -258,9 +258,7 @@ class Job:
     def descriptions(self) -> dict[Any, str]:
         """The words that explain each class, where it has any."""
         with self.labeler.reading() as state:
-            first = {state.classes.current(name): text for name, text in self.options.descriptions.items()}
-            described = first | state.classes.descriptions
-            return {name: described[name] for name in state.classes.names if described.get(name)}
+            return self.options.descriptions_of(state.classes)
 
     def record(self, row: int) -> dict[str, str]:
         """Return a row's shown cells. Those of a removed row are empty."""

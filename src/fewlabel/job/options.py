@@ -11,6 +11,7 @@ from fewlabel.errors import FewlabelError
 from fewlabel.files.options import ReadOptions
 from fewlabel.job.store import Store
 from fewlabel.loop.checks import LIMITS
+from fewlabel.loop.classes import Classes
 from fewlabel.loop.state import State
 
 # The rows' hashes show whether a file was read as before, so a file saved another way may be read another way.
@@ -80,6 +81,11 @@ class Options:
     def declared(self) -> list[str]:
         """The classes that the user listed. Where there are any, another label is a mistake."""
         return list(dict.fromkeys([*self.classes, *self.descriptions]))
+
+    def descriptions_of(self, classes: Classes) -> dict[Any, str]:
+        """Return the words on each of a job's classes that has any: those given since, or else these options'."""
+        described = {classes.current(name): text for name, text in self.descriptions.items()} | classes.descriptions
+        return {name: described[name] for name in classes.names if described.get(name)}
 
     def with_columns_renamed(self, names: Mapping[str, str]) -> "Options":
         """Return these options with new names for the columns that they mention."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fewlabel.audit.certificate import percent
 from fewlabel.files.saving import Origins, replacing
 from fewlabel.labeler import Labeler
+from fewlabel.loop.state import State
 from fewlabel.loop.wording import small_classes
 from fewlabel.report.charts import Curve, line_chart
 from fewlabel.report.classes import class_lines
-from fewlabel.report.commands import how_to_take
+from fewlabel.report.commands import how_to_take, label_command
+from fewlabel.report.estimates import largest_first
 from fewlabel.report.history import replay
 from fewlabel.report.pool_map import draw_map
+
+if TYPE_CHECKING:
+    from fewlabel.job.job import Job
 
 DOUBTS = 8
 LABELED_SOURCES = ("person", "certified", "guess")
@@ -55,15 +60,16 @@ def write_report(
     """
     result, status = labeler.result(withhold), labeler.status()
     classes, X = labeler.classes, labeler.features
-    with labeler.reading() as state:
-        small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
-        looked_again = all(audit.second_look for audit, _ in state.standing().parts)
-        if len(result.source) > status.rows:
-            present = np.setdiff1d(np.arange(len(result.source)), list(state.removed))
-            result, X = result.take(present), None if X is None else X[present]
+    by_share = largest_first(status.estimates) if status.estimates else classes
+    state = State(events := labeler.events)  # The labeler of a sorted frame gives out no state.
+    small, certifies = small_classes(state), state.limits.has_end and status.goal != "measure"
+    looked_again = all(audit.second_look for audit, _ in state.standing().parts)
+    if len(result.source) > status.rows:
+        present = np.setdiff1d(np.arange(len(result.source)), list(state.removed))
+        result, X = result.take(present), None if X is None else X[present]
     codes = pd.Index(classes, dtype=object, tupleize_cols=False).get_indexer(result.labels.astype(object))
     by_source = {source: result.source == source for source in LABELED_SOURCES}
-    lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate)
+    lines = class_lines(classes, codes, by_source, labeler.audit_counts(), result.certificate, by_share)
     counts = {source: int(mask.sum()) for source, mask in by_source.items()} | {"none": int(np.sum(codes < 0))}
     blind = status.stage == "auditing"
     all_answered = status.answers == status.rows
@@ -83,7 +89,8 @@ def write_report(
         answers=labeler.answers,
         counts=counts,
         lines=lines,
-        progress=line_chart(*replay(labeler.events)) if status.answers else None,
+        lines_by_share=sorted(lines, key=lambda line: line.rank),
+        progress=line_chart(*replay(events)) if status.answers else None,
         learning=line_chart(curves) if curves else None,
         has_model=X is not None,
         blind=blind,
@@ -93,6 +100,16 @@ def write_report(
     )
     with replacing(path, like) as file:
         file.write(page.encode(errors="replace"))
+
+
+def write_job_report(path: Path, job: "Job", title: str, curves: Mapping[str, Curve] | None = None) -> None:
+    """Write the report of a job on a file, with its rows' content and its next steps as commands."""
+    from fewlabel.job.rows import Rows
+
+    describe, command = Rows(job).describe, label_command(job)
+    write_report(
+        path, job.labeler, title=title, describe_row=describe, curves=curves, like=job.origins, command=command
+    )
 
 
 def _template() -> Any:

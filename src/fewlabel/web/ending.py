@@ -3,6 +3,7 @@
 from fewlabel.audit.estimates import Estimates
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.status import Status
+from fewlabel.report.estimates import figures_of, largest_first
 from fewlabel.web.messages import Reply
 
 
@@ -26,11 +27,9 @@ def ending_of(status: Status) -> Reply | None:
 
 
 def _in_words(estimates: Estimates) -> Reply:
-    """Word the figures here, so that the page rounds them as the command line does. The largest class comes first."""
-    names = sorted(estimates.shares, key=lambda name: -estimates.shares[name].value)
-    figures = estimates.shares, estimates.precision, estimates.recall
+    """Word the figures here, so that the page rounds them as the command line does."""
     return {
         "sentence": str(estimates),
         "n_sampled": estimates.n_sampled,
-        "classes": [[as_text(name), *(str(figure[name]) for figure in figures)] for name in names],
+        "classes": [[as_text(name), *figures_of(estimates, name)] for name in largest_first(estimates)],
     }

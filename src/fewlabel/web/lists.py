@@ -6,7 +6,7 @@ from heapq import nlargest
 
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
-from fewlabel.job.rows import Rows
+from fewlabel.job.rows import BRIEF_LENGTH, Rows
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.events import DATA, SecondLook
 from fewlabel.loop.history import Entry
@@ -18,7 +18,6 @@ from fewlabel.web.model_process import ModelProcess
 from fewlabel.web.picks import Picks
 from fewlabel.web.search import search
 
-_BRIEF_LENGTH = 200
 _MOST_EDITED = 50
 
 
@@ -122,7 +121,7 @@ class Lists:
         if self._is_array or any(cell["kind"] != "field" for cell in cells):
             return self._rows.brief(row)
         named = (f"{cell['column']}: {cell['text']}" for cell in cells if cell["text"])
-        return {"row": row, "text": " · ".join(named)[:_BRIEF_LENGTH]}
+        return {"row": row, "text": " · ".join(named)[:BRIEF_LENGTH]}
 
 
 def _last_answer(state: State, row: int) -> Entry | None:

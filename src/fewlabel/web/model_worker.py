@@ -72,12 +72,9 @@ class ModelWorker:
             # Whoever answers an audit may not have the file, and its columns of guesses would sway them.
             job.export(path, listed=False, with_hidden=job.labeler.status().stage != "auditing")
             return
-        from fewlabel.job.rows import Rows
-        from fewlabel.report.commands import label_command
-        from fewlabel.report.html import write_report
+        from fewlabel.report.html import write_job_report
 
-        describe, command = Rows(job).describe, label_command(job)
-        write_report(path, job.labeler, title=job.name, describe_row=describe, like=job.origins, command=command)
+        write_job_report(path, job, job.name)
 
 
 def main(data: str, folder: str) -> None:

@@ -1,14 +1,13 @@
 // The lists beside the row: history, search, review and classes.
 
 import { call } from "./api.js";
-import { $, classTag, count, el } from "./dom.js";
+import { $, classTag, count, el, hint } from "./dom.js";
 import { alphabetical, matches } from "./match.js";
 import { briefRow, examples } from "./rows.js";
 
 const PAGE = 20;
 const PROMPTS = { search: 'Words, a "phrase" or a row number', classes: "Find a class" };
 
-const hint = (text) => el("p", { class: "hint" }, text);
 const link = (text, onclick) => el("button", { class: "link", onclick }, text);
 
 export class Panels {

@@ -1,8 +1,10 @@
-"""A job's status without its features or its model."""
+"""What a job's log tells by itself, without its data or its model."""
 
 from pathlib import Path
+from typing import Any
 
 from fewlabel.job.folders import job_folder, stamp
+from fewlabel.job.options import Options, stored_options
 from fewlabel.job.store import Store
 from fewlabel.loop.events import DATA, Answered, Configured, Event, Started
 from fewlabel.loop.state import State
@@ -17,17 +19,27 @@ def quick_status(data: Path, folder: Path | None) -> tuple[Status | None, bool]:
     store = Store.find(job_folder(data, folder))
     if store is None:
         return status_of(_first_events(data)), False
+    return None if _was_saved_since(data, store) else status_of(store.read(0)), True
+
+
+def quick_classes(data: Path, folder: Path | None) -> tuple[State, dict[Any, str]] | None:
+    """Return a job's state and its classes' descriptions; None if there is no job, or the data has been saved since."""
+    store = Store.find(job_folder(data, folder))
+    if store is None or _was_saved_since(data, store):
+        return None
+    state = State(store.read(0))
+    return state, (stored_options(store, state) or Options()).descriptions_of(state.classes)
+
+
+def _was_saved_since(data: Path, store: Store) -> bool:
     saved = store.get("stamp").get("stamp")
-    if data.exists() and saved is not None and saved != stamp(data):
-        return None, True
-    return status_of(store.read(0)), True
+    return data.exists() and saved is not None and saved != stamp(data)
 
 
 def _first_events(path: Path) -> list[Event]:
     """Return the events with which a job on this file would start."""
     from fewlabel.job.data import read_data
     from fewlabel.job.keys import NO_COLUMN
-    from fewlabel.job.options import Options
     from fewlabel.job.spelling import settle
 
     options = Options()
