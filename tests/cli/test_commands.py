@@ -73,7 +73,7 @@ def test_certify_starts_an_audit_whose_open_questions_get_no_guess(user):
     user.answer(user.asked(n=9))
     out = user("certify", "data.csv")
     rows = user.asked()
-    assert f"waiting for row {rows[0]['row']}:" in out
+    assert "Auditing" in out and "waiting for row" not in out
     user.answer(rows[1:])
     assert f"waiting for row {rows[0]['row']}:" in user("status", "data.csv")
     waiting = user.exported()[int(rows[0]["row"])]
@@ -326,3 +326,22 @@ def test_no_model_is_fitted_only_to_renew_the_forecast(user):
     assert plans() == before
     user.asked()
     assert plans()[-1].known == 14
+
+
+def test_a_file_answered_in_full_is_not_said_to_lack_a_certificate(user):
+    user.tell({0: "ham", 1: "spam"})
+    assert "No label is certified" in user("export", "data.csv", "-o", "out.csv")
+    user.finish()
+    assert user("export", "data.csv", "-o", "out.csv") == "Wrote 60 rows to out.csv: 60 by a person.\n"
+
+
+def test_another_level_or_goal_needs_no_yes_and_can_be_taken_back(user):
+    user.write("data.csv", [row | {"guess": user.truth(row)} for row in user.rows(900)])
+    user("audit", "data.csv", "--predictions", "guess")
+    user.finish()
+    assert (certified := user.status()["certified"])
+    for there, back in (("--max-error=1%", "--max-error=5%"), ("--goal=each", "--goal=most")):
+        user("status", "data.csv", there)
+        assert user.status()["certified"] == 0
+        user("status", "data.csv", back)
+        assert user.status()["certified"] == certified

@@ -102,6 +102,7 @@ def _say_written(result: "Result", output: Path) -> None:
     counts = Counter(result.source)
     parts = ", ".join(f"{counts[source]:,} {words}" for source, words in _SOURCES.items() if counts[source])
     say(f"Wrote {counted(len(result.source), 'row')} to {output}: {parts}.")
-    say(str(result.certificate or "No label is certified."))
+    if counts["person"] < len(result.source):
+        say(str(result.certificate or "No label is certified."))
     if result.estimates:
         say(str(result.estimates))

@@ -110,7 +110,7 @@ def say_status(status: "Status") -> None:
     removed = f" Not counted: {counted(status.removed, 'removed row')}." if status.removed else ""
     say(f"{counted(status.rows, 'row')}: {counts}.{budget}{removed}")
     say(status.message)
-    if status.waiting_for is not None:
+    if any(status.waiting_for in rows for rows in status.open_questions.values()):  # Else it is just the next to ask.
         say(f"The audit is waiting for row {status.waiting_for}: later answers count once it is answered or skipped.")
     if status.open_questions and not status.done:
         held = (f"{counted(len(rows), 'row')} with {who}" for who, rows in status.open_questions.items())
