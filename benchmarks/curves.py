@@ -60,6 +60,8 @@ def plain_classifiers(X: np.ndarray) -> dict[str, Any]:
 
 def plain_guess(classifier: Any, X: np.ndarray, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """Return a classifier's guess for every row, after training on the answered ones."""
+    if len(np.unique(answers)) == 1:  # Most classifiers refuse that.
+        return np.full(len(X), answers[0])
     return classifier.fit(X[rows], answers).predict(X)
 
 

@@ -5,7 +5,9 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from fewlabel import Labeler
+from fewlabel.audit.audit import Audit
 from fewlabel.audit.boundary import allowed_errors
+from fewlabel.audit.claim import Proposal
 from fewlabel.loop.events import AuditStarted, MemoryLog
 
 N = 4000
@@ -280,3 +282,18 @@ def test_an_undo_reopens_no_audit_whose_guesses_were_shown():
     assert labeler.result().certificate
     labeler.retract(last)
     assert labeler.status().stage != "auditing"
+
+
+@pytest.mark.parametrize("length", [200, 240, 310])
+def test_a_climb_through_the_tiers_seldom_wears_out_those_that_it_passed(length):
+    worn = 0
+    for seed in range(60):
+        wrong = np.random.default_rng(seed).random(N) < 0.008
+        proposal = Proposal("most", np.arange(N), np.arange(16, 41) * N // 40, 0.05, 0.045, length)
+        audit = Audit(proposal.freeze(TRUTH, [seed]))
+        while audit.running:
+            for row in audit.questions(20).tolist():
+                audit.record(row, not wrong[row])
+        verdict = audit.verdict()
+        worn += (verdict.tier + 1 if verdict else 0) < audit.n_passed
+    assert worn <= 2

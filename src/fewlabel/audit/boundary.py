@@ -7,6 +7,7 @@ import numpy as np
 
 _LEAST_RESERVE = 0.7  # As a share of the audit's length.
 _FAULTLESS_AUDITS = 2.5  # An audit this many times as long as a faultless one has usually found errors.
+_SLOWED_CLIMB = 2.3  # What a climb through the tiers may read, as a multiple of what faultless labels do.
 
 
 def allowed_errors(sizes: np.ndarray, max_error: float, reserve: np.ndarray | int) -> np.ndarray:
@@ -31,14 +32,16 @@ def reserve(length: np.ndarray | int, max_error: float, alpha: float) -> np.ndar
 
 
 def chain_reserve(sizes: np.ndarray, length: int, max_error: float, alpha: float) -> np.ndarray:
-    """Return r for each of some nested tiers: at least the rows that faultless labels take to get that far.
+    """Return r for each of some nested tiers: enough for the rows that good labels take to get that far.
 
-    Each tier reads the rows that it adds, so an audit that starts small reads more than its length.
+    Each tier reads the rows that it adds, so an audit that starts small reads more than its length. An error or two
+    on the way lengthen every later tier, by more rows than they make up for.
     """
     reads = np.arange(1, length + 1)
     # The reserve itself makes the test a little stricter.
     too_few = np.sum(reads < faultless_reads(0.9 * max_error, alpha * (reads / length) ** 2))
-    return np.maximum(reserve(length, max_error, alpha), np.ceil(too_few * (1 + np.log(sizes / sizes[0]))))
+    climb = 1 + _SLOWED_CLIMB * np.log(sizes / sizes[0])
+    return np.maximum(reserve(length, max_error, alpha), np.ceil(too_few * climb))
 
 
 def boundaries(sizes: np.ndarray, allowed: np.ndarray, alpha: float, length: int, power: int = 2) -> np.ndarray:
