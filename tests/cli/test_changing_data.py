@@ -289,3 +289,17 @@ def test_two_commands_take_one_change_in_once(user):
         slow.take_in_changes()
     with pytest.raises(ValueError, match="Open the job again"):
         slow.export(Path("out.csv"))
+
+
+def test_the_cache_keeps_only_the_graph_of_the_present_rows(user):
+    def graphs():
+        return {folder.name for folder in Path("data.csv.fewlabel/cache/graph").iterdir()}
+
+    user.answer(user.asked())
+    first = graphs()
+    user.write("data.csv", user.rows()[::-1])
+    user("status", "data.csv")
+    assert graphs() == first
+    user.write("data.csv", user.rows() + user.rows(5, 60))
+    user.exported()
+    assert graphs() and not graphs() & first

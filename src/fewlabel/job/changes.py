@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.errors import FewlabelError
+from fewlabel.job.folders import drop_graphs
 from fewlabel.job.store import OvertakenError, Store
 from fewlabel.labeler import Labeler
 from fewlabel.loop.journal import Journal
@@ -153,5 +154,7 @@ def take_in(
             at = time.time() if changes.edited else since.at
             store.set(_FACT, vars(LastChange(since.number + 1, at, since.renumbered or changes.renumbered)))
             journal.change_rows(changes.edited, changes.removed, changes.restored, repredicted=changes.repredicted)
+        if store.path and any((changes.edited, changes.removed, changes.restored, changes.added)):
+            drop_graphs(store.path.parent)
         return LastChange.of(store)
     return since

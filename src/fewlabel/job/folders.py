@@ -48,6 +48,11 @@ def holds_only_a_job(folder: Path) -> bool:
     return folder.suffix == SUFFIX or all(entry.name.startswith(_OURS) for entry in folder.iterdir())
 
 
+def drop_graphs(folder: Path) -> None:
+    """Delete a job's cached graphs. Each is of one set of rows, so after a change they would only fill the disk."""
+    shutil.rmtree(folder / "cache" / "graph", ignore_errors=True)
+
+
 @contextmanager
 def passing_cache(chosen: Path | None, *key: object) -> Iterator[Path | None]:
     """Yield the `chosen` folder, else one for work that keeps no job. That one outlasts only an interrupted run."""
