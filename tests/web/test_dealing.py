@@ -22,14 +22,14 @@ MANY = [f"kind_{letter}" for letter in "lkjihgfedcba"]
 
 
 def test_people_at_once_never_share_a_row_nor_overrun_the_budget(tmp_path, serve, connect):
-    job, truth = table_job(tmp_path)
+    job, truth = table_job(tmp_path, second_look=False)  # A second look shares a row on purpose.
     link = serve(job)
 
     def work(name):
         tab, rows = connect(link, name), []
         while question := tab.question():
             rows.append(question["row"])
-            assert tab.call("answer", row=rows[-1], label=truth[rows[-1]], by=name)["saved"]
+            assert tab.call("answer", row=rows[-1], seen=question["seen"], label=truth[rows[-1]], by=name)["saved"]
         return [(row, name) for row in rows]
 
     with ThreadPoolExecutor() as pool:
