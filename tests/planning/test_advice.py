@@ -7,6 +7,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.advice import take_each_step
 from fewlabel import Labeler
+from fewlabel.job.simulation import slipping
+from fewlabel.loop.events import AuditStarted
 
 
 def graded_labels(seed, n_rows=5000, best=0.01, worst=0.5):
@@ -75,3 +77,13 @@ def test_taking_the_advice_works():
         outcomes += [worked for _, worked, _ in take_each_step(start, truth, 200)]
     assert len(outcomes) >= 20
     assert np.mean(outcomes) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_first_audit_without_a_budget_is_no_long_shot(seed):
+    X, truth = make_blobs(2500, 10, centers=4, cluster_std=6, random_state=seed)
+    labeler = Labeler(X, method=GaussianNB(), second_look=True, random_state=seed)
+    labeler.run(slipping(truth, 0.04, seed), 20)
+    claims = [event.claims[0] for event in labeler.events if isinstance(event, AuditStarted)]
+    full = next(claim for claim in claims if len(claim.allowed) > 3)  # A quick try has up to three tiers.
+    assert full.boundaries[0].max() >= 1  # One error does not end it.

@@ -20,6 +20,7 @@ WORTH_IN_BUDGET, LEAST_IN_BUDGET = 0.1, 0.25
 FIRST_ROWS, FIRST_SHARE = 600, 0.5
 _SAFE_ROWS_PACE = 0.7  # The errors of the safer rows, on which an audit turns, fall more slowly than the mean.
 _LIKELY_AGAIN = 0.6  # A further audit with less of a chance would only waste α, which a later step needs.
+_LIKELY_FIRST = 0.4  # Without a budget, the same for the first: a long shot is cheap in answers, but takes most of α.
 _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
 #: A quick try's part of α, and the rows that it needs for each read of a faultless audit.
 _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
@@ -48,7 +49,7 @@ def choose(now: Situation) -> Choice:
     learn = now.learning_without_audit()
     # Without any audit, too little is known of the error to give up.
     if not learn and not now.earlier_audits and (at_once := [option for option in options if not option.learn]):
-        return _choice(now, 0, _likeliest(at_once))
+        return _choice(now, 0, max(at_once, key=lambda option: _expected_gain(now, option) - option.answers))
     return Choice(learn, certified=now.outlook.certified)
 
 
@@ -58,7 +59,7 @@ def audit_now(now: Situation) -> Choice | None:
     hopeful = replace(now.outlook, risk=now.outlook.risk * now.max_error / 2, skipping=0.0)
     for outlook in (now.outlook, hopeful):
         if options := _options(now, outlook, learning=False):
-            return _choice(now, 0, _best(now, options) or _likeliest(options))
+            return _choice(now, 0, _best(now, options) or max(options, key=lambda option: option.chance))
     return None
 
 
@@ -116,7 +117,7 @@ def _best(now: Situation, options: list[Option]) -> Option | None:
         if now.earlier_audits > last_resort and option.chance < _LIKELY_AGAIN:
             return False
         if now.budget is None:
-            return _value(now, option) > 0
+            return _value(now, option) > 0 and (now.earlier_audits > 0 or option.chance >= _LIKELY_FIRST)
         return option.certified - now.outlook.certified >= LEAST_IN_BUDGET * option.answers
 
     return max(filter(pays, options), key=lambda option: _value(now, option), default=None)
@@ -124,13 +125,18 @@ def _best(now: Situation, options: list[Option]) -> Option | None:
 
 def _value(now: Situation, option: Option) -> float:
     """Return the rows that an option is expected to add, less the worth of its answers."""
-    outlook, audits = now.outlook, now.earlier_audits
-    prize = 0 if outlook.certified else FIRST_ROWS * (audits < 2) + FIRST_SHARE * outlook.n_rows * (audits < 1)
     if now.budget is None:
         cost = WORTH_LEARNING * option.learn + WORTH_AUDITING * option.answers
     else:
         cost = WORTH_IN_BUDGET * (option.learn + option.answers)
-    return option.certified - outlook.certified + prize * option.chance - cost
+    return _expected_gain(now, option) - cost
+
+
+def _expected_gain(now: Situation, option: Option) -> float:
+    """Return the rows that an option is expected to add, with the prize for a first certificate."""
+    outlook, audits = now.outlook, now.earlier_audits
+    prize = 0 if outlook.certified else FIRST_ROWS * (audits < 2) + FIRST_SHARE * outlook.n_rows * (audits < 1)
+    return option.certified - outlook.certified + prize * option.chance
 
 
 def _choice(now: Situation, learn: int, option: Option) -> Choice:
@@ -142,7 +148,3 @@ def _choice(now: Situation, learn: int, option: Option) -> Choice:
     if not learn:  # The farther an audit gets, the less is left to sample.
         keep = [now.kept_for_estimates(size / now.unanswered, option.length // 2) for size in option.sizes]
     return Choice(learn, [proposal], option.answers, option.certified, [min(kept, spare) for kept in keep])
-
-
-def _likeliest(options: list[Option]) -> Option:
-    return max(options, key=lambda option: option.chance)
