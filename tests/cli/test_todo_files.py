@@ -47,8 +47,9 @@ def test_a_sorted_filtered_and_resaved_file_reaches_the_right_rows(user, saving)
     shown = {"when": "3/25/2024", "order": f"1{mark}23457E+16", "note": "mine"}
     saved = [row | shown | {"id": int(row["id"]), "x": f"{float(row['x']):g}".replace(".", mark)} for row in rows]
     user.write("todo.csv", [dict(reversed(row.items())) for row in saved], **saving)
-    user("answer", "data.csv", "todo.csv")
+    out = user("answer", "data.csv", "todo.csv")
     assert user.answers() == by_id(rows)
+    assert ("give --todo-encoding" in out) == (saving.get("encoding") == "cp1252")
 
 
 def test_a_workbook_is_answered_with_numbers_as_classes(user):

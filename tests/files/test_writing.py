@@ -212,3 +212,10 @@ def test_a_destination_that_cannot_work_is_refused(read, tmp_path, monkeypatch, 
     monkeypatch.setattr(limits, "XLSX_ROWS", 1)
     with pytest.raises(FewlabelError, match=message):
         write_table(read("text\na\nb\n"), tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "xlsx"])
+def test_infinity_is_text_where_the_format_has_no_such_number(tmp_path, suffix):
+    pq.write_table(pa.table({"ratio": [np.inf, -np.inf, 1.5], "name": ["a", "b", "c"]}), tmp_path / "in.parquet")
+    write_table(read_table(tmp_path / "in.parquet"), out := tmp_path / f"out.{suffix}")
+    assert list(read_table(out).originals("ratio")) == ["inf", "-inf", 1.5]

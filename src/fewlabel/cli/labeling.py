@@ -108,6 +108,10 @@ def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Gi
     from fewlabel.job.exports import answers_in_file
     from fewlabel.job.todo import read_answer_table
 
+    def with_todo_flags(advice: str) -> str:
+        """The reader's advice names the flags that are for DATA."""
+        return re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", advice)
+
     def take(job: "Job") -> "Intake":
         if todo.suffix.lower() == ".json":
             from fewlabel.label_studio import take_export
@@ -115,9 +119,11 @@ def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Gi
             return with_consent(lambda if_costly: take_export(job, todo, if_costly, replace=replace))
         try:
             options = ReadOptions(**{name.removeprefix("todo_"): value for name, value in reading.items()})
-            file = answers_in_file(job, read_answer_table(job, todo, options))
-        except FewlabelError as error:  # The reader's advice names the flags that are for DATA.
-            raise FewlabelError(re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", str(error))) from None
+            file = answers_in_file(job, table := read_answer_table(job, todo, options))
+        except FewlabelError as error:
+            raise FewlabelError(with_todo_flags(str(error))) from None
+        for note in table.notes:
+            say(with_todo_flags(note))
         return with_consent(lambda if_costly: job.take_file(file, if_costly, replace=replace))
 
     if not todo.is_file():

@@ -118,8 +118,11 @@ def _json_values(batch: Table, name: str) -> list[Any]:
 
 
 def _python_values(batch: Table, name: str) -> list[Any]:
-    """Return a column's cells with None for NaN, which neither JSON nor a workbook has."""
-    return [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in batch.originals(name)]
+    """Return a column's cells with None for NaN and text for infinity, as neither JSON nor a workbook has those."""
+    return [
+        (None if math.isnan(cell) else str(cell)) if isinstance(cell, float) and not math.isfinite(cell) else cell
+        for cell in batch.originals(name)
+    ]
 
 
 class ParquetWriter(Writer):
@@ -252,7 +255,7 @@ def _untyped(cell: Any) -> Any:
 def _is_excel_number(cell: Any) -> bool:
     if isinstance(cell, Decimal):
         return Decimal(repr(float(cell))) == cell
-    return math.isfinite(cell) if isinstance(cell, float) else isinstance(cell, int) and abs(cell) < 10**15
+    return isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15)
 
 
 def _is_excel_time(cell: Any) -> bool:
