@@ -105,6 +105,11 @@ def _calls(n_rows: int, folder: Path) -> Steps:
     yield step("`open_job` again, and `ask`", lambda: fl.open_job(folder / "job", X).ask(10))
     yield step("`run`, from there to the job's end", lambda: job.run(y.__getitem__))
     yield step("`write_report`", lambda: write_report(folder / "report.html", job))
+    yield step("`save_model`", lambda: job.save_model(folder / "model.fewlabel"))
+    yield step("`load_model`, and `predict` on all", lambda: fl.load_model(folder / "model.fewlabel").predict(X))
+    for goal in ({"goal": "all"}, {"goal": "each"}, {"goal": "measure"}, {"find": int(y[0])}):
+        job.configure(if_costly="confirmed", **goal)
+        yield step(f"`ask`, after a change to {goal}", partial(job.ask, 10))
     yield step("`from_predictions`, a whole audit", lambda: fl.Labeler.from_predictions(y).run(y.__getitem__))
 
     known = max(KNOWN, n_rows // 50)
@@ -139,6 +144,15 @@ def _commands(n_rows: int, folder: Path) -> Steps:
         yield step(f"`export` to .{kind}", "export", data, "-o", folder / f"exported.{kind}")
     yield step("`report`", "report", data, "-o", folder / "report.html")
     yield step("`predict`, as many new rows", "predict", data, partly, "-o", folder / "predicted.parquet")
+    yield step("`save`", "save", data, "-o", model := folder / "model.fewlabel")
+    yield step("`predict`, from the saved model", "predict", model, partly, "-o", folder / "shipped.parquet")
+    yield step("`ask --goal all`", "ask", data, "--goal", "all", "-o", todo)
+    yield step("`ask --find`", "ask", data, "--find", truth[0], "-o", todo)
+    fewlabel("status", data, "--goal", "most")
+    table.loc[:2, "x0"] = 0.5
+    table.sort_values("x1").to_csv(data, index=False)
+    yield step("`status`, after three edits and a sort", "status", data)
+    yield step("`ask`, after that", "ask", data, "-o", folder / "todo-edited.csv")
     yield step("`certify`", "certify", data)
     yield step("`fill`", "fill", partly, "-o", folder / "filled.csv")
     yield step("`simulate --budget 600`", "simulate", labeled, "--truth", "truth", "--budget", 600)
