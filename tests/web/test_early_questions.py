@@ -25,7 +25,7 @@ def test_a_person_answers_while_the_texts_are_embedded(tmp_path, serve, visit, m
     job, truth = text_job(tmp_path, n_rows=1500, text_model=None, budget=None)
     link = serve(job)
     [model] = model_processes
-    while model.step is None and model.process.poll() is None:
+    while (model.step is None or model.step.total < 1500) and model.process.poll() is None:
         time.sleep(0.005)
     model.process.send_signal(signal.SIGSTOP)
 

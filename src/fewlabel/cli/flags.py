@@ -62,7 +62,10 @@ def _share(text: str) -> float:
 
 
 def _share_or_zero(text: str) -> float:
-    return _share(text) if text.strip("0.,%") else 0.0
+    try:
+        return _share(text) if text.strip("0.,%") else 0.0
+    except ValueError as error:  # Some versions of click would show only the value.
+        raise click.BadParameter(f"{error}.") from None
 
 
 def _count(text: str) -> int:

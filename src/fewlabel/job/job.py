@@ -267,7 +267,7 @@ class Job:
 
     def picture(self, row: int, column: str) -> Picture | None:
         """Return the bytes of the picture that a cell holds, or the file that it names, or None."""
-        if self.kinds.get(column) != "image" or self.is_removed(row):
+        if self.kinds.get(column) != "image" or not 0 <= row < len(self.table) or self.is_removed(row):
             return None
         cells = self.table.take([row])
         stored = cells.stored(column)[0].as_py() if cells.holds_pictures(column) else cells.text(column)[0]

@@ -7,4 +7,5 @@ class CellError(FewlabelError):
     """A cell that cannot be used. Its arguments are the row, the column's name and the trouble."""
 
     def __str__(self) -> str:
-        return "Row {} (counting from 0), column {!r} {}".format(*self.args)
+        row, column, trouble = self.args
+        return f"Row {row} (counting from 0), column {repr(column) if isinstance(column, str) else column} {trouble}"

@@ -66,7 +66,7 @@ class WrittenNumbers:
         sign, currency, second_sign, digits, sign_after, suffix, currency_after = found.flatten()
         negative = as_mask(pc.match_substring_regex(joined([sign, second_sign, sign_after]), r"[\-−(]"))
         dress = joined([joined([currency, currency_after]), suffix], "|").fill_null("|")
-        coded = dress.dictionary_encode().combine_chunks()
+        coded = dress.combine_chunks().dictionary_encode()
         meanings = [_scale_and_unit(*each.split("|")) for each in coded.dictionary.to_pylist()]
         scales = np.array([scale for scale, _ in meanings])[coded.indices.to_numpy()]
         units = pa.chunked_array([pa.array([unit for _, unit in meanings], pa.string()).take(coded.indices)])
