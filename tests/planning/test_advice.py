@@ -1,5 +1,7 @@
 """How jobs end: early on easy pools, and with true advice on hard ones. Known labels stand in for the person."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, make_blobs
@@ -9,6 +11,7 @@ from benchmarks.advice import take_each_step
 from fewlabel import Labeler
 from fewlabel.job.simulation import slipping
 from fewlabel.loop.events import AuditStarted
+from fewlabel.planning import most
 
 
 def graded_labels(seed, n_rows=5000, best=0.01, worst=0.5):
@@ -87,3 +90,13 @@ def test_a_first_audit_without_a_budget_is_no_long_shot(seed):
     claims = [event.claims[0] for event in labeler.events if isinstance(event, AuditStarted)]
     full = next(claim for claim in claims if len(claim.allowed) > 3)  # A quick try has up to three tiers.
     assert full.boundaries[0].max() >= 1  # One error does not end it.
+
+
+def test_a_failed_quick_try_leaves_the_first_full_audit_to_come(monkeypatch):
+    seen, choose = [], most.choose
+    monkeypatch.setattr(most, "choose", lambda now: seen.append(now) or choose(now))
+    guesses, score, _ = graded_labels(0, 2500)
+    Labeler.from_predictions(guesses, score).advance()
+    fresh = replace(seen[0], alpha_left=0.03, alpha_kept=0.6, audited=True)
+    [first], [after] = (choose(replace(fresh, earlier_audits=count)).audit for count in (0, 1))
+    assert (after.length, after.sizes[0]) == (first.length, first.sizes[0])

@@ -21,6 +21,7 @@ FIRST_ROWS, FIRST_SHARE = 600, 0.5
 _SAFE_ROWS_PACE = 0.7  # The errors of the safer rows, on which an audit turns, fall more slowly than the mean.
 _LIKELY_AGAIN = 0.6  # A further audit with less of a chance would only waste α, which a later step needs.
 _LIKELY_FIRST = 0.4  # Without a budget, the same for the first: a long shot is cheap in answers, but takes most of α.
+_OUTLASTS_AN_ERROR = 2.2  # Such an audit's length, as a multiple of a faultless one's.
 _USUAL_AUDIT = 0.6, 200  # The share of the rows that an audit ends on, and its reads, for a first guess.
 #: A quick try's part of α, and the rows that it needs for each read of a faultless audit.
 _QUICK_ALPHA_PART, _QUICK_ROWS = 0.4, 7
@@ -37,6 +38,8 @@ def choose(now: Situation) -> Choice:
     """Return the best way on."""
     if quick := _quick_try(now) or _on_its_record(now):
         return quick
+    if now.earlier_audits == 1 and now.alpha_kept > 0.5 and not now.outlook.certified:
+        now = replace(now, earlier_audits=0)  # That was a quick try, so the first full audit is still to come.
     options = _options(now, now.outlook, now.learning)
     if (best := _best(now, options)) is not None:
         return _choice(now, max(best.learn, now.first_lessons()), best)
@@ -49,7 +52,7 @@ def choose(now: Situation) -> Choice:
     learn = now.learning_without_audit()
     # Without any audit, too little is known of the error to give up.
     if not learn and not now.earlier_audits and (at_once := [option for option in options if not option.learn]):
-        return _choice(now, 0, max(at_once, key=lambda option: _expected_gain(now, option) - option.answers))
+        return _choice(now, 0, _fairest_try(now, at_once))
     return Choice(learn, certified=now.outlook.certified)
 
 
@@ -121,6 +124,12 @@ def _best(now: Situation, options: list[Option]) -> Option | None:
         return option.certified - now.outlook.certified >= LEAST_IN_BUDGET * option.answers
 
     return max(filter(pays, options), key=lambda option: _value(now, option), default=None)
+
+
+def _fairest_try(now: Situation, options: list[Option]) -> Option:
+    """Return the best of some unlikely audits, and one that outlasts an error where there is such a one."""
+    long_enough = _OUTLASTS_AN_ERROR * faultless_reads(now.max_error, now.alpha)
+    return max(options, key=lambda one: (one.length >= long_enough, _expected_gain(now, one) - one.answers))
 
 
 def _value(now: Situation, option: Option) -> float:

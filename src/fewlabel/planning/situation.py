@@ -12,7 +12,7 @@ from fewlabel.planning.forecast import Outlook
 ALPHA_PART, ALPHA_PART_IN_BUDGET = 0.7, 0.9
 #: The answers, in all and for each class, before an audit starts by itself, and before a job gives up on one.
 BEFORE_AUDIT, BEFORE_AUDIT_PER_CLASS, BEFORE_AUDIT_IN_BUDGET = 20, 6, 120
-BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS = 200, 20
+BEFORE_GIVING_UP, BEFORE_GIVING_UP_PER_CLASS = 400, 20
 #: The most of a budget that is kept for the estimates, beside an audit and without one. Fewer rows than
 #: `_LEAST_SAMPLE` say too little by themselves to be worth the learning that they cost.
 _KEPT_BESIDE_AUDIT, _KEPT_ALONE, _LEAST_SAMPLE = 0.12, 0.35, 30
@@ -34,6 +34,7 @@ class Situation:
     frozen: np.ndarray  #: Whether each is in a tier that has passed.
     max_error: float
     alpha_left: float  #: What earlier audits have left of 1 − confidence_level.
+    alpha_kept: float  #: The same, as a share of it.
     earlier_audits: int  #: Those for the same goal and level.
     audited: bool  #: Whether the job has had any audit.
     n_classes: int
