@@ -51,8 +51,8 @@ def choose(now: Situation) -> Choice:
         return Choice(now.left)  # The pool is too small for an audit, so it is asked in full.
     learn = now.learning_without_audit()
     # Without any audit, too little is known of the error to give up.
-    if not learn and not now.earlier_audits and (at_once := [option for option in options if not option.learn]):
-        return _choice(now, 0, _fairest_try(now, at_once))
+    if not learn and not now.earlier_audits and (tries := [one for one in options if _worth_a_try(now, one)]):
+        return _choice(now, 0, max(tries, key=lambda option: _expected_gain(now, option) - option.answers))
     return Choice(learn, certified=now.outlook.certified)
 
 
@@ -126,10 +126,10 @@ def _best(now: Situation, options: list[Option]) -> Option | None:
     return max(filter(pays, options), key=lambda option: _value(now, option), default=None)
 
 
-def _fairest_try(now: Situation, options: list[Option]) -> Option:
-    """Return the best of some unlikely audits, and one that outlasts an error where there is such a one."""
-    long_enough = _OUTLASTS_AN_ERROR * faultless_reads(now.max_error, now.alpha)
-    return max(options, key=lambda one: (one.length >= long_enough, _expected_gain(now, one) - one.answers))
+def _worth_a_try(now: Situation, option: Option) -> bool:
+    """Say whether an audit can start at once, and is either likely to pass or long enough to outlast an error."""
+    long_enough = option.length >= _OUTLASTS_AN_ERROR * faultless_reads(now.max_error, now.alpha)
+    return not option.learn and bool(long_enough or option.chance >= _LIKELY_FIRST)
 
 
 def _value(now: Situation, option: Option) -> float:
