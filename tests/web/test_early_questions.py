@@ -1,6 +1,7 @@
 """Questions that go out while the model is far from ready. A stopped process stands in for minutes of work."""
 
 import signal
+import threading
 import time
 
 import numpy as np
@@ -21,13 +22,19 @@ def large(monkeypatch):
     monkeypatch.setattr(server, "_FEW_ROWS", 0)
 
 
+def stop_at_first_step(models):
+    while not models or models[0].step is None:
+        time.sleep(0.005)
+    models[0].process.send_signal(signal.SIGSTOP)
+
+
 def test_a_person_answers_while_the_texts_are_embedded(tmp_path, serve, visit, model_processes):
     job, truth = text_job(tmp_path, n_rows=1500, text_model=None, budget=None)
+    stopper = threading.Thread(target=stop_at_first_step, args=[model_processes], daemon=True)
+    stopper.start()  # Ahead of the server, which may take longer to start than the texts to embed.
     link = serve(job)
+    stopper.join(timeout=60)
     [model] = model_processes
-    while (model.step is None or model.step.total < 1500) and model.process.poll() is None:
-        time.sleep(0.005)
-    model.process.send_signal(signal.SIGSTOP)
 
     person = visit(link)
     person.sees("#preparing", f"Embedding text: {model.step.done:,} of 1,500")
