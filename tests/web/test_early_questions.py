@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from fewlabel import FewlabelError
 from fewlabel.features.sentences import SentenceModel
 from fewlabel.job.job import Job
+from fewlabel.loop.events import Planned
 from fewlabel.loop.questions import random_order
 from fewlabel.web import picks, server
 from tests.web.jobs import image_job, table_job, teach, text_job
@@ -124,3 +125,19 @@ def test_a_model_or_pictures_that_cannot_be_used_start_no_job(tmp_path):
     with pytest.raises(FewlabelError, match="No image in column"):
         Job.open(tmp_path / "photos.csv")
     assert not list(tmp_path.rglob("job.sqlite"))
+
+
+def test_the_model_keeps_up_during_an_audit_and_decides_nothing(tmp_path, serve, connect, model_processes, monkeypatch):
+    job, truth = table_job(tmp_path, n_rows=1000, max_error=0.05, budget=200)
+    teach(job, truth, 20)
+    tab, [model], returned = connect(serve(job)), model_processes, []
+    call = model.call
+    monkeypatch.setattr(model, "call", lambda name, *given: (call(name, *given), returned.append(name))[0])
+    while job.labeler.status().stage == "learning":
+        tab.answer(truth)
+    plans = sum(isinstance(event, Planned) for event in job.labeler.events)
+    while "fit" not in returned and job.labeler.status().stage == "auditing":
+        tab.answer(truth)
+        time.sleep(0.05)
+    assert "fit" in returned
+    assert sum(isinstance(event, Planned) for event in job.labeler.events) == plans

@@ -44,6 +44,13 @@ class ModelWorker:
         likeliest = labeler.likeliest(state, np.array(rows), _SUGGESTIONS)
         return picks, {row: list(map(as_text, names)) for row, names in zip(rows, likeliest, strict=True) if names}
 
+    def fit(self) -> None:
+        """Fit the model to the answers so far, and decide nothing."""
+        labeler = self._job.labeler
+        with labeler.reading() as state:
+            state = state.copy()
+        labeler.model.belief(state)
+
     def leading_columns(self) -> list[str]:
         """Return the columns of a wide table that the guesses rest on most."""
         labeler, columns = self._job.labeler, self._job.kinds

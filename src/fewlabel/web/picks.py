@@ -13,6 +13,7 @@ from fewlabel.web.model_process import ModelProcess
 
 _READY, _READY_PER_QUESTION_OUT = 8, 4  # Enough for quick people while the model refits.
 _MOST_READY = 100  # A longer list would itself slow the fit.
+_FIT_AHEAD = 1.05  # During an audit, the model is fitted each time the answers have grown by this factor.
 _PATIENCE = 4.0  # Seconds after which a fit is late, and random rows go out in place of its picks.
 
 
@@ -31,6 +32,7 @@ class Picks:
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None  # While a fit is under way.
         self._wanted = self._fitted_for = (0, 0, 0)
+        self._spent_at_fit = 0
         self._pace = 0  # The answers that came in during the last fit.
         self._late_at = math.inf  # When the fit under way will be late.
 
@@ -104,10 +106,12 @@ class Picks:
         with self._changed:
             self._fitted_for = self._wanted  # First, so that a failure is not tried again until the job changes.
         with self._labeler.reading() as state:
-            if state.running_audit:  # Its questions come from the log.
-                self.rows, self.suggestions = [], {}
-                return
-            spent, out = state.spent, len(state.history.questions)
+            auditing, spent, out = bool(state.running_audit), state.spent, len(state.history.questions)
+        if auditing:  # Its questions come from the log.
+            self.rows, self.suggestions = [], {}
+            self._fit_ahead(spent)
+            return
+        self._spent_at_fit = spent
         # The rows have to last through the rest of this fit and all of the next.
         count = min(_READY + _READY_PER_QUESTION_OUT * out + 2 * self._pace, _MOST_READY)
         if "distributed" in sys.modules:  # A Dask client can embed only for this process. The cache passes the work on.
@@ -116,3 +120,9 @@ class Picks:
         self.leading_columns = self._model.call("leading_columns")
         with self._labeler.reading() as state:
             self._pace = max(state.spent - spent, self._pace - 1, 0)
+
+    def _fit_ahead(self, spent: int) -> None:
+        """Do slow work that further answers bring on, such as a new graph, lest the person wait at the audit's end."""
+        if isinstance(self._labeler.model, LearningModel) and 0 < _FIT_AHEAD * self._spent_at_fit <= spent:
+            self._spent_at_fit = spent
+            self._model.call("fit")
