@@ -30,6 +30,7 @@ def stop_at_first_step(models):
 
 
 def test_a_person_answers_while_the_texts_are_embedded(tmp_path, serve, visit, model_processes):
+    pytest.importorskip("distributed")  # Without a client, its import must not move the embedding to the server.
     job, truth = text_job(tmp_path, n_rows=1500, text_model=None, budget=None)
     stopper = threading.Thread(target=stop_at_first_step, args=[model_processes], daemon=True)
     stopper.start()  # Ahead of the server, which may take longer to start than the texts to embed.

@@ -39,7 +39,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
 
 def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """Yield `function` of each item, in order. Items are drawn only a little ahead, so they need not fit in memory."""
-    client = _active_client()
+    client = active_client()
     if client is None:
         yield from map(function, items)
         return
@@ -55,7 +55,8 @@ def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> I
         raise FewlabelError(f"The Dask cluster failed ({error}). Run this again to go on where it stopped.") from error
 
 
-def _active_client() -> Any:
+def active_client() -> Any:
+    """Return the Dask client that this process sends work to, or None."""
     if (distributed := sys.modules.get("distributed")) is None:
         return None
     try:

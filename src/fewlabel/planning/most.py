@@ -127,9 +127,9 @@ def _best(now: Situation, options: list[Option]) -> Option | None:
 
 
 def _worth_a_try(now: Situation, option: Option) -> bool:
-    """Say whether an audit can start at once, and is either likely to pass or long enough to outlast an error."""
+    """Say whether an audit can start at once and, without a budget, is likely to pass or outlasts an error."""
     long_enough = option.length >= _OUTLASTS_AN_ERROR * faultless_reads(now.max_error, now.alpha)
-    return not option.learn and bool(long_enough or option.chance >= _LIKELY_FIRST)
+    return not option.learn and bool(now.budget is not None or long_enough or option.chance >= _LIKELY_FIRST)
 
 
 def _value(now: Situation, option: Option) -> float:

@@ -1,11 +1,11 @@
 """The model's latest picks, kept ready for the page."""
 
 import math
-import sys
 import threading
 import time
 
 from fewlabel.errors import FewlabelError
+from fewlabel.features.parallel import active_client
 from fewlabel.labeler import Labeler
 from fewlabel.loop.model import LearningModel
 from fewlabel.progress import Step
@@ -114,7 +114,7 @@ class Picks:
         self._spent_at_fit = spent
         # The rows have to last through the rest of this fit and all of the next.
         count = min(_READY + _READY_PER_QUESTION_OUT * out + 2 * self._pace, _MOST_READY)
-        if "distributed" in sys.modules:  # A Dask client can embed only for this process. The cache passes the work on.
+        if active_client():  # A Dask client can embed only for this process. The cache passes the work on.
             self._labeler.model.prepare()
         self.rows, self.suggestions = self._model.call("picks", count)
         self.leading_columns = self._model.call("leading_columns")
