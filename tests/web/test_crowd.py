@@ -145,7 +145,10 @@ def test_no_answer_is_lost_or_overwritten_unseen_no_row_is_out_twice_and_the_bud
 
     state, logged = State(), set()
     for event in crowd.job.labeler.events:
-        if isinstance(event, Answered | Retracted) and (before := state.label_of(event.row)) is not None:
+        if isinstance(event, Retracted) and event.look:  # It takes back that second look, and not the row's label.
+            look = [entry for entry in state.history.since(event.row, 0) if isinstance(entry.event, SecondLook)][-1]
+            assert (event.by, event.row, look.label, None) in crowd.meant, event
+        elif isinstance(event, Answered | Retracted) and (before := state.label_of(event.row)) is not None:
             after = getattr(event, "label", None)
             assert after == before or (event.by, event.row, before, after) in crowd.meant, event
         if isinstance(event, Answered | SecondAnswer | SecondLook):

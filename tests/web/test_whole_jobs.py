@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fewlabel.job.job import Job
+from fewlabel.loop.events import SecondLook
 from tests.web.jobs import QUICK, image_job, pixels, table_job, teach, text_job
 
 
@@ -26,7 +27,9 @@ def test_a_job_ends_with_a_certificate_and_an_export(tmp_path, serve, visit, mak
         answered.append(person.answer(truth[person.row]))
 
     status = job.labeler.status()
-    assert len(set(answered)) == len(answered) == status.answers <= QUICK["budget"]
+    assert len(set(answered)) == status.answers
+    looks = sum(isinstance(event, SecondLook) for event in job.labeler.events)  # Only these may repeat a row.
+    assert len(answered) == status.answers + looks <= QUICK["budget"]
     assert status.certified > 150
     person.sees("#certificate", str(status.certificate))
     person.sees("#stages [aria-current]", "Done")
@@ -35,7 +38,7 @@ def test_a_job_ends_with_a_certificate_and_an_export(tmp_path, serve, visit, mak
         person.confirm()
     assert download.value.suggested_filename == f"{job.path.stem}-labeled.csv"
     exported = pd.read_csv(download.value.path())
-    assert sorted(exported.index[exported.label_source == "person"]) == sorted(answered)
+    assert sorted(exported.index[exported.label_source == "person"]) == sorted(set(answered))
     certified = exported.label_source == "certified"
     assert certified.sum() == status.certified
     assert (exported.label != truth)[certified].mean() <= QUICK["max_error"]
