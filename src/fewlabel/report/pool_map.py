@@ -8,15 +8,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import TruncatedSVD
+from sklearn.manifold import TSNE
 
 from fewlabel.report.charts import GRAY, chart_style, rendered
 from fewlabel.report.classes import ClassLine
-from fewlabel.report.tsne import tsne
 
-MOST_ROWS = 2000  # More dots would only hide each other, and the time of t-SNE grows with their square.
+MOST_ROWS = 2000  # t-SNE takes a few seconds on this many, and more dots would only hide each other.
 LEAST_ANSWERED = 200
 FEWEST_DISTINCT = 10
-COMPONENTS, POWER_STEPS = 50, 3
+COMPONENTS = 50
 ASPECT = 1.8
 MOST_TAGS = 24
 NAME_END = 12  # A long name keeps this many letters at each end. It stands in full in the table.
@@ -98,23 +100,20 @@ def lay_out(X: Any) -> np.ndarray | None:
     """Return each row's place in the unit square, or None where too few rows differ."""
     X = X[:, np.unique(X.nonzero()[1])].astype(float)  # A sample uses few of a vocabulary's columns.
     if min(X.shape) > COMPONENTS:
-        X = X @ _leading_directions(X)
+        with np.errstate(invalid="ignore", divide="ignore"):  # Identical rows have no variance to explain.
+            X = TruncatedSVD(COMPONENTS, random_state=0).fit_transform(X)
     elif sparse.issparse(X):
         X = X.toarray()
     distinct, copy_of = np.unique(X.astype(np.float32), axis=0, return_inverse=True)
     if len(distinct) < FEWEST_DISTINCT:
         return None
-    places = tsne(distinct)[copy_of]
+    centered = distinct - distinct.mean(axis=0, dtype=float)
+    # The added column lets t-SNE start from two principal components, even on a pool of one feature.
+    scaled = np.pad(centered / np.abs(centered).max(), [(0, 0), (0, 1)])
+    tsne = TSNE(perplexity=min(20, len(scaled) / 4), max_iter=400, angle=0.8, random_state=0)
+    places = tsne.fit_transform(scaled)[copy_of]
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
     return 0.5 + 0.94 * places / np.maximum(np.ptp(places, axis=0), 1e-3 * np.ptp(places))
-
-
-def _leading_directions(X: Any) -> np.ndarray:
-    """Return (features, COMPONENTS) orthonormal directions that hold most of the rows, by subspace iteration."""
-    basis = np.random.default_rng(0).normal(size=(X.shape[0], COMPONENTS))
-    for _ in range(POWER_STEPS):
-        basis = np.linalg.qr(X @ (X.T @ basis))[0]
-    return np.linalg.qr(X.T @ basis)[0]
 
 
 def place_tags(places: np.ndarray, codes: np.ndarray, lines: list[ClassLine]) -> list[Tag]:
@@ -122,8 +121,7 @@ def place_tags(places: np.ndarray, codes: np.ndarray, lines: list[ClassLine]) ->
     tags: list[Tag] = []
     for line in lines:
         own = places[codes == line.code]
-        distances = np.hypot(*(axis[:, None] - axis for axis in own.T))
-        central = own[np.sqrt(distances).sum(axis=1).argsort()[: len(own) // 2 + 1]]
+        central = own[np.sqrt(cdist(own, own)).sum(axis=1).argsort()[: len(own) // 2 + 1]]
         name = line.name if len(line.name) <= 2 * NAME_END + 1 else f"{line.name[:NAME_END]}…{line.name[-NAME_END:]}"
         for tag in (Tag(name, line.color, x, y) for x, y in central):
             if len(tags) < MOST_TAGS and not any(tag.hits(other, WIDE) for other in tags):
