@@ -65,8 +65,8 @@ def plain_guess(classifier: Any, X: np.ndarray, rows: np.ndarray, answers: np.nd
     return classifier.fit(X[rows], answers).predict(X)
 
 
-def share_right(guess: np.ndarray, truth: np.ndarray, answered: np.ndarray) -> float:
-    """Return the accuracy over the whole pool, where an answered row counts as right."""
+def share_right(guess: np.ndarray, truth: np.ndarray, answered: np.ndarray, answers: np.ndarray | None = None) -> float:
+    """Return the accuracy over the whole pool. An answered row has its one of the `answers`, by default the truth."""
     right = guess == truth
-    right[answered] = True
+    right[answered] = True if answers is None else answers == truth[answered]
     return float(right.mean())

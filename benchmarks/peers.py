@@ -15,7 +15,7 @@ from skactiveml.classifier import SklearnClassifier
 from skactiveml.pool import Badge, DropQuery, MaxHerding, TypiClust, UncertaintySampling
 from sklearn.neighbors import NearestNeighbors
 
-from benchmarks.curves import plain_classifiers, plain_guess, schedule
+from benchmarks.curves import plain_classifiers, plain_guess, schedule, share_right
 
 NEIGHBORS = 10
 HERDED_ROWS = 3000  # MaxHerding keeps a dense kernel over all its candidates.
@@ -74,8 +74,7 @@ class Peers:
                 order = orders[picker]()
                 for rows in (order[:budget] for budget in self.budgets):
                     for classifier, guess in self._guesses(rows).items():
-                        guess[rows] = self.y[rows]
-                        curves[f"{picker}+{classifier}"].append(float(np.mean(guess == self.truth)))
+                        curves[f"{picker}+{classifier}"].append(share_right(guess, self.truth, rows, self.y[rows]))
         return curves
 
     def _orders(self, seed: int) -> dict[str, Callable[[], np.ndarray]]:

@@ -32,6 +32,7 @@ def test_hindsight_beats_the_best_single_peer():
 
 def test_an_answered_row_counts_as_right():
     assert share_right(np.zeros(4), np.array([0, 1, 1, 1]), np.array([3])) == 0.5
+    assert share_right(np.zeros(4), np.array([0, 1, 1, 1]), np.array([0, 3]), answers=np.array([1, 1])) == 0.25
 
 
 def test_the_schedule_is_that_of_the_recorded_curves(shared):

@@ -8,7 +8,7 @@ import click
 
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
-from fewlabel.cli.opening import advance, advance_past_learning, check_output, on_job, with_consent
+from fewlabel.cli.opening import advance_past_learning, check_output, on_job, with_consent
 from fewlabel.cli.words import command, counted, listed, say, say_intake, say_next, say_status
 from fewlabel.errors import FewlabelError
 
@@ -131,7 +131,7 @@ def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Gi
     job, intake = on_job(data, folder, given, take)
     say_intake(intake, str(todo))
     # `status` reads only the log, so the decisions that are due go into it now.
-    (advance if given else advance_past_learning)(job)
+    advance_past_learning(job, changed=bool(given))
     say_next(job.labeler.status(), data, folder)
 
 

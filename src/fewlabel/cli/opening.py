@@ -115,13 +115,14 @@ def advance(job: "Job") -> None:
         job.labeler.advance()
 
 
-def advance_past_learning(job: "Job") -> None:
+def advance_past_learning(job: "Job", *, changed: bool) -> None:
     """Do what `advance` does, unless the job is still on the answers that it last planned to learn from.
 
-    A fit would then do little but renew the forecast, and the next question takes one anyway.
+    A fit would then do little but renew the forecast, and the next question takes one anyway. A command that has
+    `changed` the settings or the classes has outdated that plan.
     """
     with job.labeler.reading() as state:
         plan = state.plans[-1] if state.plans else None
         is_learning = plan and plan.known and not plan.finishing and state.left and state.since_plan < plan.learn
-    if not is_learning:
+    if changed or not is_learning:
         advance(job)

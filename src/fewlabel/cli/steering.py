@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +33,8 @@ def status(data: Path, as_json: bool, folder: Path | None, given: Given) -> None
 
     found, started = (None, True) if given else quick_status(data, folder)
     if found is None:
-        found = on_job(data, folder, given, advance if given else advance_past_learning, quiet=as_json)[
-            0
-        ].labeler.status()
+        job, _ = on_job(data, folder, given, partial(advance_past_learning, changed=bool(given)), quiet=as_json)
+        found = job.labeler.status()
     if as_json:
         print(json.dumps(found.summary()))
         return
@@ -74,7 +74,7 @@ def classes(
             job.labeler.remove_class(named.get(name, name))
         if description:
             job.labeler.describe_class(named.get(description[0], description[0]), description[1])
-        (advance if given or merge or split else advance_past_learning)(job)
+        advance_past_learning(job, changed=bool(given or merge or split))
 
     if sum(map(bool, (add, remove, rename, merge, split))) > 1:
         raise FewlabelError("Give one of --add, --remove, --rename, --merge and --split at a time.")

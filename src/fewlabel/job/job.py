@@ -201,6 +201,10 @@ class Job:
         """All columns, by the job's rows. Another row's cells stand in for a removed one's: see `is_removed`."""
         return self.data.file.take(self.data.match.stand_ins)
 
+    def has_row(self, row: int) -> bool:
+        """Say whether a number is that of a row which is in the file."""
+        return 0 <= row < len(self.table) and not self.is_removed(row)
+
     def is_removed(self, row: int) -> bool:
         """Say whether a row has left the file."""
         return bool(self.data.match.positions[row] < 0)
@@ -267,7 +271,7 @@ class Job:
 
     def picture(self, row: int, column: str) -> Picture | None:
         """Return the bytes of the picture that a cell holds, or the file that it names, or None."""
-        if self.kinds.get(column) != "image" or not 0 <= row < len(self.table) or self.is_removed(row):
+        if self.kinds.get(column) != "image" or not self.has_row(row):
             return None
         cells = self.table.take([row])
         stored = cells.stored(column)[0].as_py() if cells.holds_pictures(column) else cells.text(column)[0]

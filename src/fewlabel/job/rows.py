@@ -62,7 +62,7 @@ class Rows:
     def picture(self, row: int, place: int) -> tuple[bytes, str] | None:
         """Return the content and media type of a row's picture, or None. Only a cell of the job can name a file."""
         if self._shape:
-            return None if row >= len(self._job.table) or self._job.is_removed(row) else _png(self._pixels(row))
+            return _png(self._pixels(row)) if self._job.has_row(row) else None
         found = self._job.picture(row, self._pictures[place]) if 0 <= place < len(self._pictures) else None
         if found is None:
             return None
