@@ -29,6 +29,14 @@ def test_far_apart_clusters_take_few_answers(seed):
     assert set(result.source) == {"person", "certified"}
 
 
+@pytest.mark.parametrize("n_rows", [350, 450, 580])
+@pytest.mark.parametrize("second_look", [False, True])
+def test_a_small_easy_pool_is_not_asked_in_full(n_rows, second_look):
+    X, y = make_blobs(n_rows, n_features=5, centers=6, cluster_std=0.5, random_state=n_rows)
+    result = Labeler(X, second_look=second_look).run(y.__getitem__)
+    assert np.mean(result.source == "certified") > 0.4
+
+
 def test_digits_take_few_answers():
     X, y = load_digits(return_X_y=True)
     result = Labeler(X).run(y.__getitem__)
@@ -87,17 +95,30 @@ def test_a_first_audit_without_a_budget_is_no_long_shot(seed):
     X, truth = make_blobs(2500, 10, centers=4, cluster_std=6, random_state=seed)
     labeler = Labeler(X, method=GaussianNB(), second_look=True, random_state=seed)
     labeler.run(slipping(truth, 0.04, seed), 20)
-    claims = [event.claims[0] for event in labeler.events if isinstance(event, AuditStarted)]
-    full = [claim for claim in claims if len(claim.allowed) > 3]  # A quick try has up to three tiers.
-    assert all(claim.boundaries[0].max() >= 1 for claim in full[:1])  # One error does not end it.
-    assert full or labeler.status().next_steps
+    first = next(event for event in labeler.events if isinstance(event, AuditStarted) and not event.quick)
+    assert first.claims[0].boundaries[0].max() >= 1  # One error does not end it.
 
 
-def test_a_failed_quick_try_leaves_the_first_full_audit_to_come(monkeypatch):
+def test_a_failed_quick_try_leaves_the_first_full_audit_to_come():
+    X, truth = make_blobs(2500, 5, centers=3, cluster_std=0.5, random_state=0)
+    labeler = Labeler(X, method=GaussianNB())
+    while labeler.status().stage == "learning":
+        labeler.tell(rows := labeler.ask(10), truth[rows])
+        labeler.advance()
+    labeler.tell(rows := labeler.ask(3), (truth[rows] + 1) % 3)
+    labeler.run(truth.__getitem__)
+    quick, full, *_ = (event for event in labeler.events if isinstance(event, AuditStarted))
+    assert (quick.quick, full.quick) == (True, False)
+    assert full.claims[0].alpha > quick.claims[0].alpha
+
+
+def test_a_quick_try_does_not_count_as_the_first_full_audit(monkeypatch):
     seen, choose = [], most.choose
     monkeypatch.setattr(most, "choose", lambda now: seen.append(now) or choose(now))
     guesses, score, _ = graded_labels(0, 2500)
     Labeler.from_predictions(guesses, score).advance()
-    fresh = replace(seen[0], alpha_left=0.03, alpha_kept=0.6, audited=True)
-    [first], [after] = (choose(replace(fresh, earlier_audits=count)).audit for count in (0, 1))
-    assert (after.length, after.sizes[0]) == (first.length, first.sizes[0])
+
+    def lengths(**past):
+        return [proposal.length for proposal in choose(replace(seen[0], alpha_left=0.03, audited=True, **past)).audit]
+
+    assert lengths(earlier_audits=0) == lengths(earlier_audits=1, only_tried=True) != lengths(earlier_audits=1)

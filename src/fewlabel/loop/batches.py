@@ -1,6 +1,6 @@
 """Batches of rows. Rows that join a job after an audit are certified apart, at the full confidence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from fewlabel.audit.certificate import Certificate
@@ -13,10 +13,11 @@ class RowBatch:
     first_row: int
     alpha_spent: float = 0.0  #: What those took of 1 − confidence_level.
     levels: tuple[Any, ...] = ()  #: The goal and its level, for each round of them.
+    only_tried: bool = False  #: Whether the only round so far was a quick try.
 
-    def audited(self, level: Any, alpha: float) -> "RowBatch":
+    def audited(self, level: Any, alpha: float, quick: bool) -> "RowBatch":
         """Return the batch after one more round of audits."""
-        return replace(self, alpha_spent=self.alpha_spent + alpha, levels=(*self.levels, level))
+        return RowBatch(self.first_row, self.alpha_spent + alpha, (*self.levels, level), quick and not self.levels)
 
 
 @dataclass(frozen=True)

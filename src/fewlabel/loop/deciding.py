@@ -42,13 +42,16 @@ class Decision:
             return []
         seeds = ([state.seed, AUDITS, len(state.alphas) + number] for number in range(len(proposals)))
         claims = [proposal.freeze(self.codes, seed) for proposal, seed in zip(proposals, seeds, strict=True)]
-        codes = self.codes.astype(np.int16)
-        return [
-            self.planned,
-            AuditStarted(
-                self.classes, codes, claims, self.choice.keep, self.planned.batch, bool(state.limits.second_look)
-            ),
-        ]
+        started = AuditStarted(
+            self.classes,
+            self.codes.astype(np.int16),
+            claims,
+            keep=self.choice.keep,
+            batch=self.planned.batch,
+            second_look=bool(state.limits.second_look),
+            quick=self.choice.quick,
+        )
+        return [self.planned, started]
 
 
 def decide(

@@ -219,6 +219,7 @@ class AuditStarted:
     keep: list[int] = field(default_factory=list)
     batch: int = 0  #: The batch that holds its rows, and whose α it spends.
     second_look: bool = False  #: Whether a disagreement is asked again before it counts.
+    quick: bool = False  #: Whether it is only a short try, which leaves most of α for a full audit.
 
 
 @dataclass(frozen=True, eq=False)

@@ -253,7 +253,8 @@ def _retract(state: "State", event: Retracted) -> None:
 
 def _start_audit(state: "State", event: kinds.AuditStarted) -> None:
     numbers, batch = [state.classes.number(name) for name in event.classes], event.batch
-    state.batches[batch] = state.batches[batch].audited(state.limits.level, sum(one.alpha for one in event.claims))
+    alpha = sum(claim.alpha for claim in event.claims)
+    state.batches[batch] = state.batches[batch].audited(state.limits.level, alpha, event.quick)
     state.survey, frozen = None, Frozen(len(state.alphas), event.codes, numbers, event.keep, batch, state.limits.level)
     for claim in event.claims:
         state.alphas.append(claim.alpha)

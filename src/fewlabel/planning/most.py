@@ -32,14 +32,17 @@ _QUICK_SPARE = 0.02  # It uses up its reserve, so this share of the rows is adde
 _GOOD_RECORD = 0.3  # The believed error, as a share of `max_error`, up to which a new batch gets a short audit at once.
 #: As multiples of a faultless audit's reads: its length, with room for one error; its likely answers; the fewest rows.
 _RECORD_LENGTH, _RECORD_ANSWERS, _RECORD_ROWS = 2.4, 1.5, 5
+_FEW_LEFT = 200  # A job that learns from all but so many rows asks about most of those too, for its estimates.
+#: Such a job plans for this share of the errors that its model believes, and needs this chance of passing then.
+_HOPED_FOR, _HOPED_FOR_UNSURPRISED, _FAIR_CHANCE = 0.15, 0.03, 0.3
 
 
 def choose(now: Situation) -> Choice:
     """Return the best way on."""
-    if quick := _quick_try(now) or _on_its_record(now):
-        return quick
-    if now.earlier_audits == 1 and now.alpha_kept > 0.5 and not now.outlook.certified:
-        now = replace(now, earlier_audits=0)  # That was a quick try, so the first full audit is still to come.
+    if choice := _quick_try(now) or _on_its_record(now) or _instead_of_asking_all(now):
+        return choice
+    if now.only_tried and not now.outlook.certified:
+        now = replace(now, earlier_audits=0)  # The first full audit is still to come.
     options = _options(now, now.outlook, now.learning)
     if (best := _best(now, options)) is not None:
         return _choice(now, max(best.learn, now.first_lessons()), best)
@@ -87,7 +90,7 @@ def _quick_try(now: Situation) -> Choice | None:
     sizes = np.unique((np.array(tiers) * len(now.ranked)).astype(int))
     spare = int(_QUICK_SPARE * len(now.ranked))
     proposal = Proposal("most", now.ranked, sizes, now.max_error, alpha, int(factor * least), spare=spare)
-    return Choice(0, [proposal], int(_QUICK_TRY_UNSURPRISED[1] * least), len(now.ranked) - proposal.length)
+    return Choice(0, [proposal], int(_QUICK_TRY_UNSURPRISED[1] * least), len(now.ranked) - proposal.length, quick=True)
 
 
 def _on_its_record(now: Situation) -> Choice | None:
@@ -102,6 +105,22 @@ def _on_its_record(now: Situation) -> Choice | None:
     proposal = Proposal("most", now.ranked, np.array([len(now.ranked)]), now.max_error, alpha, length, spending_power=1)
     answers = int(_RECORD_ANSWERS * least * now.outlook.per_read)
     return Choice(0, [proposal], answers, len(now.ranked) - answers)
+
+
+def _instead_of_asking_all(now: Situation) -> Choice | None:
+    """Return the audit that would certify most, for a pool so small that the job would else ask nearly all of it.
+
+    A failed audit then wastes no answer. So this plans for an easy pool, where a model is far better than it believes.
+    """
+    learn = now.learning_without_audit()
+    if now.budget is not None or not learn or now.unanswered > learn + _FEW_LEFT:
+        return None
+    hope = _HOPED_FOR if now.surprised else _HOPED_FOR_UNSURPRISED
+    options = _options(now, replace(now.outlook, risk=hope * now.outlook.risk), now.learning)
+    if not (fair := [option for option in options if option.chance >= _FAIR_CHANCE]):
+        return None
+    best = max(fair, key=lambda option: option.certified)
+    return _choice(now, max(best.learn, now.first_lessons()), best)
 
 
 def _options(now: Situation, outlook: Outlook, learning: bool) -> list[Option]:

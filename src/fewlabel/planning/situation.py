@@ -34,8 +34,8 @@ class Situation:
     frozen: np.ndarray  #: Whether each is in a tier that has passed.
     max_error: float
     alpha_left: float  #: What earlier audits have left of 1 − confidence_level.
-    alpha_kept: float  #: The same, as a share of it.
     earlier_audits: int  #: Those for the same goal and level.
+    only_tried: bool  #: Whether the only audit so far was a quick try.
     audited: bool  #: Whether the job has had any audit.
     n_classes: int
     n_labels: int  #: The rows of the pool that are not skipped.
@@ -106,3 +106,4 @@ class Choice:
     #: The answers that the audit must leave for the estimates, by the number of its tiers that have passed.
     keep: list[int] = field(default_factory=list)
     finishing: bool = False  #: The rows to `learn` from are simply all that no passed tier holds.
+    quick: bool = False  #: The audit is only a short try, which leaves most of α for a full one.
