@@ -93,7 +93,7 @@ class OneColumnFeatures(ColumnFeatures):
         self.name = name
 
     def views(self, start: int, stop: int) -> list[View]:
-        return [View(str(self.name), self.view_kind, start, stop)]
+        return [View(str(self.name), self.view_kind, start, stop, own_unit=not self.one_unit)]
 
 
 class NumberFeatures(OneColumnFeatures):

@@ -17,6 +17,7 @@ class View:
     kind: Literal["number", "category", "embedding", "wording"]
     start: int
     stop: int
+    own_unit: bool = False  #: Whether it is a plain column that was scaled alone, as no other shares its unit.
 
     @property
     def columns(self) -> slice:

@@ -135,6 +135,18 @@ def test_the_column_that_matters_is_found_and_a_job_resumes_exactly(tmp_path):
     np.testing.assert_array_equal(GraphMethod(belief.pool).fit(belief.evidence).confidence, belief.fit.confidence)
 
 
+@pytest.mark.parametrize("n_categories", [0, 6])
+def test_a_few_answers_single_out_the_column_that_matters(n_categories):
+    def accuracy(seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({name: rng.normal(size=1000) * 10**place for place, name in enumerate("abcdefghij")})
+        table = table.assign(**{f"kind{i}": rng.choice(list("xyz"), 1000) for i in range(n_categories)})
+        truth, labeler = (table.d > 0).to_numpy(), Labeler(table, max_error=None, budget=20, random_state=seed)
+        return np.mean(labeler.run(truth.__getitem__, 5).labels == truth)
+
+    assert np.mean([accuracy(seed) for seed in range(5)]) > 0.95
+
+
 def test_wording_stays_out_of_the_graph_while_classes_have_few_answers():
     labeler = Labeler(tickets(100)[0], encoder=Encoder(text_model="tfidf"), max_error=None)
     labeler.tell(np.arange(40), np.arange(40) % 20)

@@ -17,6 +17,8 @@ class GraphSettings:
     answers_before_views: int = 40
     #: ... and count half after so many more. Lower heeds them while they know too little.
     answers_to_heed: float = 80
+    #: They do not wait in a table with categories, or of up to so many unlike numbers. Among more, some fit by chance.
+    few_columns: int = 12
     #: The first weights of a text's words and letter sequences, beside 1 for its meaning. Higher suits style.
     initial_wording_weights: tuple[float, float] = (0.7, 0.4)
     #: The quantiles at which a number's effect may step. More follow it more closely, and slow every step.

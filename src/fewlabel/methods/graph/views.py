@@ -51,6 +51,7 @@ class Views:
     variances: np.ndarray  #: (views of features,) Each one's variance among the features.
     initial_weights: np.ndarray  #: (views,) They sum to 1.
     plain_columns: np.ndarray  #: The features of numbers and categories.
+    count_at_once: bool  #: Whether they count from the first answer on. See `heed`.
 
     @classmethod
     def of(cls, pool: Pool, settings: GraphSettings) -> Self:
@@ -87,6 +88,7 @@ class Views:
             of_part[:, 0],
             weights / weights.sum(),
             np.append(numbers, _columns_of(views, "category")),
+            _count_at_once(views, settings),
         )
 
     def __len__(self) -> int:
@@ -94,6 +96,8 @@ class Views:
 
     def heed(self, n_answers: int, settings: GraphSettings) -> float:
         """Return how far the views' kernels and the second opinions count after so many answers, from 0 to 1."""
+        if self.count_at_once:
+            return 1.0
         count = max(n_answers - (0 if len(self.view_of_term) else settings.answers_before_views), 0.01)
         return count**2 / (count**2 + settings.answers_to_heed**2)
 
@@ -131,6 +135,15 @@ class Views:
         of_values = slopes[0].astype(np.float64)  # In single precision, a row's rounding depends on its place.
         scores = [self.values(block) @ of_values + block.terms @ slopes[1] for block in blocks]
         return np.concatenate(scores, dtype=np.float32)
+
+
+def _count_at_once(views: tuple[View, ...], settings: GraphSettings) -> bool:
+    """Say whether these are the views of a plain table in which one column may well tell more than any distance.
+
+    Distances mean little across categories or unlike units, and a few answers can single out one of a few columns.
+    """
+    has_category = any(view.kind == "category" for view in views)
+    return all(view.own_unit for view in views) and (has_category or len(views) <= settings.few_columns)
 
 
 def _dense(X: Any) -> np.ndarray:
