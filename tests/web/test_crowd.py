@@ -34,12 +34,19 @@ class Crowd:
         self.confirmed = []  # (row, label) of each answer that the job said it had.
         self.meant = set()  # (person, row, the label seen, the label given) of each change made on purpose.
         self.late = set()  # Rows that were answered after they had been taken away.
+        self.audited = False
         self.servers = [start_command(stack, job, 0) for _ in range(2)]
         self.deadline = time.monotonic() + 120
 
     def goes_on(self):
         assert time.monotonic() < self.deadline, self.job.labeler.status()
-        return not self.job.labeler.status().done
+        with self.lock:
+            status = self.job.labeler.status()
+            self.audited |= status.stage == "auditing"
+            if not self.audited and status.answers >= BUDGET // 4:  # Whether the planner would is up to the order.
+                self.job.labeler.certify_now()
+                self.audited = True
+        return not status.done
 
     def label(self, chance, row):
         return self.truth[row] if chance.random() < 0.9 else chance.choice([*SPECIES, None])
