@@ -18,7 +18,7 @@ from fewlabel.job.job import Job
 _MOST_FIELDS = 200
 _MOST_NUMBERS = 64  # of an array, whose columns have no names to read them by
 _BRIEF_FIELDS = 16
-BRIEF_LENGTH = 200  #: The most characters of a row in short.
+_BRIEF_LENGTH = 200  #: The most characters of a row in short.
 _REMOVED = "(removed from the data)"
 # Pillow knows many phones' JPEG files as MPO.
 _BROWSER_FORMATS = {"BMP": "bmp", "GIF": "gif", "JPEG": "jpeg", "MPO": "jpeg", "PNG": "png", "WEBP": "webp"}
@@ -55,9 +55,12 @@ class Rows:
         return {"row": row, "cells": cells, "more": self._more}
 
     def describe(self, row: int) -> str:
-        """Return a row in one short line."""
+        """Return a row in one short line. A record's values mean little without their columns' names."""
         record = self._record(row, self._texts or self._pictures or self._fields[:_BRIEF_FIELDS])
-        return " · ".join(filter(None, record.values()))[:BRIEF_LENGTH]
+        is_record = not (self._texts or self._pictures or self._is_array)
+        return " · ".join(f"{name}: {cell}" if is_record else cell for name, cell in record.items() if cell)[
+            :_BRIEF_LENGTH
+        ]
 
     def picture(self, row: int, place: int) -> tuple[bytes, str] | None:
         """Return the content and media type of a row's picture, or None. Only a cell of the job can name a file."""

@@ -1,12 +1,11 @@
 """The lists beside the question: history, search, review and classes. Nothing here changes the job."""
 
 from collections import Counter
-from functools import lru_cache
 from heapq import nlargest
 
 from fewlabel.files.sources import ArraySource
 from fewlabel.job.job import Job
-from fewlabel.job.rows import BRIEF_LENGTH, Rows
+from fewlabel.job.rows import Rows
 from fewlabel.loop.classes import as_text
 from fewlabel.loop.events import DATA, SecondLook
 from fewlabel.loop.history import Entry
@@ -35,7 +34,6 @@ class Lists:
     def __init__(self, job: Job, rows: Rows, model: ModelProcess, picks: Picks) -> None:
         self._job, self._labeler, self._rows, self._model, self._picks = job, job.labeler, rows, model, picks
         self._is_array = isinstance(job.table.source, ArraySource)
-        self._content = lru_cache(2000)(self._read_content)
 
     def row(self, request: messages.AboutRow) -> Reply:
         """Show a row that the person picked."""
@@ -79,7 +77,7 @@ class Lists:
         return {
             "edited": [self._brief(row) for row in self._labeler.status().to_check[:_MOST_EDITED]],
             "disagreements": [
-                self._content(one.row)
+                self._rows.brief(one.row)
                 | {"answers": [(by, as_text(label)) for by, label in one.answers], "has_majority": one.has_majority}
                 for one in differing
             ],
@@ -94,7 +92,7 @@ class Lists:
             for row in reversed(state.answers):
                 if len(rows := found.get(as_text(state.label_of(row)), [])) < request.count:
                     rows.append(row)
-        return [list(map(self._content, found[name])) for name in request.classes]
+        return [list(map(self._rows.brief, found[name])) for name in request.classes]
 
     def classes(self) -> list[tuple[str, int]]:
         """Count people's answers by class."""
@@ -113,15 +111,7 @@ class Lists:
             }
 
     def _brief(self, row: int) -> Reply:
-        return self._content(row) | self._answer_of(row)
-
-    def _read_content(self, row: int) -> Reply:
-        """Return a row in short. A record's values mean little without their columns' names."""
-        cells = self._rows.full(row)["cells"]
-        if self._is_array or any(cell["kind"] != "field" for cell in cells):
-            return self._rows.brief(row)
-        named = (f"{cell['column']}: {cell['text']}" for cell in cells if cell["text"])
-        return {"row": row, "text": " · ".join(named)[:BRIEF_LENGTH]}
+        return self._rows.brief(row) | self._answer_of(row)
 
 
 def _last_answer(state: State, row: int) -> Entry | None:
