@@ -1,5 +1,6 @@
 """How jobs end: early on easy pools, and with true advice on hard ones. Known labels stand in for the person."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from benchmarks.advice import take_each_step
 from fewlabel import Labeler
 from fewlabel.job.simulation import slipping
-from fewlabel.loop.events import AuditStarted
+from fewlabel.loop.events import AuditStarted, MemoryLog
 from fewlabel.planning import most
 
 
@@ -88,6 +89,31 @@ def test_taking_the_advice_works():
         outcomes += [worked for _, worked, _ in take_each_step(start, truth, 200)]
     assert len(outcomes) >= 20
     assert np.mean(outcomes) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steps_rows_and_cost_are_for_all_batches(seed):
+    parts = graded_labels(seed, 6000, best=0.002, worst=0.01), graded_labels(seed + 1, 3000)
+    labels, score, truth = map(np.concatenate, zip(*parts, strict=True))
+    log = MemoryLog()
+    Labeler.from_predictions(labels[:6000], score[:6000], log=log).run(truth.__getitem__, 25)
+    labeler = Labeler.from_predictions(labels, score, log=log)
+    labeler.run(truth.__getitem__, 25)
+    before = labeler.status()
+    *_, looser, finish = before.next_steps
+    assert int(re.search(r"Certify about ([\d,]+)", looser.text)[1].replace(",", "")) > before.certified
+    labeler.configure(**finish.changes)
+    assert labeler.run(truth.__getitem__, 25).certificate.goal == "all"
+    assert labeler.status().answers - before.answers < 1.2 * finish.answers
+
+
+def test_a_few_more_rows_are_not_worth_a_far_looser_level():
+    labels, score, truth = graded_labels(0, 800, best=0.002, worst=0.1)
+    labeler = Labeler.from_predictions(labels, score)
+    labeler.run(truth.__getitem__)
+    status = labeler.status()
+    assert 0.1 * status.certified < status.guesses < 0.3 * status.certified
+    assert [step.changes.get("goal") for step in status.next_steps] == ["all"]
 
 
 @pytest.mark.parametrize("seed", range(3))

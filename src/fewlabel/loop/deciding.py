@@ -97,7 +97,8 @@ def decide(
         survey = start_survey(state, belief.names, codes, 1 - confidence, room)
         planned = replace(planned, audit=sum(not state.touched(row) for row in survey.order.tolist()))
         return Decision(planned, choice, belief.names, codes, survey)
-    steps = _steps(state, belief, now, batch)
+    others = [one_batch(whole, state, other, out) for other in range(len(state.batches)) if other != batch]
+    steps = _steps(state, belief, now, others, batch)
     if could_learn and advice.mending_could_pay(now):
         steps = [{"answers": None, "certified": 0, "changes": {"learn": True, "budget": None}}, *steps[:2]]
     return Decision(replace(planned, steps=steps, final=True), choice, belief.names, codes)
@@ -151,9 +152,9 @@ def _doubted(state: State, belief: Belief) -> list[int]:
     return once[: _MOST_DOUBTED + len(rows) // _ANSWERS_PER_DOUBT]
 
 
-def _steps(state: State, belief: Belief, now: Situation, batch: int) -> list[advice.Step]:
-    """Return the next steps, each with all the changes that it takes."""
-    goal, steps = state.limits.goal, advice.next_steps(now, state.limits.goal)
+def _steps(state: State, belief: Belief, now: Situation, others: list[Situation], batch: int) -> list[advice.Step]:
+    """Return the next steps, each with all the changes that it takes, and counting the `others`' certified rows."""
+    goal, steps = state.limits.goal, advice.next_steps(now, others, state.limits.goal)
     cut_short = not state.left and now.unanswered and not state.standing(batch=batch).certificate
     if cut_short and (goal in ("all", "find", "each") or (batch and not now.earlier_audits)):
         free = replace(now, budget=None, left=now.unanswered, out=0, audit_is_due=False)
@@ -161,4 +162,7 @@ def _steps(state: State, belief: Belief, now: Situation, batch: int) -> list[adv
             steps.insert(0, {"answers": answers, "certified": round(choice.certified), "changes": {"budget": None}})
     if goal == "measure" and now.unanswered:  # Four times the sample makes the intervals half as wide.
         steps = [{"answers": min(3 * max(now.sampled[1], 50), now.unanswered), "certified": 0, "changes": {}}]
-    return [step | {"changes": {"budget": state.spent + step["answers"]} | step["changes"]} for step in steps]
+    for step in steps:
+        step["certified"] += sum(other.outlook.certified for other in others)
+        step["changes"] = {"budget": state.spent + step["answers"]} | step["changes"]
+    return steps

@@ -14,15 +14,18 @@ _HOPED = 0.4  # The same, before any random sample.
 _MARGIN = 1.35  # A step's cost is its forecast times this, which also covers a new sample for the estimates.
 _SHORT_AUDIT, _LONG_STEP = 500, 3000  # The most answers for a looser level, and for going on at the job's own.
 _MOST_ROWS, _SOME_ROWS = 0.6, 0.2  # The shares of the unanswered rows that these two must certify, or add.
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOST_LOOSENING = 0.9, 4
 _WORTH_MENDING = 500  # The fewest uncertified rows that could repay learning and another audit.
 
 Step = dict[str, Any]  #: The `answers` that it takes, the rows that it is likely to certify, and its `changes`.
 
 
-def next_steps(now: Situation, goal: str) -> list[Step]:
-    """Return up to three steps for a job that has stopped short of certifying nearly all rows."""
-    outlook = now.outlook
+def next_steps(now: Situation, others: list[Situation], goal: str) -> list[Step]:
+    """Return up to three steps for a job that has stopped short of certifying nearly all rows.
+
+    `now` is its batch with the most rows uncertified, and `others` are the rest. A step counts the rows of `now` alone.
+    """
+    outlook, batches = now.outlook, [now, *others]
     if goal not in ("most", "each") or outlook.certified >= _NEARLY_ALL * now.unanswered or not len(now.ranked):
         return []
     now = replace(now, budget=now.unanswered, left=now.unanswered, out=0, audit_is_due=False, earlier_audits=0)
@@ -40,19 +43,21 @@ def next_steps(now: Situation, goal: str) -> list[Step]:
             )
     if now.sampled[1] and (looser := within_reach(now)):
         steps.append(_step(now, looser[1], max_error=looser[0], **({} if goal == "most" else {"goal": "most"})))
-    answers = whole_file.likely_answers(now)
-    if answers < _NEARLY_ALL * now.unanswered:
+    answers = sum(map(whole_file.likely_answers, batches))  # Another goal takes another audit of every batch.
+    if answers < _NEARLY_ALL * sum(one.unanswered for one in batches):
         changes = {"goal": "all", "budget": None}
-        steps.append(
-            {"answers": _rounded(_MARGIN * answers), "certified": now.unanswered - answers, "changes": changes}
-        )
+        steps.append({"answers": _rounded(_MARGIN * answers), "certified": 0, "changes": changes})
     return steps
 
 
 def within_reach(now: Situation) -> tuple[float, Option] | None:
-    """Return the lowest round level above the job's at which a short audit would certify most rows, and that audit."""
+    """Return the lowest round level above the job's at which a short audit would certify most rows, and that audit.
+
+    A job that has a certificate is not told to give it up for a far looser one.
+    """
     wanted = max(_MOST_ROWS * now.unanswered, now.outlook.certified + _SOME_ROWS / 2 * now.unanswered)
-    for level in (level for level in LEVELS if level > now.max_error):
+    loosest = _MOST_LOOSENING * now.max_error if now.outlook.certified else 1
+    for level in (level for level in LEVELS if now.max_error < level <= loosest):
         if option := _cheapest(now, level, _SHORT_AUDIT, wanted, learning=False):
             return level, option
     return None
@@ -63,13 +68,16 @@ def _cheapest(
 ) -> Option | None:
     options = forecast.options(now.outlook, level, next_alpha(now.alpha_left, True), most, learning=learning)
     good = [option for option in options if option.chance >= likely and option.certified >= wanted]
-    worthwhile = [one for one in good if not wanted or one.certified - now.outlook.certified > one.learn + one.length]
+    worthwhile = [one for one in good if not wanted or one.certified - now.outlook.certified > _cost(now, one)]
     return min(worthwhile, key=lambda option: option.learn + option.length, default=None)
 
 
 def _step(now: Situation, option: Option, **changes: Any) -> Step:
-    answers = _rounded(_MARGIN * (option.learn + option.length * now.outlook.per_read) + 30)
-    return {"answers": answers, "certified": round(option.certified), "changes": changes}
+    return {"answers": _cost(now, option), "certified": round(option.certified), "changes": changes}
+
+
+def _cost(now: Situation, option: Option) -> int:
+    return _rounded(_MARGIN * (option.learn + option.length * now.outlook.per_read) + 30)
 
 
 def _rounded(answers: float) -> int:
