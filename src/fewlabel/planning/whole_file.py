@@ -24,6 +24,8 @@ def choose(now: Situation) -> Choice:
     """Return the best way on. Learning costs nothing while it asks about rows that a person would get anyway."""
     if now.outlook.certified:
         return finish(now)
+    if not now.outlook.known and not len(now.ranked) and (learn := now.learning_without_audit()):
+        return Choice(learn)  # No row has a label yet.
     amounts = [0]
     if now.learning:
         most = min(_MOST_LEARNED - now.outlook.known, len(now.ranked) - 1, now.room - _length(now))
