@@ -34,6 +34,13 @@ def test_a_slip_is_asked_again_and_outvoted(user, slipped):
     assert user.answers()[slipped["id"]] == user.truth(slipped)
 
 
+def test_the_budget_says_what_second_looks_took(user, slipped):
+    user("status", "data.csv", "--budget", 400)
+    user.finish()
+    taken = sum(isinstance(event, SecondLook) for event in user.events())
+    assert f"The budget is 400, of which second looks took {taken}." in user("status", "data.csv")
+
+
 def test_no_file_counts_as_two_looks(user, slipped):
     rows = user.asked(n=20)
     assert "nothing new" in user("answer", "data.csv", "first.csv")

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 
 from fewlabel import Labeler, Result, Status
 from fewlabel.audit.recall import allowed_missed, reads_to_pass
+from fewlabel.loop.events import MemoryLog
 from fewlabel.planning.search import Search, audit_lengths
 
 GOALS = {"all": {"goal": "all"}, "each": {"goal": "each"}, "measure": {"goal": "measure"}}
@@ -224,3 +226,20 @@ def test_a_search_says_early_what_stands_in_its_way():
     assert "Did you mean “spam”?" in message(find="spma")
     assert "The budget is too small for the audit" in message(find="spam", budget=200)
     assert "too small" not in message(find="spam")
+
+
+@for_every_goal
+@pytest.mark.parametrize("budget", [None, 500])
+def test_the_first_questions_of_a_sorted_file_meet_every_class(goal, budget):
+    X, truth = make_blobs(2000, 5, centers=3, shuffle=False, random_state=0)
+    labeler = Labeler(X, budget=budget, **GOALS[goal])
+    assert set(truth[labeler.ask(30)]) == {0, 1, 2}
+    assert "Finishing" not in labeler.status().message
+
+
+def test_a_spent_budget_does_not_pass_added_rows_off_as_measured():
+    labels, log = np.arange(3000) % 3, MemoryLog()
+    first = Labeler.from_predictions(labels[:2000], goal="measure", budget=100, log=log)
+    assert finish(first, labels).status.message == "Done: the random sample is measured."
+    grown = Labeler.from_predictions(labels, goal="measure", budget=100, log=log)
+    assert "some rows are in no sample" in finish(grown, labels).status.message

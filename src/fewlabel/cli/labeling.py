@@ -71,9 +71,8 @@ def ask(data: Path, count: int, output: Path, others: bool, to_check: bool, fold
     job, written = on_job(data, folder, given, write)
     status = job.labeler.status()
     if written:
-        purpose = "for the audit" if status.stage == "auditing" else "to learn from"
-        purpose = "about edited rows" if to_check else purpose
-        say(f"Wrote {counted(written, 'question')} {purpose} to {output}.")
+        purpose = " about edited rows" if to_check else " for the audit" if status.stage == "auditing" else ""
+        say(f"Wrote {counted(written, 'question')}{purpose} to {output}.")
         say(f"Fill in its column {job.label_column!r}, or put an x under 'skip' where you cannot tell.")
         if status.second_look and status.answers:
             say("A row may come a second time. Answer it afresh, without looking up the first answer.")

@@ -11,7 +11,7 @@ import click
 from fewlabel.cli import flags
 from fewlabel.cli.flags import Given
 from fewlabel.cli.opening import advance, advance_past_learning, on_job, with_consent
-from fewlabel.cli.words import counted, listed, say, say_next
+from fewlabel.cli.words import counted, listed, rows_listed, say, say_next
 from fewlabel.errors import FewlabelError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def classes(
     with job.labeler.reading() as state:
         _say_classes(state, job.descriptions)
     if split and (rows := [row for row, name in job.labeler.answers.items() if str(name) == split[0]]):
-        say(f"Check the answers of {split[0]!r}, and correct those that are now {split[1]!r}: rows {listed(rows)}.")
+        say(f"Check the answers of {split[0]!r}, and correct those that are now {split[1]!r}: {rows_listed(rows)}.")
     if merge or split:
         say_next(job.labeler.status(), data, folder)
 

@@ -51,6 +51,11 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
+def rows_listed(rows: list[int]) -> str:
+    """Return "row 7" or "rows 7, 8"."""
+    return f"row{'s' * (len(rows) != 1)} {listed(rows)}"
+
+
 def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
     """Return a command on this job that can be pasted into a shell."""
     return shell_line(["fewlabel", name, data, *rest, *(["--job", folder] if folder else [])])
@@ -105,7 +110,9 @@ def say_status(status: "Status") -> None:
     """Tell where a job stands."""
     counts = f"{status.answers:,} answered, " + (f"{status.skipped:,} skipped, " if status.skipped else "")
     unlabeled = f", {status.unlabeled:,} without a label" if status.unlabeled else ""
-    budget = "" if status.budget is None else f" The budget is {status.budget:,}."
+    looks = status.people.second_looks if status.people else 0
+    of_which = f", of which second looks took {looks:,}" if looks else ""
+    budget = "" if status.budget is None else f" The budget is {status.budget:,}{of_which}."
     counts += f"{status.certified:,} certified, {status.guesses:,} guessed{unlabeled}"
     removed = f" Not counted: {counted(status.removed, 'removed row')}." if status.removed else ""
     say(f"{counted(status.rows, 'row')}: {counts}.{budget}{removed}")
@@ -116,10 +123,10 @@ def say_status(status: "Status") -> None:
         held = (f"{counted(len(rows), 'row')} with {who}" for who, rows in status.open_questions.items())
         say(f"Open questions: {listed(held)}.")
     if status.collisions:
-        say(f"Two people answered differently, each without seeing the other: {listed(status.collisions)}.")
+        say(f"Answers differ, each given without seeing the other: {listed(status.collisions)}.")
         say("Settle these in the page's Review, or with `fewlabel answer --replace` and a file of rows and labels.")
     if status.to_check:
-        say(f"Edited since they were answered: rows {listed(status.to_check)}.")
+        say(f"Edited since they were answered: {rows_listed(status.to_check)}.")
         say("Look at these again in the page's Review, or with `fewlabel ask --to-check`.")
     if status.people:
         say(str(status.people))

@@ -40,7 +40,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Collision:
-    """Two people's different answers to a row, of which the second was given without seeing the first."""
+    """Different answers to a row, of which the second was given without seeing the first.
+
+    They are from two people, or from a second look after which no budget was left for a third.
+    """
 
     row: int
     label: Any  #: The answer that stands.
@@ -49,8 +52,8 @@ class Collision:
     other_by: str | None
 
     def __str__(self) -> str:
-        first, second = self.by or "someone", self.other_by or "someone else"
-        return f"row {self.row}: {self.label!r} from {first} stands against {self.other_label!r} from {second}"
+        first, second = (f" from {by}" if by else "" for by in (self.by, self.other_by))
+        return f"row {self.row}: {self.label!r}{first} stands against {self.other_label!r}{second}"
 
 
 @dataclass

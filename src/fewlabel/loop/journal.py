@@ -155,7 +155,7 @@ class Journal(OpenQuestions):
 
     @property
     def collisions(self) -> list[Collision]:
-        """The rows that two people answered differently, each without seeing the other. Answer one to settle it."""
+        """The rows with different answers, each given without seeing the other. Answer one to settle it."""
         with self.looking() as state:
             return open_collisions(state)
 

@@ -64,7 +64,7 @@ class Status:
     open_questions : dict of str to list of int
         The rows that are out, by who has them: a file's name, a person on the page, Python or Label Studio.
     collisions : list of Collision
-        The rows that two people answered differently, each without seeing the other.
+        The rows with different answers, each given without seeing the other.
     """
 
     stage: Literal["learning", "auditing", "done"]

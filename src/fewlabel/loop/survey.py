@@ -27,6 +27,12 @@ class Survey:
         cells = strata[strata >= 0].astype(np.int64) * width + self.frozen.codes[strata >= 0] % width
         return np.bincount(cells, minlength=(int(strata.max()) + 1) * width).reshape(-1, width)
 
+    @property
+    def reaches_every_stratum(self) -> bool:
+        """Whether it has drawn from each, which a spent budget can prevent."""
+        drawn = np.bincount(self.frozen.strata[self.frozen.order], minlength=len(self.sizes))
+        return bool(drawn[self.sizes.any(axis=1)].all())
+
     def without(self, rows: list[int]) -> "Survey":
         """Return the survey of all other rows. What is left of a random sample is one of what is left."""
         strata, order = self.frozen.strata.copy(), self.frozen.order

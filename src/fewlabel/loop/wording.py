@@ -96,6 +96,8 @@ def ending(state: State, steps: list[Step]) -> str:
         return "Done: every row has been asked about."
     if not state.limits.has_end:
         return "Done: the budget is spent."
+    if goal == "measure" and state.survey and not (state.is_surveyed and state.survey.reaches_every_stratum):
+        return "Done: the budget is spent, and some rows are in no sample, which widens the intervals."
     if goal == "measure":
         return "Done: the random sample is measured." if state.survey else "Done: the budget is too small for a sample."
     if certified == state.unanswered:
