@@ -35,7 +35,7 @@ def test_an_edited_row_keeps_its_answer_and_a_removed_one_gets_it_back(user):
     rows[4]["x"] = "8.5"
     user.write("data.csv", [*user.rows(5, start=60), *reversed(rows[4:]), *rows[:3]])
     told = user("status", "data.csv")
-    for words in ("1 row edited (row 4)", "1 row removed", "5 new rows joined", "64 rows: 3 answered", "rows 4."):
+    for words in ("1 row edited (row 4)", "1 row removed", "5 new rows joined", "64 rows: 3 answered", ": row 4."):
         assert words in told
     assert "row edited" not in user("status", "data.csv")
     assert (user.status()["removed"], user.status()["to_check"]) == (1, [4])

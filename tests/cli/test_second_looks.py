@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from fewlabel import Job
 from fewlabel.loop.events import SecondLook
 
 
@@ -51,6 +52,35 @@ def test_no_file_counts_as_two_looks(user, slipped):
     for name in ("second.csv", "copy.csv"):
         assert "nothing new" in user("answer", "data.csv", name)
     assert len(looks_at(user, slipped)) == 1
+
+
+def test_a_second_look_counts_in_a_file_of_mostly_older_questions(user):
+    user.write("data.csv", [row | {"guess": user.truth(row)} for row in user.rows(1500)])
+    user("audit", "data.csv", "--predictions", "guess")
+    rows = user.asked(n=60)
+    slipped = rows[0]
+    slipped["label"] = "spam" if slipped["label"] == "ham" else "ham"
+    user.answer(rows[:15])
+    later = user.asked(n=60)
+    assert slipped["row"] in [row["row"] for row in later]
+    user.answer(rows[:30])  # The earlier file was still open in a spreadsheet.
+    assert looks_at(user, slipped) == []
+    user.answer(later)
+    assert looks_at(user, slipped) == [user.truth(slipped)]
+
+
+def test_a_late_second_look_counts_once_although_the_row_has_gone_to_someone_else(user, slipped):
+    late = user.asked(n=20)
+    Job.open("data.csv").labeler.release([int(slipped["row"])])
+    user("ask", "data.csv", "-n", 20, "-o", "ben.csv")
+    ben = [row | {"label": user.truth(row)} for row in user.read("ben.csv")]
+    assert slipped["row"] in [row["row"] for row in ben]
+    user.answer(late)
+    assert looks_at(user, slipped) == [user.truth(slipped)]
+    assert "nothing new" in user.answer(late, "copy.csv")
+    user.answer(ben, "ben.csv")
+    assert "nothing new" in user.answer(ben, "copy.csv")
+    assert looks_at(user, slipped) == [user.truth(slipped)] * 2
 
 
 def test_they_can_be_turned_off(user):

@@ -11,6 +11,7 @@ from fewlabel.job.spelling import settle
 from fewlabel.loop.answers import Answer, Receipt
 from fewlabel.loop.classes import Classes, as_text
 from fewlabel.loop.events import DATA
+from fewlabel.loop.history import History
 from fewlabel.loop.state import State
 
 FILE = "file:"  #: How the channel of every file starts.
@@ -102,10 +103,26 @@ def file_answers(file: AnswerFile, meant: Mapping[str, Any], state: State, *, re
 def _holds_second_look(file: AnswerFile, row: int, saved: float, state: State) -> bool:
     """Say whether a row is being asked again in this file, and not in a later one."""
     history = state.history
-    if (asked := history.asked_again_at(row, FILE)) is None or saved < (history.replies[row][-1].event.at or 0):
+    askers = {channel: at for channel, at in history.asked_again.get(row, {}).items() if channel.startswith(FILE)}
+    if not askers or saved < (history.replies[row][-1].event.at or 0):
         return False
-    rows = [*file.cells, *file.skips]
-    return 2 * sum(history.last_asked(other, FILE) >= asked for other in rows) > len(rows)
+    return any(_went_out_since([*file.cells, *file.skips], channel, at, history) for channel, at in askers.items())
+
+
+def _went_out_since(rows: list[int], channel: str, position: int, history: History) -> bool:
+    """Say whether a file of these rows went out on a channel at a position or later. Its name may have changed.
+
+    Rows that were asked since then speak for that. Those that are answered and were not in such a file speak against it.
+    """
+    balance = 0
+    for row in rows:
+        asked = history.asked.get(row, {}).get(channel, 0)
+        carried_over = asked and all(entry.position > position for entry in history.since(row, asked))
+        if asked >= position:
+            balance += 1
+        elif not carried_over and not history.awaited_since(row, FILE):
+            balance -= 1
+    return balance > 0
 
 
 def column_answers(labels: Mapping[int, Any], edited: Iterable[int], seen: int, path: Path) -> list[Answer]:

@@ -90,12 +90,14 @@ class History:
         return None if (asker := self._asked_again_on(row, channel)) is None else self.asked_again[row][asker]
 
     def _asked_again_on(self, row: int, channel: str) -> str | None:
-        """A file may come back under another name, and a program may tell under another name than it asked."""
+        """A file may come back under another name, and a program may tell under another name than it asked.
+
+        A file's questions go out on its path with ``#`` in place of the ending, and come back on the whole path.
+        """
         askers, kind = self.asked_again.get(row, {}), kind_of(channel)
+        own = [asker for asker in askers if channel.startswith((asker, asker.rpartition("#")[0] + "."))]
         alike = [asker for asker in askers if kind_of(asker) == kind != "page"]
-        return max(
-            [asker for asker in askers if channel.startswith(asker)] or alike, key=askers.__getitem__, default=None
-        )
+        return max(own or alike, key=askers.__getitem__, default=None)
 
     def lately_answering(self, now: float) -> set[str | None]:
         """Return the names of those who have answered in the last few minutes."""
