@@ -112,7 +112,7 @@ def _holds_second_look(file: AnswerFile, row: int, saved: float, state: State) -
 def _went_out_since(rows: list[int], channel: str, position: int, history: History) -> bool:
     """Say whether a file of these rows went out on a channel at a position or later. Its name may have changed.
 
-    Rows that were asked since then speak for that. Those that are answered and were not in such a file speak against it.
+    Rows that were asked since then speak for that, and answered ones that were not in such a file against it.
     """
     balance = 0
     for row in rows:
