@@ -54,7 +54,8 @@ class Crowd:
     def got(self, person, rows):
         with self.lock:
             for row in rows:
-                assert self.holder.setdefault(row, person) == person, f"Row {row} is out twice."
+                # A late answer ends the question of whoever has its row, which may then be due for a second look.
+                assert self.holder.setdefault(row, person) == person or row in self.late, f"Row {row} is out twice."
 
     def put_down(self, person):
         with self.lock:

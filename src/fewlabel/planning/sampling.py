@@ -47,17 +47,19 @@ def allocate(
         The drawing stops once the accuracy's interval is likely to be this narrow.
     """
     weights, rate = sizes / max(sizes.sum(), 1), np.clip(_DISTRUST * risk + _LEAST_RISK, 0, 0.5)
-    spread, added = weights**2 * rate * (1 - rate), np.zeros(len(sizes), dtype=np.int64)
-    while added.sum() < most and (added < room).any():
-        n = read + added
-        needy = (n < _LEAST_READ) & (added < room)
-        gain = np.where(added < room, np.where(needy, 1 / (n + 1), spread / np.maximum(n, 1) / (n + 1)), -1)
-        # Where the widest stratum can get no more rows, those of the others soon stop helping.
-        futile = _Z**2 * gain.max() < _LEAST_GAIN * half_width**2
-        if not needy.any() and (futile or _half_width(weights, spread, n, sizes) <= half_width):
-            break
-        added[np.argmax(gain)] += 1
-    return added
+    spread, least_gain = weights**2 * rate * (1 - rate), _LEAST_GAIN * (half_width / _Z) ** 2
+    # Where the widest stratum can get no more rows, those of the others soon stop helping.
+    useful = _LEAST_READ + np.sqrt(spread / least_gain).astype(np.int64) if least_gain else room
+    counts = np.minimum(np.minimum(room, useful), most).clip(min=0)
+    # Each possible draw, with the rows that its stratum has by then. Its gain falls with those, so one sort orders all.
+    strata = np.repeat(np.arange(len(sizes)), counts)
+    n = np.concatenate([np.empty(0, np.int64), *map(np.arange, read, read + counts)])
+    needy = n < _LEAST_READ
+    gain = np.where(needy, 1 / (n + 1), spread[strata] / np.maximum(n, 1) / (n + 1))
+    order = np.argsort(-gain, kind="stable")[: min(max(most, 0), np.sum(needy | (gain >= least_gain)))]
+    drawn = strata[order, None] == np.arange(len(sizes))
+    enough = ~needy[order] & (_half_widths(weights, spread, read + drawn.cumsum(axis=0) - drawn, sizes) <= half_width)
+    return drawn[: np.argmax(np.append(enough, True))].sum(axis=0)
 
 
 def rows_needed(risk: np.ndarray, audited: float, n_read: int, n_rows: int) -> int:
@@ -79,6 +81,7 @@ def rows_needed(risk: np.ndarray, audited: float, n_read: int, n_rows: int) -> i
     return int(allocate(sizes=sizes, risk=means, read=read, room=room, most=400, half_width=HALF_WIDTH).sum())
 
 
-def _half_width(weights: np.ndarray, spread: np.ndarray, n: np.ndarray, sizes: np.ndarray) -> float:
+def _half_widths(weights: np.ndarray, spread: np.ndarray, n: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the likely half width of the accuracy's interval for each line of `n`, the rows read in each stratum."""
     unread, n = 1 - n / np.maximum(sizes, 1), np.maximum(n, 0.5)
-    return _Z * float(np.sqrt(np.sum(spread / n * unread))) + 0.4 * float(np.max(weights / n * unread))
+    return _Z * np.sqrt(np.sum(spread / n * unread, axis=1)) + 0.4 * np.max(weights / n * unread, axis=1, initial=0)
