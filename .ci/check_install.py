@@ -1,5 +1,6 @@
 """Install the package outside the checkout, from a wheel and from a git URL, and use it as a user would."""
 
+import csv
 import re
 import subprocess
 import sys
@@ -34,6 +35,18 @@ def check_page(fewlabel, folder):
     run(fewlabel, "report", "rows.csv", "-o", "report.html", cwd=folder)
 
 
+def check_text(fewlabel, folder):
+    """The base install has a newer tokenizer than the images extra allows, so the tests may not meet it."""
+    topics = ["My card was stolen on the train. ", "What is the exchange rate for euros? "]
+    lines = [
+        f"{topics[row % 2] * (60 if row == 7 else 1)}Ticket {row},{row % 2 if row < 4 else ''}" for row in range(40)
+    ]
+    (folder / "texts.csv").write_text("\n".join(["text,label", *lines]))
+    run(fewlabel, "fill", "texts.csv", "-o", "filled.csv", cwd=folder)
+    with (folder / "filled.csv").open() as file:
+        assert [line["label"] for line in csv.DictReader(file)] == ["0", "1"] * 20
+
+
 def check(source, folder):
     folder.mkdir()
     run(UV, "venv", "--quiet", "--python", sys.executable, folder / "env")
@@ -43,7 +56,8 @@ def check(source, folder):
     fewlabel = folder / "env" / "bin" / "fewlabel"
     assert "With 95% confidence" in " ".join(run(fewlabel, "demo", cwd=folder).split())
     check_page(fewlabel, folder)
-    print(f"Installed from {folder.name}: the demo, the page and the report work.")
+    check_text(fewlabel, folder)
+    print(f"Installed from {folder.name}: the demo, text, the page and the report work.")
 
 
 if __name__ == "__main__":

@@ -293,7 +293,7 @@ class Labeler(Learner):
                 corrects = by and holder and not own_question and history.last_asked(row, channel)
                 return Answer(row, label, seen, channel + self._caller, by, blind=not corrects)
 
-            receipt = self.for_caller(self.submit(list(map(answer, rows, labels)), if_costly))
+            receipt = self.for_caller(self.submit(list(map(answer, rows, labels, strict=True)), if_costly))
             self._told |= dict.fromkeys(rows, state.seen)
         self._has_told |= {by, None}
         for collision in receipt.collisions:
@@ -308,7 +308,7 @@ class Labeler(Learner):
             self.tell(rows, oracle(rows.copy()))
         return self.result()
 
-    def save_model(self, path: str | Path, *, reading: "Reading | None" = None, like: "Origins" = None) -> "SavedModel":
+    def save_model(self, path: str | Path, *, reading: Reading | None = None, like: Origins = None) -> SavedModel:
         """Write the model as it is now to one file, which `fewlabel.load_model` reads without the job or its data.
 
         Parameters

@@ -240,3 +240,11 @@ def test_the_cache_resumes_and_computes_only_what_it_lacks(tmp_path):
         damaged.write_bytes(damaged.read_bytes()[:-9])
     assert squares(numbers) == 1_000
     assert squares(numbers) == 0
+
+
+def test_the_model_downloads_although_the_hub_is_told_to_wait_for_ever(tmp_path):
+    script = "from fewlabel.features.sentences import SentenceModel; print(SentenceModel(None).embed(['Hello']).shape)"
+    env = os.environ | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_ETAG_TIMEOUT": str(2**31)}
+    assert (
+        subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True).stdout == "(1, 384)\n"
+    )

@@ -41,7 +41,7 @@ def test_a_row_keeps_its_number_as_long_as_its_key(n_values):
         for frame, edited in weekly_frames(np.random.default_rng(seed), n_values):
             match = match_and_take_in(journal, store, frame.assign(id=frame.index))
             rows = match.rows.tolist()
-            assert list(map(numbers.setdefault, frame.index, rows)) == rows
+            assert list(map(numbers.setdefault, frame.index, rows, strict=True)) == rows
             assert len(set(numbers.values())) == len(numbers)
             assert (match.changes.edited, match.changes.doubt) == (sorted(numbers[key] for key in edited), None)
 

@@ -176,12 +176,11 @@ def test_it_ends_a_pipeline_and_is_never_refitted(tmp_path):
 
 
 def test_a_text_model_is_found_again_and_another_is_refused(tmp_path, saved):
-    from huggingface_hub import snapshot_download
-
+    from fewlabel.features.pretrained import ONNX_WEIGHTS, model_weights
     from fewlabel.features.sentences import DEFAULT_TEXT_MODEL
 
     folder = tmp_path / "here"
-    shutil.copytree(snapshot_download(DEFAULT_TEXT_MODEL, allow_patterns=["*.json", "onnx/model.onnx"]), folder)
+    shutil.copytree(model_weights(DEFAULT_TEXT_MODEL, ONNX_WEIGHTS, "")[0], folder)
     texts = ["my parcel has not come yet", "I was charged twice for this", "the courier is late again today"]
     labeler = Labeler(texts, ["late", "money", None], encoder=Encoder(text_model=str(folder), kinds={"text": "text"}))
     path = saved(labeler).path

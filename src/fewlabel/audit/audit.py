@@ -147,7 +147,7 @@ class Audit:
             self._read[self._place[row]] = False
         self.__dict__.pop("_passed", None)
 
-    def copy(self) -> "Audit":
+    def copy(self) -> Audit:
         twin = copy.copy(self)
         twin._unsettled = dict(self._unsettled)
         twin._read, twin._erred, twin._left = self._read.copy(), self._erred.copy(), dict(self._left)

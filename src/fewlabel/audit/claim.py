@@ -52,7 +52,7 @@ class Proposal:
     spending_power: int = 2  #: See `fewlabel.audit.boundary.boundaries`.
     spare: int = 0  #: Rows that may leave a tier later, beyond its usual reserve.
 
-    def without(self, rows: np.ndarray) -> "Proposal":
+    def without(self, rows: np.ndarray) -> Proposal:
         """Return the proposal with some rows taken out of its tiers."""
         kept = ~np.isin(self.ranked, rows)
         sizes = np.unique(kept.cumsum()[self.sizes - 1])

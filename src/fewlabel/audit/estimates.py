@@ -140,7 +140,7 @@ def _accuracy_by_stratum(tally: Tally, judged: np.ndarray) -> np.ndarray:
         np.bincount(tally.strata[mask], minlength=len(tally.sizes))
         for mask in (judged, judged & (tally.truths == tally.labels))
     )
-    return np.where(read > 0, right / np.maximum(read, 1), right.sum() / max(read.sum(), 1))
+    return np.where(read > 0, right / np.maximum(read, 1), right.sum() / read.sum().clip(min=1))
 
 
 def _count(

@@ -63,7 +63,7 @@ def ask(data: Path, count: int, output: Path, others: bool, to_check: bool, fold
     from fewlabel.job.overwriting import overwriting
     from fewlabel.job.todo import ask_in_file, write_rows_to_check
 
-    def write(job: "Job") -> int:
+    def write(job: Job) -> int:
         with overwriting(output, job.label_column, job, named=flags.output_was_named()):
             return len(write_rows_to_check(job, output) if to_check else ask_in_file(job, output, count, others=others))
 
@@ -111,7 +111,7 @@ def answer(data: Path, todo: Path, replace: bool, folder: Path | None, given: Gi
         """The reader's advice names the flags that are for DATA."""
         return re.sub(r"--(?=delimiter|encoding|sheet|header-row)", "--todo-", advice)
 
-    def take(job: "Job") -> "Intake":
+    def take(job: Job) -> Intake:
         if todo.suffix.lower() == ".json":
             from fewlabel.label_studio import take_export
 
@@ -145,7 +145,7 @@ def release(data: Path, holder: str | None, folder: Path | None, given: Given) -
     HOLDER is a to-do file or a person, as `status` names them. By default, all open questions come back.
     """
 
-    def take_back(job: "Job") -> list[int]:
+    def take_back(job: Job) -> list[int]:
         held = job.labeler.status().open_questions
         chosen = [
             who for who in held if holder in (None, who, who.rpartition(" (")[0]) or Path(holder or "").name == who

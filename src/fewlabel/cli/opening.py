@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,12 +16,10 @@ if TYPE_CHECKING:
     from fewlabel.job.job import Job
     from fewlabel.loop.journal import IfCostly
 
-T = TypeVar("T")
 
-
-def on_job(
-    data: Path, folder: Path | None, given: Given, work: Callable[["Job"], T], *, quiet: bool = False
-) -> tuple["Job", T]:
+def on_job[T](
+    data: Path, folder: Path | None, given: Given, work: Callable[[Job], T], *, quiet: bool = False
+) -> tuple[Job, T]:
     """Open the job and do `work`. A new job goes on disk only once that has succeeded."""
     from fewlabel.job.job import Job
     from fewlabel.job.store import OvertakenError
@@ -48,7 +46,7 @@ def on_job(
     return job, outcome
 
 
-def with_consent(change: Callable[["IfCostly"], T], cause: str = "", *, asked_for: bool = False) -> T:
+def with_consent[T](change: Callable[[IfCostly], T], cause: str = "", *, asked_for: bool = False) -> T:
     """Make a change that may cost the certificate, but say so first.
 
     At a terminal the user is asked. A script needs ``--yes``, unless that very cost is what its flag `asked_for`.
@@ -70,7 +68,7 @@ def _at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def introduce(job: "Job") -> None:
+def introduce(job: Job) -> None:
     """Tell how a new job took its data, or what a resumed one found in its label column."""
     if job.is_new or job.changes.added:
         say_columns(job)
@@ -106,7 +104,7 @@ def check_report(output: Path, data: Path) -> None:
     check_not_input(output, data)
 
 
-def advance(job: "Job") -> None:
+def advance(job: Job) -> None:
     """Make the decisions that are due. An audit that starts now will be answered by people."""
     with job.labeler.reading() as state:
         due = state.needs_plan
@@ -115,7 +113,7 @@ def advance(job: "Job") -> None:
         job.labeler.advance()
 
 
-def advance_past_learning(job: "Job", *, changed: bool) -> None:
+def advance_past_learning(job: Job, *, changed: bool) -> None:
     """Do what `advance` does, unless the job is still on the answers that it last planned to learn from.
 
     A fit would then do little but renew the forecast, and the next question takes one anyway. A command that has

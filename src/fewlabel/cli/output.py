@@ -30,11 +30,11 @@ def export(data: Path, output: Path, answers_only: bool, folder: Path | None, gi
     from fewlabel.job.output import write_answers
     from fewlabel.job.overwriting import overwriting
 
-    def write(job: "Job") -> "Result":
+    def write(job: Job) -> Result:
         with overwriting(output, job.label_column, job):
             return job.export(output)
 
-    def write_only_answers(job: "Job") -> int:
+    def write_only_answers(job: Job) -> int:
         with overwriting(output, job.label_column, job):
             return write_answers(job, output)
 
@@ -89,7 +89,7 @@ def fill(data: Path, output: Path, cache: Path | None, given: Given) -> None:
         _say_written(job.export(output), output)
 
 
-def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
+def report_on(job: Job, path: Path, title: str, curves: Any = None) -> None:
     """Write the report of a job, and list it among the files that a later command may replace."""
     from fewlabel.job.written import note_written
     from fewlabel.report.html import write_job_report
@@ -98,7 +98,7 @@ def report_on(job: "Job", path: Path, title: str, curves: Any = None) -> None:
     note_written(path)
 
 
-def _say_written(result: "Result", output: Path) -> None:
+def _say_written(result: Result, output: Path) -> None:
     counts = Counter(result.source)
     parts = ", ".join(f"{counts[source]:,} {words}" for source, words in _SOURCES.items() if counts[source])
     say(f"Wrote {counted(len(result.source), 'row')} to {output}: {parts}.")

@@ -48,7 +48,7 @@ def predict(data: Path, new: Path, output: Path, folder: Path | None, given: Giv
     from fewlabel.job.predicting import predict_file
     from fewlabel.saved.archive import is_model_file
 
-    def write(job: "Job") -> int:
+    def write(job: Job) -> int:
         with overwriting(output, job.label_column):
             return predict_file(job, new, output)
 

@@ -67,7 +67,7 @@ def classes(
     """List, add, remove, describe, rename, merge or split classes."""
     from fewlabel.job.log_only import quick_classes
 
-    def change(job: "Job") -> None:
+    def change(job: Job) -> None:
         _change_classes(job.labeler, add, rename, merge, split)
         named = {str(one): one for one in job.labeler.classes}
         for name in remove:
@@ -114,7 +114,7 @@ def audit(data: Path, predictions: str, score: str | None, folder: Path | None, 
     say_next(job.labeler.status(), data, folder)
 
 
-def _say_classes(state: "State", descriptions: dict[Any, str]) -> None:
+def _say_classes(state: State, descriptions: dict[Any, str]) -> None:
     counts = Counter(map(state.label_of, state.answers))
     for name in state.classes.names:
         description = f". {descriptions[name]}" if name in descriptions else ""
@@ -123,12 +123,12 @@ def _say_classes(state: "State", descriptions: dict[Any, str]) -> None:
         say("There are no classes yet.")
 
 
-def _certify(job: "Job") -> None:
+def _certify(job: Job) -> None:
     job.labeler.expect_people()
     job.labeler.certify_now()
 
 
-def _change_classes(labeler: "Labeler", add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair) -> None:
+def _change_classes(labeler: Labeler, add: tuple[str, ...], rename: Pair, merge: Pair, split: Pair) -> None:
     named = {str(name): name for name in labeler.classes}
     for name in [*(merge or ()), *(rename or split or ())[:1]]:
         if name not in named:

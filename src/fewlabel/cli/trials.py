@@ -81,7 +81,7 @@ def simulate(
         say(f"Wrote {report}.")
 
 
-def _say_outcome(outcome: "Simulation") -> None:
+def _say_outcome(outcome: Simulation) -> None:
     say_status(outcome.job.labeler.status())
     certified = "" if outcome.certified_error is None else f", and {outcome.certified_error:.1%} of the certified wrong"
     say(f"Checked against the known labels: {outcome.accuracy:.1%} of all rows are right{certified}.")

@@ -61,7 +61,7 @@ def command(name: str, data: Path, folder: Path | None, *rest: object) -> str:
     return shell_line(["fewlabel", name, data, *rest, *(["--job", folder] if folder else [])])
 
 
-def say_columns(job: "Job") -> None:
+def say_columns(job: Job) -> None:
     """Tell how the data was read, and how each column was taken."""
     columns, lines = job.data.columns, job.labeler.model.describe()
     say(f"{job.name}: {counted(len(job.data.file), 'row')}.")
@@ -78,7 +78,7 @@ def say_columns(job: "Job") -> None:
         say(f"  {note}")
 
 
-def say_changes(job: "Job", certified_before: int, *, aside: bool) -> None:
+def say_changes(job: Job, certified_before: int, *, aside: bool) -> None:
     """Tell how the data has changed. Said `aside`, it goes to standard error and leaves the output to a program."""
     lines = job.changes.sentences()
     if certified_before and (certified := job.labeler.status().certified) != certified_before:
@@ -87,7 +87,7 @@ def say_changes(job: "Job", certified_before: int, *, aside: bool) -> None:
         print(harmless(line), file=sys.stderr if aside else sys.stdout, flush=True)
 
 
-def say_intake(intake: "Intake", origin: str) -> None:
+def say_intake(intake: Intake, origin: str) -> None:
     """Tell what a file's labels added to the job."""
     receipt = intake.receipt
     counts = {"new answer": len(receipt.new), "correction": len(receipt.corrected), "skip": len(receipt.skipped)}
@@ -106,7 +106,7 @@ def say_intake(intake: "Intake", origin: str) -> None:
         say(f"New classes: {listed(map(repr, intake.classes))}.")
 
 
-def say_status(status: "Status") -> None:
+def say_status(status: Status) -> None:
     """Tell where a job stands."""
     counts = f"{status.answers:,} answered, " + (f"{status.skipped:,} skipped, " if status.skipped else "")
     unlabeled = f", {status.unlabeled:,} without a label" if status.unlabeled else ""
@@ -141,7 +141,7 @@ def say_status(status: "Status") -> None:
         say(f"The labels rest on {listed(parts)}.")
 
 
-def say_next(status: "Status", data: Path, folder: Path | None) -> None:
+def say_next(status: Status, data: Path, folder: Path | None) -> None:
     """Tell where a job stands, and the command that takes it on."""
     say_status(status)
     if not status.done:
@@ -154,7 +154,7 @@ def say_next(status: "Status", data: Path, folder: Path | None) -> None:
         say(f"      {step}")
 
 
-def say_estimates(estimates: "Estimates") -> None:
+def say_estimates(estimates: Estimates) -> None:
     """Tell what the random rows show: the accuracy, and a line for each of the largest classes."""
     say(str(estimates))
     names = largest_first(estimates)

@@ -11,14 +11,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkstemp
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 
 from fewlabel.features.parallel import parallel_map
 from fewlabel.progress import progress
-
-Item = TypeVar("Item")
 
 _CHECKSUM_BYTES = 4
 _READ_BYTES = 2**20
@@ -41,7 +39,7 @@ def cache_folder(cache_dir: Path | None, maker: str) -> Path | None:
     return cache_dir and cache_root(cache_dir) / "vectors" / digest(maker).hex()
 
 
-def cached_vectors(
+def cached_vectors[Item](
     items: Sequence[Item],
     keys: Sequence[bytes],
     compute: Callable[[list[Item]], np.ndarray],

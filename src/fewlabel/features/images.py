@@ -112,7 +112,7 @@ def _stamp(picture: Picture | None) -> bytes:
         return digest(bytes_of(picture)) if picture else _MISSING
     try:
         status = picture.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _MISSING
     return digest(f"{picture} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 

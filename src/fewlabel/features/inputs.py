@@ -53,7 +53,7 @@ def as_matrix(X: Any) -> Any:
     return array.reshape(len(array), int(np.prod(array.shape[1:])))
 
 
-def as_frame(X: Any) -> "pd.DataFrame":
+def as_frame(X: Any) -> pd.DataFrame:
     """Return X as a pandas frame whose index is the row positions."""
     import pandas as pd
 
@@ -82,7 +82,7 @@ def read_embeddings(source: Any, rows: int) -> np.ndarray:
         name = f"The embeddings in {Path(source).name}"
         try:
             source = np.load(source, mmap_mode="r")
-        except (OSError, ValueError, EOFError):
+        except OSError, ValueError, EOFError:
             raise FewlabelError(f"{source} is missing, or is not an .npy file of numbers.") from None
     if getattr(source, "ndim", 2) != 2 or not isinstance(matrix := as_matrix(source), np.ndarray):
         raise FewlabelError(f"{name} must be a 2-D array of numbers.")
@@ -91,7 +91,7 @@ def read_embeddings(source: Any, rows: int) -> np.ndarray:
     return matrix
 
 
-def with_embeddings(frame: "pd.DataFrame", embeddings: np.ndarray) -> "pd.DataFrame":
+def with_embeddings(frame: pd.DataFrame, embeddings: np.ndarray) -> pd.DataFrame:
     """Return the frame with a matrix's rows as a list-valued column."""
     import pandas as pd
 

@@ -7,13 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from fewlabel.errors import FewlabelError
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
@@ -37,7 +34,7 @@ def connected(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def parallel_map(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+def parallel_map[Item, Output](function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """Yield `function` of each item, in order. Items are drawn only a little ahead, so they need not fit in memory."""
     client = active_client()
     if client is None:
@@ -69,7 +66,9 @@ def active_client() -> Any:
     return None  # This is a worker's own task, and waiting in it for other tasks could use up every thread.
 
 
-def _on_workers(client: Any, function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+def _on_workers[Item, Output](
+    client: Any, function: Callable[[Item], Output], items: Iterable[Item]
+) -> Iterator[Output]:
     """Send the function once, and keep two items for each thread on their way. Dask decides where each one runs."""
     # Scattered data would die with its worker. What goes through the scheduler as a task can be made again.
     shared = _finished(client, _submit(client, pickle.loads, pickle.dumps(function)))
@@ -100,6 +99,6 @@ def _finished(client: Any, future: Any) -> Any:
     return future
 
 
-def _call(function: Callable[[Any], Output], item: bytes) -> Output:
+def _call[Output](function: Callable[[Any], Output], item: bytes) -> Output:
     # As bytes, an item is safe from Dask's search of lists and tuples for keys and tasks.
     return function(pickle.loads(item))

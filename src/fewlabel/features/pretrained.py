@@ -7,17 +7,15 @@ from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from fewlabel.errors import FewlabelError
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-
 ONNX_WEIGHTS = ("onnx/model.onnx", "model.onnx")
 TORCH_WEIGHTS = ("model.safetensors",)  #: Never .bin files: they are pickles, which run code as they load.
+_LONGEST_WAIT = 7 * 86_400  # Seconds. A huge HF_HUB_ETAG_TIMEOUT, meant as "never", overflows in the hub's client.
 
 
 class NamedModel:
@@ -58,10 +56,11 @@ def model_weights(name: str, choices: Sequence[str], advice: str) -> tuple[Path,
 
 
 def _hub_folders(name: str, choices: Sequence[str], advice: str) -> Iterable[Path]:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
     with suppress(OSError, ValueError):
         yield Path(snapshot_download(name, local_files_only=True, allow_patterns=["config.json"]))
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         # The weights come last, so that a folder that has them is whole.
         snapshot_download(name, allow_patterns=["*.json", "onnx/model.onnx_data"])
@@ -99,7 +98,7 @@ def torch_model(folder: Path) -> Any:
     return model.to(device, torch.float32).eval().requires_grad_(False)
 
 
-def in_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
+def in_threads[Item, Output](function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """Map over items on every core that this process may use. Dask limits its workers by OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")

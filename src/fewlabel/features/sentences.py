@@ -50,7 +50,7 @@ class SentenceModel(pretrained.NamedModel):
 
 
 @cache
-def _load(name: str, identity: str, quantized: bool) -> "_Network":
+def _load(name: str, identity: str, quantized: bool) -> _Network:
     choices = [_QUANTIZED_WEIGHTS] if quantized else [*pretrained.ONNX_WEIGHTS, *pretrained.TORCH_WEIGHTS]
     folder, weights = pretrained.model_weights(name, choices, _ADVICE)
     if weights.suffix != ".onnx":
@@ -61,15 +61,10 @@ def _load(name: str, identity: str, quantized: bool) -> "_Network":
         raise FewlabelError(f"The text model {name!r} does not load ({pretrained.first_line(error)}).") from error
 
 
-def _open_network(folder: Path, weights: Path, quantized: bool) -> "_Network":
-    from tokenizers import Tokenizer
-
+def _open_network(folder: Path, weights: Path, quantized: bool) -> _Network:
     positions = read_settings(folder / "config.json").get("max_position_embeddings", _TOKENS)
     length = read_settings(folder / "sentence_bert_config.json").get("max_seq_length") or min(_TOKENS, positions)
-    pooling = read_pooling(folder)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
+    pooling, tokenizer = read_pooling(folder), _open_tokenizer(folder / "tokenizer.json")
     if weights.suffix != ".onnx":
         return _Network(tokenizer, pretrained.torch_model(folder), pooling, length, onnx=False)
     import onnxruntime
@@ -78,6 +73,19 @@ def _open_network(folder: Path, weights: Path, quantized: bool) -> "_Network":
     options.intra_op_num_threads = 1  # A batch a core scales better than all cores on each batch.
     session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     return _Network(tokenizer, session, pooling, length, onnx=True, quantized=quantized)
+
+
+def _open_tokenizer(path: Path) -> Any:
+    """Return a tokenizer that neither pads nor cuts."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    if not hasattr(tokenizer, "compile"):  # The images extra holds tokenizers below 1.0.
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
 
 
 @dataclass(frozen=True)
@@ -95,19 +103,19 @@ class _Network:
 
     def embed(self, texts: list[str]) -> np.ndarray:
         """Return the mean of each text's passages' vectors, at unit length."""
-        encodings = self.tokenizer.encode_batch_fast([self.pooling.prompt + text for text in texts])
-        passages = [self._passages(encoding) for encoding in encodings]
+        encodings = self.tokenizer.encode_batch([self.pooling.prompt + text for text in texts])
+        passages = [self._passages(encoding.ids) for encoding in encodings]
         vectors = self._embed_tokens([ids for of_text in passages for ids in of_text])
         return pretrained.unit_length(np.add.reduceat(vectors, np.cumsum([0, *map(len, passages[:-1])])))
 
-    def _passages(self, encoding: Any) -> list[list[int]]:
+    def _passages(self, ids: list[int]) -> list[list[int]]:
         """Cut a text's tokens into passages that the model can take, each with the prompt and the special tokens."""
-        ids = encoding.ids
         if len(ids) <= self.length:
             return [ids]
-        plain = np.flatnonzero(np.logical_not(encoding.special_tokens_mask))
+        whole, bare = (self.tokenizer.encode("a", add_special_tokens=special).ids for special in (True, False))
+        opening = whole.index(bare[0])  # So many special tokens go before any text, and the others after it.
         prompt = self.tokenizer.encode(self.pooling.prompt.rstrip(), add_special_tokens=False)
-        first, last = plain[0] + len(prompt), plain[-1] + 1
+        first, last = opening + len(prompt), len(ids) - (len(whole) - len(bare) - opening)
         room = self.length - first - (len(ids) - last)
         count = math.ceil((last - first) / room)
         size = math.ceil((last - first) / count)

@@ -100,7 +100,7 @@ def from_objects(values: Sequence[Any]) -> pa.ChunkedArray:
             typed = pa.chunked_array(pa.array(plain))
             if "struct" not in str(typed.type) and str(typed.type).count("list<") <= _DEEPEST_LIST:
                 return typed
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             pass  # Integers beyond 64 bits, or lists of unlike things.
     return text_column([cell_text(value) for value in plain])
 

@@ -88,5 +88,5 @@ def _adds_up(cells: list[str], decimal: str) -> bool:
     try:
         *terms, total = (float(cell.replace("," if decimal == "." else ".", "").replace(",", ".")) for cell in cells)
         return sum(map(bool, terms)) > 2 and math.isclose(math.fsum(terms), total, rel_tol=1e-4)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return False

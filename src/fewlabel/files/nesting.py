@@ -86,7 +86,7 @@ def listed_labels(cell: str) -> list[str]:
         return [cell]
     try:
         value = ast.literal_eval(cell.strip())
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return [cell]
     items = value.get("choices") if isinstance(value, dict) else value
     return list(dict.fromkeys(map(str, items))) if isinstance(items, list) else [cell]

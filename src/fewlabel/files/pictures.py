@@ -28,13 +28,13 @@ class Spool:
         self._file, self._lock = file, threading.Lock()
 
     @classmethod
-    def open(cls) -> "Spool":
+    def open(cls) -> Spool:
         """Return an empty spool."""
         spool = cls(file := TemporaryFile(prefix="fewlabel-"))  # noqa: SIM115
         weakref.finalize(spool, file.close)
         return spool
 
-    def add(self, content: bytes) -> "SpooledPicture":
+    def add(self, content: bytes) -> SpooledPicture:
         """Write a picture to the file, and return what reads it back."""
         with self._lock:
             return SpooledPicture(self, self._file.seek(0, io.SEEK_END), self._file.write(content))

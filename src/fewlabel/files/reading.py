@@ -169,7 +169,7 @@ def _read_array(path: Path) -> np.ndarray:
     try:
         with path.open("rb") as file:
             array = np.lib.format.read_array(file, allow_pickle=False)
-    except (ValueError, MemoryError):
+    except ValueError, MemoryError:
         raise FewlabelError(f"{path.name} is cut off, or is not an array of numbers saved by numpy.save.") from None
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8 or array.ndim == 0:
         raise FewlabelError(f"{path.name} must hold rows of real numbers, not {array.dtype} of shape {array.shape}.")

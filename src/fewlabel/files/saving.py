@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 from fewlabel.errors import FewlabelError
 
 #: The file or folder that something is made from, or several of them.
-Origins: TypeAlias = str | Path | Iterable[str | Path] | None
+type Origins = str | Path | Iterable[str | Path] | None
 
 _READ_BY_ALL = stat.S_IRGRP | stat.S_IROTH
 

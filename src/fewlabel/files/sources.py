@@ -29,7 +29,7 @@ class Source(ABC):
         for start in range(0, max(len(rows), 1), size):
             yield self.read(columns, rows[start : start + size])
 
-    def parts(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator["Source"]:
+    def parts(self, columns: list[str], rows: np.ndarray | None, size: int) -> Iterator[Source]:
         """Return what `stream` does, as sources in memory that are small enough to copy."""
         return map(MemorySource, in_small_parts(self.stream(columns, rows, size)))
 

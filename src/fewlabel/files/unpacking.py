@@ -32,7 +32,7 @@ def unpacked(source: Source) -> Source:
     schema = source.read(source.names, np.arange(0)).schema
     try:
         features = json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"]
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         features = {}
 
     def fields(kind: pa.DataType, keys: Keys, feature: Any) -> Iterator[Field]:
@@ -102,7 +102,7 @@ class UnpackedSource(Source):
 
     def with_columns(
         self, columns: list[str], rows: np.ndarray | None, new: Mapping[str, pa.ChunkedArray]
-    ) -> "UnpackedSource":
+    ) -> UnpackedSource:
         """Return just these columns and rows, in memory, with the `new` ones stored in their fields' places."""
         fields = {name: self.fields.get(name, Field((name,))) for name in columns}
         leaves = {field.keys: new.get(name) for name, field in fields.items()}

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ from fewlabel.files.unpacking import UnpackedSource
 from fewlabel.files.writers import WRITERS, check_fits
 from fewlabel.progress import progress
 
-Column: TypeAlias = Sequence[Any] | np.ndarray | pa.Array | pa.ChunkedArray
+type Column = Sequence[Any] | np.ndarray | pa.Array | pa.ChunkedArray
 
 
 def write_table(
@@ -119,7 +119,7 @@ def _as_column(table: Table, name: str, values: Column) -> pa.ChunkedArray:
     try:
         arrow = isinstance(values, pa.Array | pa.ChunkedArray)
         cells = pa.chunked_array(values if arrow else pa.array(values, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         cells = from_objects([cell_text(value) for value in values])
     if pa.types.is_null(cells.type):
         cells = cells.cast(pa.string())

@@ -65,7 +65,7 @@ class Changes:
         if self.doubt and not accepted:
             raise FewlabelError(f"{self.doubt} Nothing was changed. To go ahead, pass accept_changes=True.")
 
-    def with_novelty(self, labeler: Labeler) -> "Changes":
+    def with_novelty(self, labeler: Labeler) -> Changes:
         """Return the changes with a note on added rows that are unlike the earlier ones, if they are."""
         if not self.added or labeler.encoder is None:
             return self
@@ -79,7 +79,7 @@ class Changes:
             )
         return replace(self, notes=[*self.notes, *notes], unusual=sorted(novelty.group))
 
-    def at(self, positions: np.ndarray) -> "Changes":
+    def at(self, positions: np.ndarray) -> Changes:
         """Return the changes with each row that is there named by its place in today's data."""
         names = "edited", "restored", "added", "repredicted", "unusual"
         places: dict[str, Any] = {name: sorted(positions[getattr(self, name)].tolist()) for name in names}
@@ -123,7 +123,7 @@ class LastChange:
     renumbered: bool = False  #: Whether files that went out earlier may have other keys or row numbers than the data.
 
     @classmethod
-    def of(cls, store: Store) -> "LastChange":
+    def of(cls, store: Store) -> LastChange:
         """Read it from a job."""
         with store.decoding(f"its entry {_FACT!r}"):
             return cls(**store.get(_FACT))

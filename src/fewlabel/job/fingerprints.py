@@ -81,7 +81,7 @@ def _read_as_missing(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     return found if pc.any(found).as_py() else None
 
 
-def frame_as_table(frame: "pd.DataFrame", name: str) -> Table:
+def frame_as_table(frame: pd.DataFrame, name: str) -> Table:
     """Return a data frame as a table whose rows have the hashes of the same rows in a file. Messages use its `name`."""
     columns = [
         column.to_numpy(np.float64, na_value=np.nan)

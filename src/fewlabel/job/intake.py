@@ -45,7 +45,7 @@ class Intake:
     confirmed: int = 0  #: How many edited rows got their earlier answer again.
 
     @classmethod
-    def of(cls, receipt: Receipt, meant: Mapping[str, Any], classes: list[Any], confirmed: int = 0) -> "Intake":
+    def of(cls, receipt: Receipt, meant: Mapping[str, Any], classes: list[Any], confirmed: int = 0) -> Intake:
         """Return the intake of labels that were taken as `meant`, by a job that had these classes."""
         taken = dict.fromkeys([*receipt.new.values(), *receipt.corrected.values()])
         respelled = {cell: label for cell, label in meant.items() if cell != as_text(label)}

@@ -38,7 +38,7 @@ class Keying:
         """Return it as fields of the fact "rows"."""
         return {"key": self.key, "counters": list(self.counters)}
 
-    def without_key(self) -> "Keying":
+    def without_key(self) -> Keying:
         """Return the keying in which the key counts as a mere row number."""
         return Keying(None, (*self.counters, self.key)) if self.key else self
 

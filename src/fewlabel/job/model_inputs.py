@@ -80,7 +80,7 @@ class ModelInputs:
         return self._options.learn or not self._options.predictions
 
     @cached_property
-    def _schema(self) -> "Schema | None":
+    def _schema(self) -> Schema | None:
         """The types of the columns to learn from. A column keeps the kind that the job first found for it."""
         if not (features := self._data.columns.features):
             return None

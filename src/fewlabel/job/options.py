@@ -64,7 +64,7 @@ class Options:
             raise FewlabelError("Each --prior-score needs a --prior-column, whose guesses it scores.")
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Options":
+    def from_json(cls, stored: Mapping[str, Any]) -> Options:
         """Return stored options, or raise a TypeError for one of another type than its field's."""
         for name, hint in get_type_hints(cls).items():
             kind = hint if isinstance(hint, UnionType) else get_origin(hint) or hint
@@ -87,7 +87,7 @@ class Options:
         described = {classes.current(name): text for name, text in self.descriptions.items()} | classes.descriptions
         return {name: described[name] for name in classes.names if described.get(name)}
 
-    def with_columns_renamed(self, names: Mapping[str, str]) -> "Options":
+    def with_columns_renamed(self, names: Mapping[str, str]) -> Options:
         """Return these options with new names for the columns that they mention."""
         roles = {role: getattr(self, role) for role in ("label_column", "predictions", "score")}
         changes: dict[str, Any] = {role: names.get(name, name) for role, name in roles.items()}
@@ -96,7 +96,7 @@ class Options:
         changes["kinds"] = {names.get(name, name): kind for name, kind in self.kinds.items()}
         return replace(self, **changes)
 
-    def resumed(self, given: Mapping[str, Any], folder: Path | None, classes: list[str]) -> "Options":
+    def resumed(self, given: Mapping[str, Any], folder: Path | None, classes: list[str]) -> Options:
         """Return these stored options with a later command's, or refuse those that conflict.
 
         `classes` are the job's classes by now, which a later command may list in place of the first ones.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fewlabel.job.job import Job
 
 
-def write_export(job: "Job", path: str | Path, *, listed: bool, with_hidden: bool) -> Result:
+def write_export(job: Job, path: str | Path, *, listed: bool, with_hidden: bool) -> Result:
     """Do what `Job.export` says."""
     from fewlabel.job.snapshots import Snapshot  # It needs pandas, which is slow to import.
 
@@ -39,7 +39,7 @@ def write_export(job: "Job", path: str | Path, *, listed: bool, with_hidden: boo
     return result
 
 
-def write_answers(job: "Job", path: str | Path) -> int:
+def write_answers(job: Job, path: str | Path) -> int:
     """Write the data with people's answers and no machine labels, and return the number of answers."""
     answers = job.labeler.answers
     labels = np.array([answers.get(row) for row in job.data.match.rows.tolist()], dtype=object)

@@ -96,7 +96,7 @@ def is_resaved_label(written: str, cell: str, classes: Collection[str]) -> bool:
     return _tidy(cell) not in classes and any(map(str.isdigit, written)) and same_cell(written, cell)
 
 
-def settle_guesses(guesses: Sequence[str | None], classes: Sequence[str]) -> "pd.Series":
+def settle_guesses(guesses: Sequence[str | None], classes: Sequence[str]) -> pd.Series:
     """Return a machine's labels as categories, each spelled as one of `classes` or as it first appears.
 
     Nothing is refused: a label that fits no class is just a wrong guess.

@@ -73,7 +73,7 @@ def _read(entry: Path) -> dict[str, Any] | None:
     text, _, arrays = entry.read_bytes().partition(b"\n")
     try:
         return unpack(text.decode(), arrays or None)
-    except (ValueError, EOFError, zipfile.BadZipFile):
+    except ValueError, EOFError, zipfile.BadZipFile:
         return None
 
 

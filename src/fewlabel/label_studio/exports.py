@@ -29,7 +29,7 @@ def read_export(path: str | Path) -> list[Task]:
     path = Path(path)
     try:
         tasks = [parse_task(task) for task in json.loads(path.read_bytes())]
-    except (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError):
+    except AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError:
         raise FewlabelError(
             f"{path.name} is not a whole export of Label Studio. Export the project as JSON, not as JSON-MIN."
         ) from None

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from label_studio_sdk import LabelStudio
@@ -18,8 +18,6 @@ _TITLE_LENGTH = 50
 _PAGE_SIZE = 500
 # The server holds the fields of annotations to the same list as those of tasks.
 _FIELDS = "id,meta,annotations,result,was_cancelled,completed_by,created_at,updated_at,predictions,parent_prediction"
-
-T = TypeVar("T")
 
 
 class UnreachableError(FewlabelError):
@@ -112,7 +110,7 @@ class Server:
 
         return self._call(fetch)
 
-    def _call(self, request: Callable[[LabelStudio], T]) -> T:
+    def _call[T](self, request: Callable[[LabelStudio], T]) -> T:
         """Make a request. The SDK's own errors go no further, as they may quote headers."""
         had_client = self._client is not None
         try:

@@ -15,7 +15,7 @@ class RowBatch:
     levels: tuple[Any, ...] = ()  #: The goal and its level, for each round of them.
     only_tried: bool = False  #: Whether the only round so far was a quick try.
 
-    def audited(self, level: Any, alpha: float, quick: bool) -> "RowBatch":
+    def audited(self, level: Any, alpha: float, quick: bool) -> RowBatch:
         """Return the batch after one more round of audits."""
         return RowBatch(self.first_row, self.alpha_spent + alpha, (*self.levels, level), quick and not self.levels)
 

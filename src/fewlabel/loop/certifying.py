@@ -31,7 +31,7 @@ class Standing:
         return _rows(self.parts)
 
 
-def standing(state: "State", withheld: np.ndarray | None = None, batch: int | None = None) -> Standing:
+def standing(state: State, withheld: np.ndarray | None = None, batch: int | None = None) -> Standing:
     """Return the best that the audits for the job's goal support, for the rows that are not `withheld`.
 
     That is for one `batch`, or by default for all of them together.
@@ -60,7 +60,7 @@ def standing(state: "State", withheld: np.ndarray | None = None, batch: int | No
     return max(candidates, key=lambda one: (one.certificate is not None, one.n_rows))
 
 
-def _together(state: "State", batches: list[Standing]) -> Standing:
+def _together(state: State, batches: list[Standing]) -> Standing:
     """Add up the batches. A goal about the whole file needs each of them to be certified, or answered in full."""
     if len(batches) == 1:
         return batches[0]
@@ -79,11 +79,11 @@ def _together(state: "State", batches: list[Standing]) -> Standing:
     return Standing(parts, replace(loosest, batches=len(own), **totals))
 
 
-def _most(state: "State", parts: list[Part], batch: int) -> Standing:
+def _most(state: State, parts: list[Part], batch: int) -> Standing:
     return Standing(parts, _certificate(state, parts))
 
 
-def _each(state: "State", rounds: list[list[Part]]) -> Standing:
+def _each(state: State, rounds: list[list[Part]]) -> Standing:
     """Take each class from its best round. Classes that have been merged each hold their bound, so their sum does."""
     candidates: dict[tuple[int, Any], list[Part]] = {}
     for number, parts in enumerate(rounds):
@@ -105,7 +105,7 @@ def _each(state: "State", rounds: list[list[Part]]) -> Standing:
     return Standing(parts, _certificate(state, parts, classes=classes))
 
 
-def _all(state: "State", parts: list[Part], batch: int) -> Standing:
+def _all(state: State, parts: list[Part], batch: int) -> Standing:
     """A skipped row gets no label, so it is neither right nor wrong."""
     [(audit, verdict)] = parts
     counts = state.counts_in(batch)
@@ -115,7 +115,7 @@ def _all(state: "State", parts: list[Part], batch: int) -> Standing:
     return Standing(parts, _certificate(state, parts, n_labels=n_labels) if _rows(parts) == counts.unanswered else None)
 
 
-def _find(state: "State", parts: list[Part], batch: int) -> Standing:
+def _find(state: State, parts: list[Part], batch: int) -> Standing:
     """A skipped row gets the label that is sought, so it is never missed."""
     by_event = {audit.claim.event: verdict for audit, verdict in parts}
     if (missed := by_event.get("missed")) is None:
@@ -141,7 +141,7 @@ def _rows(parts: list[Part]) -> int:
     return sum(verdict.n_rows for _, verdict in parts)
 
 
-def _certificate(state: "State", parts: list[Part], **details: Any) -> Certificate:
+def _certificate(state: State, parts: list[Part], **details: Any) -> Certificate:
     goal = state.limits.goal
     max_error = None if goal == "find" else max(audit.claim.max_error for audit, _ in parts)
     audited, errors = sum(len(one.evidence) for _, one in parts), sum(int(one.erred.sum()) for _, one in parts)

@@ -152,7 +152,7 @@ class Classes:
         # An audit lists all classes of its time, so the number must still lead somewhere. No frozen label has it.
         self._survivor = [next(iter(self._names), number) if kept == number else kept for kept in self._survivor]
 
-    def copy(self) -> "Classes":
+    def copy(self) -> Classes:
         twin = Classes()
         twin._names, twin._numbers, twin._survivor = dict(self._names), dict(self._numbers), list(self._survivor)
         twin.removed, twin._descriptions = self.removed, self._descriptions

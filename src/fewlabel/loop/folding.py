@@ -36,7 +36,7 @@ class Frozen:
     level: tuple[Any, ...]  #: See `Configured.level`.
 
 
-def fold(state: "State", event: Event) -> None:
+def fold(state: State, event: Event) -> None:
     """Fold in the next event."""
     state.seen += 1
     state.evidence_version += isinstance(event, _TEACHING)
@@ -92,7 +92,7 @@ def fold(state: "State", event: Event) -> None:
             _close_audit(state)
 
 
-def _configure(state: "State", event: Configured) -> None:
+def _configure(state: State, event: Configured) -> None:
     if event.level != state.limits.level:
         _close_audit(state)
     if event.learn != state.limits.learn:
@@ -106,7 +106,7 @@ def _configure(state: "State", event: Configured) -> None:
         state.survey = None  # The labels of an earlier audit have come back.
 
 
-def _rename_class(state: "State", event: kinds.ClassRenamed) -> None:
+def _rename_class(state: State, event: kinds.ClassRenamed) -> None:
     merged = {state.classes.current(event.old), state.classes.current(event.new)}
     about_them = [audit for audit in state.audits if audit.claim.goal == "find" and state.subject_of(audit) in merged]
     if state.classes.rename(event.old, event.new):
@@ -117,7 +117,7 @@ def _rename_class(state: "State", event: kinds.ClassRenamed) -> None:
             _follow_majority(state, row)
 
 
-def _plan(state: "State", event: Planned) -> None:
+def _plan(state: State, event: Planned) -> None:
     _close_audit(state)
     state.plans.append(event)
     ties = [row for row in state.rows_due() if not state.has_majority(row)]
@@ -128,7 +128,7 @@ def _plan(state: "State", event: Planned) -> None:
         state.survey = None
 
 
-def _note(state: "State", event: Reply) -> Entry:
+def _note(state: State, event: Reply) -> Entry:
     """Add a reply to its row's history."""
     label = None if isinstance(event, Retracted) else event.label
     entry = Entry(state.seen, event, state.classes.number(label) if label in state.classes else None)
@@ -136,7 +136,7 @@ def _note(state: "State", event: Reply) -> Entry:
     return entry
 
 
-def _answer(state: "State", event: Answered) -> None:
+def _answer(state: State, event: Answered) -> None:
     if event.stale:  # It says nothing of the row that a later audit froze.
         state.to_check[event.row] = None
         for audit in state.audits:
@@ -165,7 +165,7 @@ def _answer(state: "State", event: Answered) -> None:
         state.survey = state.plan = None
 
 
-def _check(state: "State", row: int) -> None:
+def _check(state: State, row: int) -> None:
     """Let the first answer to a random row of an audit or a survey decide whether the row is asked again."""
     if row not in state.answers or row in state.looks.checked:
         return
@@ -178,7 +178,7 @@ def _check(state: "State", row: int) -> None:
         state.looks.check(row, frozen == state.label_of(row), state.seed, state.spent)
 
 
-def _look(state: "State", event: SecondLook | Retracted) -> None:
+def _look(state: State, event: SecondLook | Retracted) -> None:
     """Take in a second look, or its retraction."""
     row, looks, taken_back = event.row, state.looks, isinstance(event, Retracted)
     answer = state.label_in(_note(state, event))
@@ -199,7 +199,7 @@ def _look(state: "State", event: SecondLook | Retracted) -> None:
         looks.due[row] = state.spent
 
 
-def _follow_majority(state: "State", row: int) -> bool:
+def _follow_majority(state: State, row: int) -> bool:
     """Give a row the class with most answers, the earliest among equals, and say whether that changed its label."""
     label, votes = state.kept_label(row), Counter(map(state.label_in, state.history.votes(row)))
     if label is None or (most := votes.most_common(1)[0][0]) == label:
@@ -209,14 +209,14 @@ def _follow_majority(state: "State", row: int) -> bool:
     return True
 
 
-def _shelve(state: "State", event: Answered) -> None:
+def _shelve(state: State, event: Answered) -> None:
     if event.given and event.row not in state.shelved:
         state.given.add(event.row)
     state.shelved[event.row] = None if event.label is None else state.classes.number(event.label)
     _note(state, event)
 
 
-def _change_rows(state: "State", event: kinds.RowsChanged) -> None:
+def _change_rows(state: State, event: kinds.RowsChanged) -> None:
     for audit in state.audits:
         audit.change_rows(event.edited + event.repredicted, event.removed, event.restored)
     state.removed = state.removed.difference(event.restored).union(event.removed)
@@ -240,7 +240,7 @@ def _change_rows(state: "State", event: kinds.RowsChanged) -> None:
     state.survey = state.survey and state.survey.without(event.edited + event.removed + event.repredicted)
 
 
-def _retract(state: "State", event: Retracted) -> None:
+def _retract(state: State, event: Retracted) -> None:
     for answers in (state.answers, state.shelved, state.to_check):
         answers.pop(event.row, None)
     state.skipped.discard(event.row)
@@ -251,7 +251,7 @@ def _retract(state: "State", event: Retracted) -> None:
         audit.forget(event.row)
 
 
-def _start_audit(state: "State", event: kinds.AuditStarted) -> None:
+def _start_audit(state: State, event: kinds.AuditStarted) -> None:
     numbers, batch = [state.classes.number(name) for name in event.classes], event.batch
     alpha = sum(claim.alpha for claim in event.claims)
     state.batches[batch] = state.batches[batch].audited(state.limits.level, alpha, event.quick)
@@ -263,12 +263,12 @@ def _start_audit(state: "State", event: kinds.AuditStarted) -> None:
             _tell_audit(state, audit, row)
 
 
-def _tell_audits(state: "State", row: int) -> None:
+def _tell_audits(state: State, row: int) -> None:
     for audit in state.audits:
         _tell_audit(state, audit, row)
 
 
-def _tell_audit(state: "State", audit: Audit, row: int) -> None:
+def _tell_audit(state: State, audit: Audit, row: int) -> None:
     if not audit.holds(row) or row in state.removed:
         return
     audit.record(row, _agrees(state, audit, state.label_of(row), row))
@@ -276,7 +276,7 @@ def _tell_audit(state: "State", audit: Audit, row: int) -> None:
         state.looks.due.setdefault(row, state.spent)
 
 
-def _agrees(state: "State", audit: Audit, answer: Any, row: int) -> bool | None:
+def _agrees(state: State, audit: Audit, answer: Any, row: int) -> bool | None:
     """Say whether an answer to a row is no error for an audit's claim; None for a skip."""
     if answer is None:
         return None
@@ -286,7 +286,7 @@ def _agrees(state: "State", audit: Audit, answer: Any, row: int) -> bool | None:
     return bool(answer == state.classes.name(frozen.numbers[frozen.codes[row]]))
 
 
-def _close_audit(state: "State") -> None:
+def _close_audit(state: State) -> None:
     for audit in state.audits:
         audit.open = False
     state.survey_is_open = False

@@ -150,7 +150,7 @@ class History:
         asked, reply = self.last_asked(row, prefix), self.last_reply(row, prefix)
         return asked if asked > (reply.position if reply else 0) else None
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         """Return a history that later events leave as it is."""
         return History(*(part.copy() for part in vars(self).values()))
 

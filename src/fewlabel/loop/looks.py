@@ -55,13 +55,11 @@ class Looks:
         """Whether a look that no claim needs is worth its answer."""
         return len(self.overruled) < _ENOUGH_WITHOUT_SLIP or self.slips > 0
 
-    def copy(self) -> "Looks":
+    def copy(self) -> Looks:
         return Looks(dict(self.due), dict(self.checked), self.disagreeing, self.taken, dict(self.overruled))
 
 
-def rows_to_repeat(
-    state: "State", out: np.ndarray, room: int, by: str | None, now: float
-) -> tuple[list[int], list[int]]:
+def rows_to_repeat(state: State, out: np.ndarray, room: int, by: str | None, now: float) -> tuple[list[int], list[int]]:
     """Return the rows that `by` should be asked again now, and those that can follow if no other question is left.
 
     Parameters

@@ -42,7 +42,7 @@ class Model(ABC):
         """Whether its labels are fixed, and there is a `mender` for them."""
         return False
 
-    def mender(self) -> "Model":
+    def mender(self) -> Model:
         """Return the model that learns from the rows: this one, unless its labels are fixed."""
         return self
 

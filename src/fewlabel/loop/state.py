@@ -69,7 +69,7 @@ class State:
         """Fold in the next event."""
         fold(self, event)
 
-    def copy(self) -> "State":
+    def copy(self) -> State:
         """Return a state that later events leave as it is."""
         twin = copy.copy(self)
         for name, part in vars(self).items():
@@ -179,13 +179,13 @@ class State:
 
         Only the unbroken start of the sample is one, as people answer easy rows first.
         """
-        return np.fromiter(filter(self.is_asked, takewhile(self.touched, self.random_sample)), np.int64)
+        return np.array([row for row in takewhile(self.touched, self.random_sample) if self.is_asked(row)], np.int64)
 
     def random_rows(self) -> np.ndarray:
         """Return the answered or skipped rows that were drawn at random: the uniform ones, and the audits' rows."""
         surveyed = self.survey.sampled_rows(self.touched) if self.survey else np.empty(0, dtype=np.int64)
         rows = np.concatenate([self.uniform_rows(), surveyed, *(audit.random_rows() for audit in self.audits)])
-        return np.fromiter(filter(self.is_asked, np.unique(rows).tolist()), np.int64)
+        return np.array([row for row in np.unique(rows).tolist() if self.is_asked(row)], np.int64)
 
     def untouched(self) -> np.ndarray:
         """Return a mask of the rows that are not `touched`."""

@@ -33,7 +33,7 @@ class Survey:
         drawn = np.bincount(self.frozen.strata[self.frozen.order], minlength=len(self.sizes))
         return bool(drawn[self.sizes.any(axis=1)].all())
 
-    def without(self, rows: list[int]) -> "Survey":
+    def without(self, rows: list[int]) -> Survey:
         """Return the survey of all other rows. What is left of a random sample is one of what is left."""
         strata, order = self.frozen.strata.copy(), self.frozen.order
         strata[[row for row in rows if row < len(strata)]] = -1

@@ -34,7 +34,7 @@ def named_classifier(name: str) -> Any:
     return getattr(import_module(f"sklearn.{module}"), class_name)(**parameters)
 
 
-def find_method(method: Any) -> Callable[["Pool"], "Method"]:
+def find_method(method: Any) -> Callable[[Pool], Method]:
     """Return what builds the method with this name, or one around this scikit-learn classifier."""
     if isinstance(method, str) and method in METHODS:
         return getattr(import_module(f"fewlabel.methods.{method}.method"), METHODS[method])

@@ -42,7 +42,7 @@ class Outlook:
     ranked: bool = True  #: False where all rows look alike, so that only the whole pool is a tier.
 
     @classmethod
-    def of(cls, risk: np.ndarray, **fields: Any) -> "Outlook":
+    def of(cls, risk: np.ndarray, **fields: Any) -> Outlook:
         """Return the outlook of rows with these chances of an error, safest first."""
         if not len(risk):
             return cls(0, np.ones(BINS), ranked=False, **fields)

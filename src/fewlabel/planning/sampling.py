@@ -53,7 +53,7 @@ def allocate(
     counts = np.minimum(np.minimum(room, useful), most).clip(min=0)
     # Each possible draw, with the rows that its stratum has by then. Its gain falls with those, so one sort orders all.
     strata = np.repeat(np.arange(len(sizes)), counts)
-    n = np.concatenate([np.empty(0, np.int64), *map(np.arange, read, read + counts)])
+    n = np.concatenate([np.empty(0, np.int64), *map(np.arange, read, read + counts, strict=True)])
     needy = n < _LEAST_READ
     gain = np.where(needy, 1 / (n + 1), spread[strata] / np.maximum(n, 1) / (n + 1))
     order = np.argsort(-gain, kind="stable")[: min(max(most, 0), np.sum(needy | (gain >= least_gain)))]

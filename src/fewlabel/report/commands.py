@@ -19,7 +19,7 @@ def as_flags(changes: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def label_command(job: "Job") -> list[str]:
+def label_command(job: Job) -> list[str]:
     """Return the command that opens a job from the data's folder. A report gets passed on, so it has no full path."""
     from fewlabel.job.folders import job_folder
 

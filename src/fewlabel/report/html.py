@@ -102,7 +102,7 @@ def write_report(
         file.write(page.encode(errors="replace"))
 
 
-def write_job_report(path: Path, job: "Job", title: str, curves: Mapping[str, Curve] | None = None) -> None:
+def write_job_report(path: Path, job: Job, title: str, curves: Mapping[str, Curve] | None = None) -> None:
     """Write the report of a job on a file, with its rows' content and its next steps as commands."""
     from fewlabel.job.rows import Rows
 

@@ -45,7 +45,7 @@ class Tag:
     y: float
     fits_narrow: bool = False
 
-    def hits(self, other: "Tag", map_width: int) -> bool:
+    def hits(self, other: Tag, map_width: int) -> bool:
         """Say whether two names would overlap on a map this many pixels wide."""
         (left, right), (other_left, other_right) = self._edges(map_width), other._edges(map_width)
         return abs(self.y - other.y) < 22 * ASPECT / map_width and left < other_right and other_left < right

@@ -52,7 +52,7 @@ def load_model(
     text_model: str | Path | None = None,
     image_model: str | Path | None = None,
     image_folder: str | Path | None = None,
-) -> "SavedModel":
+) -> SavedModel:
     """Read the file that `Labeler.save_model` or ``fewlabel save`` wrote. No code in it is run, as it holds none.
 
     Parameters

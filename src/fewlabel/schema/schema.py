@@ -104,7 +104,7 @@ class Schema:
                 kinds[name] = KINDS[KINDS.index(column.pop("kind"))]
                 formats[name] = Format(**column)
             return cls(kinds, formats, stored["delimiter"])
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise FewlabelError("The stored types of the columns are damaged, or come from a later fewlabel.") from None
 
     def _format_for(self, cells: Cells) -> Format:

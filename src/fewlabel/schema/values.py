@@ -45,7 +45,7 @@ def as_vector(cell: Any) -> np.ndarray | None:
         if values.dtype.kind in "SUc" or values.ndim != 1 or not values.size:
             return None
         return values if values.dtype == np.float32 else values.astype(np.float64)
-    except (TypeError, ValueError, OverflowError, RecursionError):
+    except TypeError, ValueError, OverflowError, RecursionError:
         return None
 
 

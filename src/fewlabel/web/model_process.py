@@ -45,7 +45,7 @@ class ModelProcess:
                 while isinstance(message := pickle.load(process.stdout), Step | None):
                     self.step = message
                 result, error = message
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 self._reap()
                 raise FewlabelError("The model's process has stopped, perhaps for lack of memory.") from None
         if error is not None:
@@ -65,7 +65,7 @@ class ModelProcess:
         with self._one_call:
             self._reap()
 
-    def _running(self) -> "subprocess.Popen[bytes]":
+    def _running(self) -> subprocess.Popen[bytes]:
         if self._closed:
             raise FewlabelError("fewlabel is stopping, or reading the job's rows again.")
         if self.process is None or self.process.poll() is not None:

@@ -159,5 +159,5 @@ def _listen(host: str, port: int | None) -> socket.socket:
 def _login() -> str | None:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return None

@@ -60,7 +60,7 @@ class GraphMethod(Method):
         content, targets = self.views.content(self.pool.X[rows], self.pool.terms(rows)), one_hot - one_hot.mean(axis=0)
         return likeliest_mix([], self.views, content, self.views.initial_weights, targets, self.settings)[0]
 
-    def fit(self, evidence: Evidence) -> "GraphFit":
+    def fit(self, evidence: Evidence) -> GraphFit:
         settings, rows = self.settings, evidence.rows.astype(np.int64)
         model = GraphModel(self.graph(evidence), settings).fit(self.pool.X[rows], self.pool.terms(rows), evidence)
         per_class = 0 if evidence.max_error is None else len(rows) / max(model.n_answered_classes_, 1)

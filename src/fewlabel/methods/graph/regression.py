@@ -34,7 +34,7 @@ class Sites:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Sites":
+    def __getitem__(self, rows: np.ndarray | slice) -> Sites:
         return Sites(self.points[rows], self.anchor_weights[rows], self.content[rows])
 
 

@@ -29,7 +29,7 @@ class Content:
     def __len__(self) -> int:
         return self.terms.shape[0]
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Content":
+    def __getitem__(self, rows: np.ndarray | slice) -> Content:
         return Content(self.features[rows], self.terms[rows])
 
 

@@ -94,7 +94,7 @@ class ConfidenceMachine:
         self.codes = np.empty(0, np.intp)
         self.lists = np.empty((0, 2, k))
 
-    def add(self, X: Any, codes: np.ndarray, n_classes: int) -> "ConfidenceMachine":
+    def add(self, X: Any, codes: np.ndarray, n_classes: int) -> ConfidenceMachine:
         """Take in more labeled rows. Only distances from these rows are computed."""
         old = len(self.codes)
         self._extend(X, codes, n_classes, np.empty((len(codes), 2, self.k)))
@@ -113,7 +113,7 @@ class ConfidenceMachine:
         self._each_block(len(codes), enter, parallel=not old)
         return self._summarized()
 
-    def restore(self, X: Any, codes: np.ndarray, n_classes: int, lists: np.ndarray) -> "ConfidenceMachine":
+    def restore(self, X: Any, codes: np.ndarray, n_classes: int, lists: np.ndarray) -> ConfidenceMachine:
         """Take in the rows of an earlier machine with its `lists`, so that no distance is computed."""
         # The compiled loops check no index, and these arrays may come from a model's file.
         if not (0 < X.shape[0] == len(codes) == len(lists) and self.k > 0 and codes.max() < n_classes):
@@ -127,7 +127,7 @@ class ConfidenceMachine:
         self.seen = np.bincount(self.codes, minlength=n_classes) > 0
         self.lists = np.concatenate([self.lists, lists])
 
-    def _summarized(self) -> "ConfidenceMachine":
+    def _summarized(self) -> ConfidenceMachine:
         self.strangeness, self._terms = inner_loops.summarize(self.lists)
         self.sorted_strangeness = np.sort(self.strangeness)
         return self

@@ -103,7 +103,7 @@ class RandomSelection:
             run.rows, pd.Series(run.labels).to_numpy(), run.n_initial, run.switched_at, run.errors, stopped_by
         )
 
-    def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
+    def _grow(self, run: _Run) -> Literal["max_size", "error", "candidates"]:
         while run.rows_left:
             if run.has_leveled():
                 return "error"
@@ -111,7 +111,7 @@ class RandomSelection:
                 return "candidates"
         return "max_size"
 
-    def _pick(self, run: "_Run") -> np.ndarray:
+    def _pick(self, run: _Run) -> np.ndarray:
         return run.random_rows()
 
 
@@ -140,10 +140,10 @@ class ActiveSelection(RandomSelection):
         if not 0 < self.threshold <= 1:
             raise FewlabelError(f"threshold must be above 0 and at most 1, not {self.threshold}.")
 
-    def _pick(self, run: "_Run") -> np.ndarray:
+    def _pick(self, run: _Run) -> np.ndarray:
         return self._close_rows(run)
 
-    def _close_rows(self, run: "_Run") -> np.ndarray:
+    def _close_rows(self, run: _Run) -> np.ndarray:
         queues = run.queues()
         batches = [self._accept(run, queue) for queue in queues]
         if not any(map(len, batches)):
@@ -155,7 +155,7 @@ class ActiveSelection(RandomSelection):
                     batches[i] = queue[run.closeness(queue).argsort(kind="stable")[: self.batch_size]]
         return np.concatenate(batches)
 
-    def _accept(self, run: "_Run", queue: np.ndarray) -> np.ndarray:
+    def _accept(self, run: _Run, queue: np.ndarray) -> np.ndarray:
         """Return up to a batch of close rows from the front of the queue, scanning no more of it than needed."""
         vary = self.varied and self.batch_size > 1
         wanted = self.batch_size * (SETTINGS.choices_per_pick if vary else 1)
@@ -203,7 +203,7 @@ class HybridSelection(ActiveSelection):
             raise FewlabelError('switch="calibration" needs every label, not a function; use "bootstrap".')
         return super().select(X, y, start)
 
-    def _grow(self, run: "_Run") -> Literal["max_size", "error", "candidates"]:
+    def _grow(self, run: _Run) -> Literal["max_size", "error", "candidates"]:
         watched: dict[int, float] = {}
         while run.rows_left:
             if isinstance(self.switch, str):
@@ -216,7 +216,7 @@ class HybridSelection(ActiveSelection):
                 break
         return super()._grow(run)
 
-    def _pick(self, run: "_Run") -> np.ndarray:
+    def _pick(self, run: _Run) -> np.ndarray:
         return run.random_rows()
 
 
