@@ -52,7 +52,7 @@ def plain_classifiers(X: np.ndarray) -> dict[str, Any]:
     """Return the scikit-learn classifiers that a user would try first."""
     is_embedding = np.allclose(np.linalg.norm(X, axis=1), 1, atol=0.01)  # Short vectors need a weaker penalty.
     return {
-        "logistic": LogisticRegression(C=100 if is_embedding else 1, max_iter=200),
+        "logistic": LogisticRegression(alpha=0.01 if is_embedding else 1, max_iter=200),
         "svc": SVC(C=10),
         "forest": RandomForestClassifier(random_state=0),
     }

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -237,10 +238,14 @@ class Labeler(Learner):
             rows = self.hold([] if fresh else useful[:count], channel, by, seconds)
             self.release(sorted(mine.keys() - set(rows)), ask_again=False)
         while (missing := count - len(rows)) > 0:
+            with self.reading() as state:
+                out_before = len(state.rows_out(time.time()))
             picks = self.picks(missing, excluded, by)
             rows += (more := self.hand_out(missing, channel, by, seconds, picks, exclude=excluded))
             with self.reading() as state:
-                if set(picks) <= set(more) and not state.needs_plan:  # Otherwise someone else has come in between.
+                # Whoever comes in between may take picks, or shift the turns of the random rows.
+                undisturbed = set(picks) <= set(more) and len(state.rows_out(time.time())) <= out_before + len(more)
+                if undisturbed and not state.needs_plan:
                     break
         return rows
 
@@ -308,7 +313,7 @@ class Labeler(Learner):
             self.tell(rows, oracle(rows.copy()))
         return self.result()
 
-    def save_model(self, path: str | Path, *, reading: Reading | None = None, like: Origins = None) -> SavedModel:
+    def save_model(self, path: str | Path, *, reading: "Reading | None" = None, like: "Origins" = None) -> "SavedModel":
         """Write the model as it is now to one file, which `fewlabel.load_model` reads without the job or its data.
 
         Parameters

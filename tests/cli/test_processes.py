@@ -30,9 +30,9 @@ def test_letters_end_with_a_certificate(user, shared):
     data = pd.read_csv(shared("data/letter.csv"))
     truth = data.pop("letter")
     data.to_csv("letter.csv", index=False)
-    while fewlabel("ask", "letter.csv", "-n", "800", "--budget", "2000") and len(todo := pd.read_csv("todo.csv")):
+    while user("ask", "letter.csv", "-n", "800", "--budget", "2000") and len(todo := pd.read_csv("todo.csv")):
         todo.assign(label=truth[todo["row"]].to_numpy()).to_csv("todo.csv", index=False)
-        fewlabel("answer", "letter.csv", "todo.csv")
+        user("answer", "letter.csv", "todo.csv")
     assert "at most 5% of them are wrong" in fewlabel("export", "letter.csv", "-o", "out.csv")
     out = pd.read_csv("out.csv")
     certified = out["label_source"] == "certified"

@@ -53,7 +53,9 @@ def test_nan_in_a_list_of_text_is_no_class(name):
     assert model.classes_.tolist() == ["a", "b"]
 
 
-@pytest.mark.parametrize(("method", "cause"), [(LogisticRegression(C=-1), "'C'"), (MultinomialNB(), "Negative")])
+@pytest.mark.parametrize(
+    ("method", "cause"), [(LogisticRegression(alpha=-1), "'alpha'"), (MultinomialNB(), "Negative")]
+)
 def test_a_classifier_that_can_never_fit_says_so_at_the_first_answers(method, cause):
     with pytest.raises(fewlabel.FewlabelError, match=cause):
         fewlabel.Labeler(np.arange(-5.0, 5)[:, None], [0, 1, *[None] * 8], method=method).result()

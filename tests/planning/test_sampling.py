@@ -15,7 +15,7 @@ def one_by_one(*, sizes, risk, read, room, most, half_width):
         needy = (n < 4) & (added < room)
         gain = np.where(added < room, np.where(needy, 1 / (n + 1), spread / np.maximum(n, 1) / (n + 1)), -1)
         if not needy.any():
-            unread, n = 1 - n / np.maximum(sizes, 1), np.maximum(n, 0.5)
+            unread, n = np.maximum(1 - n / np.maximum(sizes, 1), 0), np.maximum(n, 0.5)
             width = 1.96 * np.sqrt(np.sum(spread / n * unread)) + 0.4 * np.max(weights / n * unread)
             if width <= half_width or 1.96**2 * gain.max() < 0.001 * half_width**2:
                 break
@@ -28,8 +28,8 @@ def test_the_rows_are_those_of_drawing_one_by_one(half_width):
     rng = np.random.default_rng(0)
     for _ in range(60):
         sizes = rng.choice([0, 3, 40, 900, 50_000], rng.integers(7))
-        read = np.minimum(sizes, rng.choice([0, 2, 150], len(sizes)))
-        room = (sizes - read) * (rng.random(len(sizes)) < 0.8)
+        read = rng.choice([0, 2, 150], len(sizes))  # A forecast may name more than a stratum has.
+        room = np.maximum(sizes - read, 0) * (rng.random(len(sizes)) < 0.8)
         case = {"sizes": sizes, "risk": rng.choice([0, 0.05, 0.4], len(sizes)), "read": read, "room": room}
         case |= {"most": int(rng.choice([0, 5, 400])), "half_width": half_width}
         assert allocate(**case).tolist() == one_by_one(**case).tolist()

@@ -84,7 +84,7 @@ class Encoder:
         self,
         *,
         kinds: Mapping[Any, str] | None = None,
-        schema: Schema | None = None,
+        schema: "Schema | None" = None,
         text_model: str | None = None,
         image_model: str | None = None,
         embeddings: Any = None,
@@ -138,13 +138,13 @@ class Encoder:
         return any(self.kinds_.get(name) in ("text", "image") for name in self.columns_)
 
     @cached_property
-    def wording_(self) -> Wording:
+    def wording_(self) -> "Wording":
         """The vocabularies of the text columns."""
         from fewlabel.features.wording import Wording
 
         return Wording.of([str(part.name) for part in self.table_.text_parts_] if self.table_ else [], self.texts_)
 
-    def _fit_table(self, X: Any, schema: Schema | None, embed: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _fit_table(self, X: Any, schema: "Schema | None", embed: bool) -> tuple[np.ndarray, np.ndarray]:
         from fewlabel.features.images import ImageFeatures
         from fewlabel.features.table import TableFeatures, used_columns
         from fewlabel.schema.inference import infer_and_read

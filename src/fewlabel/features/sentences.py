@@ -79,7 +79,7 @@ def _open_tokenizer(path: Path) -> Any:
     """Return a tokenizer that neither pads nor cuts."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer: Any = Tokenizer.from_file(str(path))
     if not hasattr(tokenizer, "compile"):  # The images extra holds tokenizers below 1.0.
         tokenizer.no_padding()
         tokenizer.no_truncation()

@@ -72,12 +72,12 @@ class Table:
             raise FewlabelError(f"{self.path.name} has no column {name!r}. It has {names}.")
         return column
 
-    def select(self, columns: Sequence[str]) -> Table:
+    def select(self, columns: Sequence[str]) -> "Table":
         """Return a table of some columns. Nothing is read or copied."""
         known = set(self.columns)
         return replace(self, columns=[name if name in known else self.require(name) for name in columns])
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> Table:
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
         """Return a table of some rows, in the given order. Nothing is read or copied."""
         picked = np.asarray(rows, dtype=np.int64)
         outside = picked[(picked < 0) | (picked >= len(self))]
@@ -91,7 +91,7 @@ class Table:
         """Return all cells, untouched."""
         return self.source.read(self.columns, self.rows)
 
-    def batches(self, size: int | None = None) -> Iterator[Table]:
+    def batches(self, size: int | None = None) -> Iterator["Table"]:
         """Read the table in order, as one or more tables in memory of at most `size` rows."""
         size = size or min(_BATCH_ROWS, _BATCH_CELLS // max(len(self.columns), 1))
         start = 0
@@ -102,7 +102,7 @@ class Table:
             yield replace(self, source=part, objects=objects, rows=None)
             start = stop
 
-    def in_stored_order(self) -> tuple[Table, np.ndarray | slice]:
+    def in_stored_order(self) -> tuple["Table", np.ndarray | slice]:
         """Return the rows in the order in which a disk gives them quickest, and the index that puts them back."""
         if self.rows is None or not self.source.on_disk:
             return self, slice(None)
@@ -132,7 +132,7 @@ class Table:
         table, order = self.select(columns).in_stored_order()
         return np.concatenate([hash_rows(batch.cells()) for batch in table.batches()])[order]
 
-    def values(self, columns: Sequence[str], keep_text: Collection[str] = ()) -> pd.DataFrame | np.ndarray:
+    def values(self, columns: Sequence[str], keep_text: Collection[str] = ()) -> "pd.DataFrame | np.ndarray":
         """Return columns as a frame of numbers, dates and strings, or as the plain array for a .npy file.
 
         The columns in `keep_text` stay strings, whatever they look like.

@@ -312,7 +312,7 @@ class Job:
         """Return every row's label, by the job's rows. See `Labeler.result`."""
         return self.labeler.result()
 
-    def save_model(self, path: str | Path) -> SavedModel:
+    def save_model(self, path: str | Path) -> "SavedModel":
         """Write the model to one file, no more readable than the data. See `Labeler.save_model`."""
         from fewlabel.job.predicting import reading_of
 

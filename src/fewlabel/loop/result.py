@@ -48,14 +48,14 @@ class Result:
     columns: dict[str, np.ndarray] = field(default_factory=dict)
     index: Any = None
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """Return the columns label, source and confidence, then the method's own, with the index of a pandas input."""
         import pandas as pd
 
         columns = {"label": self.labels, "source": self.source, "confidence": self.confidence} | self.columns
         return pd.DataFrame(columns, index=self.index)
 
-    def take(self, rows: np.ndarray, index: Any = None) -> Result:
+    def take(self, rows: np.ndarray, index: Any = None) -> "Result":
         """Return the result with its rows in another order, and with an `index` for them."""
         ordered = {name: getattr(self, name)[rows] for name in ("labels", "source", "confidence")}
         columns = {name: values[rows] for name, values in self.columns.items()}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 METHODS = {"graph": "GraphMethod", "tcm": "TCMMethod", "bands": "BandsMethod"}
 #: Common classifiers, each as its module in scikit-learn, its class and its parameters.
 CLASSIFIERS: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "logistic": ("linear_model", "LogisticRegression", {"C": 10, "max_iter": 300}),
+    "logistic": ("linear_model", "LogisticRegression", {"alpha": 0.1, "max_iter": 300}),
     "forest": ("ensemble", "RandomForestClassifier", {}),
     # Without the ridge, boosting diverges where there are dozens of classes.
     "boosting": (

@@ -83,5 +83,5 @@ def rows_needed(risk: np.ndarray, audited: float, n_read: int, n_rows: int) -> i
 
 def _half_widths(weights: np.ndarray, spread: np.ndarray, n: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Return the likely half width of the accuracy's interval for each line of `n`, the rows read in each stratum."""
-    unread, n = 1 - n / np.maximum(sizes, 1), np.maximum(n, 0.5)
+    unread, n = (1 - n / np.maximum(sizes, 1)).clip(min=0), np.maximum(n, 0.5)
     return _Z * np.sqrt(np.sum(spread / n * unread, axis=1)) + 0.4 * np.max(weights / n * unread, axis=1, initial=0)
