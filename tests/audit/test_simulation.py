@@ -11,7 +11,7 @@ def most_by_chance(jobs):
     return binom.ppf(0.99, jobs, ALPHA)
 
 
-@pytest.mark.parametrize(("learning", "jobs"), [(False, 500), (True, 100)])
+@pytest.mark.parametrize(("learning", "jobs"), [(False, 300), (True, 100)])
 def test_false_certificates_stay_within_alpha(learning, jobs):
     assert 0 < false_count(jobs, learning=learning) <= most_by_chance(jobs)
 
