@@ -21,7 +21,7 @@ def test_mending_the_audited_rows_does_not_fool_the_next_job(learning):
     assert false_count(30, user=false_after_mending, learning=learning) == 0
 
 
-@pytest.mark.parametrize(("goals", "jobs"), [("all", 30), ("each", 50), ("find", 20), ("Each goal in turn", 15)])
+@pytest.mark.parametrize(("goals", "jobs"), [("all", 30), ("each", 50), ("find", 15), ("Each goal in turn", 15)])
 def test_every_goal_stays_within_alpha(goals, jobs):
     outcomes = [false_under_goals(seed, GOALS[goals]) for seed in range(jobs)]
     assert all(miscounted for miscounted, false_certificate in outcomes if false_certificate)

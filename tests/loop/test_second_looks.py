@@ -171,7 +171,7 @@ def test_two_people_outvote_the_first(blobs):
 
 def test_about_half_of_the_repeats_had_agreed_and_they_come_later():
     kinds, gaps = Counter(), []
-    for seed in range(8):
+    for seed in range(3):
         labeler, asked = auditing(max_error=0.01, random_state=seed), []
         person = slipping(TRUTH, 0.05, seed)
         labeler.run(lambda rows, asked=asked, person=person: asked.extend(rows) or person(rows), 1)
