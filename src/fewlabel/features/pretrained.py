@@ -100,9 +100,8 @@ def torch_model(folder: Path) -> Any:
 
 def in_threads[Item, Output](function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """Map over items on every core that this process may use. Dask limits its workers by OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    with ThreadPoolExecutor(int(limit) if limit.isdigit() and int(limit) else cores) as pool:
+    with ThreadPoolExecutor(int(limit) if limit.isdigit() and int(limit) else os.process_cpu_count()) as pool:
         return list(pool.map(function, items))
 
 

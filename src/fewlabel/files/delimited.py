@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -169,7 +169,7 @@ class _RowParser:
         even = self._even_rows(islice(rows, self.last_row and max(0, self.last_row - self.rows_above)), misfits)
         schema = pa.schema(dict.fromkeys(self.header, pa.string()))
         parts = [schema.empty_table()]
-        while part := list(islice(even, 20_000)):
+        for part in batched(even, 20_000, strict=False):
             columns = [[cell or None for cell in column] for column in zip(*part, strict=True)]
             parts.append(pa.table(columns, schema=schema))
         return pa.concat_tables(parts), misfits[0] if misfits else None

@@ -106,9 +106,7 @@ class WrittenDates:
     def parse(self, order: str | None, other_format: str | None = None) -> np.ndarray:
         """Return each value as a time in UTC, or NaT. Values of no usual form are tried in `other_format`."""
         values = self.distinct.values
-        # Times with a zone go apart, as pandas 2 carries a zone over to the cells after it.
-        zoned = as_mask(pc.match_substring_regex(values, r":\d\d[^+-]*[+-]"))
-        dates = _parse(pc.if_else(pa.array(self._unambiguous & ~zoned), values, None), "ISO8601")
+        dates = _parse(pc.if_else(pa.array(self._unambiguous), values, None), "ISO8601")
         for chosen, day_first in ((self._unambiguous, False), (self._year_last, order != "mdy")):
             if (left := chosen & np.isnat(dates)).any():
                 dates[left] = _parse_any(values.filter(left), day_first)
@@ -161,6 +159,5 @@ def _format_of(cell: str, day_first: bool) -> str | None:
 
 
 def _parse(text: pa.ChunkedArray, form: str, day_first: bool = False) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore"):  # pandas 2 warns of a zone that it does not know.
-        times = pd.to_datetime(text.to_pandas(), format=form, dayfirst=day_first, errors="coerce", utc=True)
+    times = pd.to_datetime(text.to_pandas(), format=form, dayfirst=day_first, errors="coerce", utc=True)
     return times.dt.tz_localize(None).to_numpy("datetime64[us]", copy=True)

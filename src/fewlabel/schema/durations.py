@@ -1,7 +1,5 @@
 """Lengths of time, and times of day, as seconds."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
@@ -40,6 +38,5 @@ def parse_durations(distinct: Distinct) -> np.ndarray:
     for pattern, replacement in _RESPELLED.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
     text = pc.if_else(pc.match_substring_regex(written, "^-?p"), pc.utf8_upper(written), text)
-    with warnings.catch_warnings(action="ignore"):  # Versions of pandas differ on the letter case of units.
-        seconds = pd.to_timedelta(text.to_pandas(), errors="coerce").dt.total_seconds().to_numpy()
+    seconds = pd.to_timedelta(text.to_pandas(), errors="coerce").dt.total_seconds().to_numpy()
     return seconds + _NOON * as_mask(pc.ends_with(written, "pm"))
