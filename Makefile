@@ -1,5 +1,7 @@
 # Every target sets up what it needs in a virtual environment of its own.
 PYTHON ?= python$(shell cat .python-version)
+# Label Studio's server does not start on 3.14. Give a version, which uv finds or fetches, or a path.
+LABEL_STUDIO_PYTHON ?= 3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python
@@ -34,7 +36,7 @@ test-label-studio: $(VENV)/.tools .venv-label-studio/bin/label-studio
 	LABEL_STUDIO=$(CURDIR)/.venv-label-studio/bin/label-studio $(PYTEST) tests_label_studio
 
 .venv-label-studio/bin/label-studio: | $(BIN)/uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-label-studio
+	$(BIN)/uv venv --quiet --clear --python $(LABEL_STUDIO_PYTHON) .venv-label-studio
 	$(INSTALL) .venv-label-studio label-studio==1.23.2
 
 $(BIN)/uv:
