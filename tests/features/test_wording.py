@@ -39,3 +39,11 @@ def test_any_rows_terms_do_not_depend_on_the_other_rows(cells):
     together = fitted.terms(texts).toarray()
     assert together.shape == (len(cells), fitted.views[-1].stop) and np.isfinite(together).all()
     np.testing.assert_allclose(fitted.terms(texts[-1:]).toarray(), together[-1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("known", [[], ["late card", "late card fee", "почта fee"]])
+def test_few_terms_are_searched_for_and_found_where_the_table_has_them(known, monkeypatch):
+    vocabulary, texts = Vocabulary.of(known, letters=True), ["late fee", "", "账单 card zzz"]
+    searched = vocabulary.terms(texts)
+    monkeypatch.setattr(wording, "_FEW_TERMS", 0)
+    assert np.array_equal(searched.toarray(), vocabulary.terms(texts).toarray())

@@ -18,6 +18,7 @@ _BITS = 22
 _LETTER_LENGTHS = (3, 4, 5)
 _LETTER_CHARACTERS = 400  #: Letter sequences help with short text. A long one has words enough.
 _CHARACTERS_AT_ONCE = 500_000
+_FEW_TERMS = 10_000  #: Searching for fewer than this is quicker than filling a table of all hashes.
 _FITTED_TEXTS, _FITTED_CHARACTERS = 20_000, 3_000_000
 _START = "\0"  #: Stands before each text, so that its first word is a term of its own.
 #: Thai and Lao, Myanmar, Khmer, and Chinese and Japanese have no spaces, so each character counts as a word.
@@ -46,14 +47,21 @@ class Vocabulary:
     def terms(self, texts: Sequence[str]) -> sparse.csr_array:
         """Return (texts, terms) values (1 + log count) · rarity, in rows of length 1 or 0."""
         counts = _counts(texts, self.letters)
-        position = np.full(2**_BITS, -1, np.int32)
-        position[self.hashes] = np.arange(len(self.hashes))
-        columns = position[counts.indices]
+        columns = self._columns_of(counts.indices)
         known = columns >= 0
         rows = np.arange(len(texts), dtype=np.int32).repeat(np.diff(counts.indptr))[known]
         values = (1 + np.log(counts.data[known])) * self.rarity[columns[known]]
         values /= np.sqrt(np.bincount(rows, np.square(values)))[rows]
         return sparse.csr_array((values, (rows, columns[known])), (len(texts), len(self.hashes)))
+
+    def _columns_of(self, hashes: np.ndarray) -> np.ndarray:
+        """Return each hash's place in the vocabulary, or -1."""
+        if len(hashes) < _FEW_TERMS:
+            places = np.searchsorted(self.hashes, hashes).astype(np.int32)
+            return np.where(np.append(self.hashes, -1)[places] == hashes, places, -1)
+        table = np.full(2**_BITS, -1, np.int32)
+        table[self.hashes] = np.arange(len(self.hashes))
+        return table[hashes]
 
 
 @dataclass(frozen=True)
