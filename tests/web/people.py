@@ -7,14 +7,18 @@ from playwright.sync_api import expect
 
 expect.set_options(timeout=30_000)
 
-# Resolves once the page shows a row other than `last`, or the end. Playwright's own waits poll too slowly for a job.
+# Resolves once the page shows a row other than `last`, says that it asks that one again, or shows the end.
+# Playwright's own waits poll too slowly for a job.
 _NEXT = """last => new Promise(resolve => {
   const $ = id => document.getElementById(id);
   const look = () => {
     const row = Number($("row-name").textContent.slice(4));
+    const again = $("repeat").textContent && $("row").firstChild !== window.lastCard;
     if (!$("finished").hidden) resolve(null);
-    else if (!$("question").hidden && row !== last) resolve(row);
-    else if (Date.now() > until) resolve("stuck: " + $("failure").textContent);
+    else if (!$("question").hidden && (row !== last || again)) {
+      window.lastCard = $("row").firstChild;
+      resolve(row);
+    } else if (Date.now() > until) resolve("stuck at: " + document.body.innerText);
     else setTimeout(look, 10);
   };
   const until = Date.now() + 30000;
@@ -49,7 +53,7 @@ class Person:
         self.moved_on()
 
     def moved_on(self):
-        """Wait for another row and return it; None at the end."""
+        """Wait for the next question and return its row; None at the end."""
         self.row = self.page.evaluate(_NEXT, self.row)
         assert not isinstance(self.row, str), self.row
         return self.row

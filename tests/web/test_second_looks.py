@@ -1,6 +1,7 @@
 """Second looks and class descriptions on the page."""
 
 import numpy as np
+from playwright.sync_api import expect
 
 from fewlabel.loop.events import SecondLook
 from tests.web.jobs import SPECIES
@@ -75,3 +76,40 @@ def test_a_second_look_that_is_sent_twice_counts_once(tmp_path, serve, connect):
         assert tab.call("answer", row=row, seen=question["seen"], label=TRUTH[row])["saved"]
     with job.labeler.reading() as state:
         assert (len(state.history.votes(row)), state.label_of(row)) == (2, TRUTH[(row + 1) % 3])
+
+
+def test_a_row_that_comes_again_at_once_says_that_its_answer_was_saved(tmp_path, serve, visit):
+    job = checking_job(tmp_path, TRUTH, TRUTH, np.ones(900), max_error=0.15)
+    person = visit(serve(job))
+
+    def is_the_audits_last_row():
+        with job.labeler.reading() as state:
+            return state.running_audit.questions(2).tolist() == [person.row] and not state.rows_due()
+
+    while not is_the_audits_last_row():
+        person.answer(TRUTH[person.row])
+        assert person.page.locator("#repeat").is_hidden()
+    row = person.answer(TRUTH[person.row - 1])
+    for words in ["Saved. Look again", "Saved. Last look"]:
+        assert (person.row, person.page.locator("#repeat").inner_text()) == (row, words)
+        person.check_looks()
+        person.answer(TRUTH[row])
+    assert person.row is None
+    assert job.labeler.answers[row] == TRUTH[row]
+
+
+def test_no_list_or_example_tells_the_earlier_answer_of_a_row_that_is_asked_again(tmp_path, serve, visit):
+    job = checking_job(tmp_path, TRUTH, TRUTH, np.ones(900))
+    person = visit(serve(job))
+    row = person.answer(TRUTH[person.row - 1])
+    in_history = person.page.locator("#listing").get_by_text(f"r{row}", exact=True)
+    expect(in_history).to_be_visible()
+    while person.row != row:  # No other row gets that class, so this one stays among its latest examples.
+        person.answer(TRUTH[row])
+    expect(in_history).to_be_hidden()
+    person.press("Alt+e")
+    as_example = person.page.locator("#choices").get_by_text(f"r{row}", exact=True)
+    expect(as_example).to_have_count(1)
+    expect(as_example).to_be_hidden()
+    person.answer(TRUTH[row - 1])
+    expect(in_history).to_be_visible()

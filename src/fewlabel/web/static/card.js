@@ -5,6 +5,8 @@ import { whyAsked } from "./goals.js";
 import { preloadNext } from "./rows.js";
 
 const SCROLL_SHARE = 0.8; // Of the card's height, so that the eye finds its place again.
+// A second look follows at once where no other question is left. Without a word, the key would seem not to have worked.
+const REPEAT_NOTES = ["", "Saved. Look again", "Saved. Last look"];
 
 /** Put a row's nodes on the card, and bring it into view: no click may answer a row that is off the screen. */
 export function showRow(row, nodes) {
@@ -12,6 +14,7 @@ export function showRow(row, nodes) {
   $("row").replaceChildren(...nodes);
   $("row").scrollTop = 0;
   $("row-name").textContent = `Row ${row.row}`;
+  setText($("repeat"), REPEAT_NOTES[row.repeats] ?? "");
   $("zoom").hidden = !hasPicture;
   scrollTo(0, 0);
   requestAnimationFrame(markMore);

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { $, classTag, count, el, hint } from "./dom.js";
 import { alphabetical, matches } from "./match.js";
-import { briefRow, examples } from "./rows.js";
+import { briefRow, examples, tellsAnswer } from "./rows.js";
 
 const PAGE = 20;
 const PROMPTS = { search: 'Words, a "phrase" or a row number', classes: "Find a class" };
@@ -131,7 +131,8 @@ export class Panels {
     );
     const candidates = row.answers?.map(([, label]) => label) ?? (row.guess ? [row.label, row.guess] : []);
     const open = () => this.actions.open(row.row, [...new Set(candidates)]);
-    return el("button", { class: "entry", onclick: open }, briefRow(row), about);
+    const entry = el("button", { class: "entry", onclick: open }, briefRow(row), about);
+    return row.answered ? tellsAnswer(entry, row) : entry;
   }
 
   #showMore(text) {

@@ -87,4 +87,19 @@ export function briefRow(row) {
 }
 
 /** Return some answered rows of a class. */
-export const examples = (rows) => el("span", { class: "examples" }, rows.length ? rows.map(briefRow) : "No answer yet");
+export const examples = (rows) =>
+  el("span", { class: "examples" }, rows.length ? rows.map((row) => tellsAnswer(briefRow(row), row)) : "No answer yet");
+
+const hiding = new CSSStyleSheet();
+document.adoptedStyleSheets = [hiding];
+
+/** Mark a node as one that tells how a row was answered. */
+export function tellsAnswer(node, row) {
+  node.dataset.answerOf = row.row;
+  return node;
+}
+
+/** Keep a second look blind: hide all that tells a question's earlier answer, in lists that are drawn later too. */
+export function hideAnswerOf(question) {
+  hiding.replaceSync(question ? `[data-answer-of="${question.row}"] { display: none !important; }` : "");
+}

@@ -6,7 +6,7 @@ import { Chooser } from "./chooser.js";
 import { addClass, callWithConsent, describeClass, removeClass, renameClass } from "./dialogs.js";
 import { $, dismissNotice, notify, setText, showFailure } from "./dom.js";
 import { Panels } from "./panels.js";
-import { fullRow } from "./rows.js";
+import { fullRow, hideAnswerOf } from "./rows.js";
 import { drawStanding } from "./standing.js";
 
 const POLL_MS = 2000;
@@ -30,6 +30,7 @@ export class Session {
   #actions = 0;
   #failed = false; // Whether the last action's failure is on the screen.
   #unconfirmed = null; // The row whose answer got no reply, and so may have been saved.
+  #justSaved = null; // The row whose answer was saved last, until the next question shows.
   #wake = () => {};
 
   chooser = new Chooser({
@@ -86,6 +87,7 @@ export class Session {
       this.#unconfirmed = null;
       if (!reply?.saved) this.#done.pop();
       if (!reply) return this.#draw();
+      if (reply.saved) this.#justSaved = row;
       if (reply.notice) notify(reply.notice);
       await this.#advance(reply);
     });
@@ -101,7 +103,7 @@ export class Session {
       reply = await callWithConsent("undo", { row: row.row, seen: row.seen });
       if (!reply) return;
       this.#done.pop();
-      this.#unconfirmed = null;
+      this.#unconfirmed = this.#justSaved = null;
       notify(reply.undone && reply.audited ? `${reply.notice} ${AUDIT_RULE}` : reply.notice);
       await this.#advance(reply);
     });
@@ -203,6 +205,7 @@ export class Session {
       if (saved) {
         this.#failed = false;
         this.#unconfirmed = this.#detour = null;
+        this.#justSaved = unconfirmed;
         await this.#pause(`Your answer to row ${unconfirmed.row} was saved after all`);
       } else if (question && !state.kept) await this.#pause(`Row ${question.row} has gone to someone else`);
       if (inDialog) return;
@@ -229,10 +232,15 @@ export class Session {
       const nodes = await fullRow(row, state.leading_columns);
       if (row !== (this.#detour ?? this.#question)) return;
       this.chooser.dropKey();
+      if (row === this.#question) {
+        row.repeats ??= row.row === this.#justSaved?.row ? (this.#justSaved.repeats ?? 0) + 1 : 0;
+        this.#justSaved = null;
+      }
       showRow(row, nodes);
     }
     this.#shown = row;
     this.state = state;
+    hideAnswerOf(this.#question);
     drawStanding(state);
     this.panels.update(state);
     $("question").hidden = !row;
