@@ -4,7 +4,6 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -12,7 +11,7 @@ from fewlabel import FewlabelError, Job, Labeler, open_job
 from fewlabel.report.classes import worse_than_bound
 from fewlabel.report.history import replay
 from fewlabel.report.html import write_report
-from fewlabel.report.pool_map import LEAST_ANSWERED, MOST_ROWS, lay_out, sample_rows
+from fewlabel.report.pool_map import LEAST_ANSWERED, MOST_ROWS, sample_rows
 
 
 def section(page, name):
@@ -130,31 +129,6 @@ def test_a_million_rows_are_sampled_with_their_answers():
     assert answered[rows].sum() == LEAST_ANSWERED
     assert len(sample_rows(np.ones(5000, dtype=bool))) == MOST_ROWS
     assert sample_rows(np.arange(300) < 250).tolist() == list(range(300))
-
-
-@pytest.mark.parametrize(
-    "reshape",
-    [
-        lambda X: 1e30 * X,
-        lambda X: 1e-30 * X,
-        lambda X: X[:, :1],
-        lambda X: np.tile(X, 20),
-        lambda X: sparse.csr_array(X),
-        lambda X: sparse.hstack([sparse.csr_matrix(X), sparse.csr_matrix((len(X), 1_000_000))], format="csr"),
-    ],
-    ids=["huge", "tiny", "one column", "wide", "sparse", "sparse and wide"],
-)
-def test_the_map_keeps_clusters_together(reshape, blobs):
-    X, truth = blobs(["a", "b"], 80)
-    places = lay_out(reshape(X))
-    assert np.all((places > 0) & (places < 1))
-    nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
-    assert np.mean(truth[nearest] == truth) > 0.95
-
-
-@pytest.mark.parametrize("X", [np.ones((1, 3)), np.ones((80, 60)), sparse.csr_array((80, 60))])
-def test_rows_that_do_not_differ_have_no_map(X):
-    assert lay_out(X) is None
 
 
 def test_a_missing_folder_is_named(tmp_path):

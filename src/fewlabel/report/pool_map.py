@@ -7,18 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
-from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.decomposition import TruncatedSVD
-from sklearn.manifold import TSNE
 
 from fewlabel.report.charts import GRAY, chart_style, rendered
 from fewlabel.report.classes import ClassLine
+from fewlabel.report.layout import lay_out
 
-MOST_ROWS = 2000  # t-SNE takes a few seconds on this many, and more dots would only hide each other.
+MOST_ROWS = 2000  # More dots would only hide each other, and the layout's time grows with their square.
 LEAST_ANSWERED = 200
-FEWEST_DISTINCT = 10
-COMPONENTS = 50
 ASPECT = 1.8
 MOST_TAGS = 24
 NAME_END = 12  # A long name keeps this many letters at each end. It stands in full in the table.
@@ -94,26 +90,6 @@ def sample_rows(answered: np.ndarray) -> np.ndarray:
     n_known = min(len(known), max(LEAST_ANSWERED, MOST_ROWS - len(others), MOST_ROWS * len(known) // len(answered)))
     n_others = min(len(others), MOST_ROWS - n_known)
     return np.sort(np.append(rng.choice(known, n_known, replace=False), rng.choice(others, n_others, replace=False)))
-
-
-def lay_out(X: Any) -> np.ndarray | None:
-    """Return each row's place in the unit square, or None where too few rows differ."""
-    X = X[:, np.unique(X.nonzero()[1])].astype(float)  # A sample uses few of a vocabulary's columns.
-    if min(X.shape) > COMPONENTS:
-        with np.errstate(invalid="ignore", divide="ignore"):  # Identical rows have no variance to explain.
-            X = TruncatedSVD(COMPONENTS, random_state=0).fit_transform(X)
-    elif sparse.issparse(X):
-        X = X.toarray()
-    distinct, copy_of = np.unique(X.astype(np.float32), axis=0, return_inverse=True)
-    if len(distinct) < FEWEST_DISTINCT:
-        return None
-    centered = distinct - distinct.mean(axis=0, dtype=float)
-    # The added column lets t-SNE start from two principal components, even on a pool of one feature.
-    scaled = np.pad(centered / np.abs(centered).max(), [(0, 0), (0, 1)])
-    tsne = TSNE(perplexity=min(20, len(scaled) / 4), max_iter=400, angle=0.8, random_state=0)
-    places = tsne.fit_transform(scaled)[copy_of]
-    places -= (places.min(axis=0) + places.max(axis=0)) / 2
-    return 0.5 + 0.94 * places / np.maximum(np.ptp(places, axis=0), 1e-3 * np.ptp(places))
 
 
 def place_tags(places: np.ndarray, codes: np.ndarray, lines: list[ClassLine]) -> list[Tag]:
