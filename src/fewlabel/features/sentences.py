@@ -108,15 +108,20 @@ class _Network:
         vectors = self._embed_tokens([ids for of_text in passages for ids in of_text])
         return pretrained.unit_length(np.add.reduceat(vectors, np.cumsum([0, *map(len, passages[:-1])])))
 
+    @cached_property
+    def _frame(self) -> tuple[int, int]:
+        """The numbers of tokens before and after any text: the special ones, and the prompt."""
+        whole, bare = (self.tokenizer.encode("a", add_special_tokens=special).ids for special in (True, False))
+        opening = whole.index(bare[0])
+        prompt = self.tokenizer.encode(self.pooling.prompt.rstrip(), add_special_tokens=False)
+        return opening + len(prompt), len(whole) - len(bare) - opening
+
     def _passages(self, ids: list[int]) -> list[list[int]]:
         """Cut a text's tokens into passages that the model can take, each with the prompt and the special tokens."""
         if len(ids) <= self.length:
             return [ids]
-        whole, bare = (self.tokenizer.encode("a", add_special_tokens=special).ids for special in (True, False))
-        opening = whole.index(bare[0])  # So many special tokens go before any text, and the others after it.
-        prompt = self.tokenizer.encode(self.pooling.prompt.rstrip(), add_special_tokens=False)
-        first, last = opening + len(prompt), len(ids) - (len(whole) - len(bare) - opening)
-        room = self.length - first - (len(ids) - last)
+        first, closing = self._frame
+        last, room = len(ids) - closing, self.length - first - closing
         count = math.ceil((last - first) / room)
         size = math.ceil((last - first) / count)
         starts = np.linspace(first, last - size, min(count, _PASSAGES)).astype(int)
