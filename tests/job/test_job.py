@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,3 +123,12 @@ def test_a_column_keeps_its_kind_when_rows_are_added(tmp_path):
     with path.open("a") as file:
         file.writelines(f"\n{row:03},about {row} or so,1,a" for row in range(60, 80))
     assert Job.open(path).kinds["x"] == "number"
+
+
+def test_dropped_features_are_freed_at_once_and_come_back_when_needed(data):
+    job = Job.open(data, ignore=["photo"])
+    features = weakref.ref(job.labeler.features)
+    before = features().copy()
+    job.drop_features()
+    assert features() is None
+    assert np.array_equal(job.labeler.features, before)

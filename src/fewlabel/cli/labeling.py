@@ -37,11 +37,9 @@ def label(
     """Start or resume a job in the browser."""
     job, _ = on_job(data, folder, given, lambda job: None)
     if label_studio is None:
-        from fewlabel.job.job import Job
         from fewlabel.web.server import serve
 
-        if job.is_new or job.changes:  # Let go of the features, which only the model's own process needs.
-            job = Job.read(data, folder, {})
+        job.drop_features()  # Only the model's own process needs them.
         serve(job, host=host, port=port, open_browser=not no_browser)
     else:
         from fewlabel.label_studio import run

@@ -238,6 +238,11 @@ class Job:
     def _inputs(self) -> ModelInputs:
         return ModelInputs(self.data, self.table, self.store, self._folder / "cache" if self._folder else None)
 
+    def drop_features(self) -> None:
+        """Free the memory of the features. A later use of `labeler` makes a new one, which reads them if it must."""
+        for name in ("labeler", "_inputs"):
+            vars(self).pop(name, None)
+
     @property
     def origins(self) -> list[Path]:
         """The files that the job is made from. Nothing that it writes is more readable than they are."""
