@@ -219,3 +219,17 @@ def test_infinity_is_text_where_the_format_has_no_such_number(tmp_path, suffix):
     pq.write_table(pa.table({"ratio": [np.inf, -np.inf, 1.5], "name": ["a", "b", "c"]}), tmp_path / "in.parquet")
     write_table(read_table(tmp_path / "in.parquet"), out := tmp_path / f"out.{suffix}")
     assert list(read_table(out).originals("ratio")) == ["inf", "-inf", 1.5]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_decimal_becomes_a_number_only_if_no_digit_is_lost(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    cells = [f"9.{''.join(map(str, rng.integers(1, 10, count)))}" for count in [*range(11, 19)] * 5]
+    lines = [[f"x{number}" for number in range(len(cells))], ["1.5"] * len(cells), cells, [""] * len(cells)]
+    (tmp_path / "in.csv").write_text(
+        "".join(f"{','.join([name, *line])}\n" for name, line in zip("nabc", lines, strict=True))
+    )
+    write_table(read_table(tmp_path / "in.csv"), tmp_path / "out.parquet")
+    _, *written = pq.read_table(tmp_path / "out.parquet").to_pylist()[1].values()
+    assert written == [float(cell) if repr(float(cell)) == cell else cell for cell in cells]
+    assert set(map(type, written)) == {float, str}

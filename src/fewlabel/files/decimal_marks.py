@@ -66,6 +66,8 @@ def exact_numbers(column: pa.ChunkedArray, marks: DecimalMarks) -> pa.ChunkedArr
     numbers, decimals = text.cast(pa.float64()), len(text.drop_null()[0].as_py().partition(".")[2])
     # Zeros at the end say nothing if every cell has as many decimals.
     padded = pc.any(matches(text, r".*\.[0-9]+0")).as_py() and not all_match(text, rf".*\.[0-9]{{{decimals}}}")
-    written, kept = (pc.replace_substring_regex(each, r"e.*|\.|-", "") for each in (text, numbers.cast(pa.string())))
-    rounded = not pc.all(pc.equal(pc.utf8_trim(written, "0"), pc.utf8_trim(kept, "0"))).as_py()
+    long = pc.greater(pc.binary_length(text), 15)  # A float keeps any 15 digits.
+    spellings = text.filter(long), numbers.filter(long).cast(pa.string())
+    written, kept = (pc.utf8_trim(pc.replace_substring_regex(each, r"e.*|\.|-", ""), "0") for each in spellings)
+    rounded = not pc.all(pc.equal(written, kept), min_count=0).as_py()
     return column if padded or rounded else numbers
