@@ -104,6 +104,7 @@ class GraphModel:
 
         return {name: with_other(name) for name in self._means.names}
 
+    @one_thread()
     def rule(self, wording: Wording) -> GraphRule:
         """Return the part of the model that labels new rows, whose text `wording` turns into terms."""
         return GraphRule(

@@ -1,5 +1,6 @@
 """How the graph method labels rows from outside the pool."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from fewlabel.methods.graph.gaussians import Gaussians
 from fewlabel.methods.graph.neighbors import Neighbors
 from fewlabel.methods.graph.opinions import Opinions
 from fewlabel.methods.graph.regression import Regression, Sites
+from fewlabel.methods.graph.threads import one_thread
 from fewlabel.methods.graph.views import Views
 from fewlabel.methods.graph.vote import Weighing, signals
 from fewlabel.models.blocks import in_blocks
@@ -65,4 +67,6 @@ class GraphRule:
             all_signals = signals(scores + means, links @ self.node_votes, opinions, self.opinions.settings)
             return self.weighing.probabilities(all_signals, links)
 
-        return in_blocks(block, np.arange(X.shape[0]), BLOCK_ROWS)[:, : self.n_classes]
+        # BLAS's own threads would gain nothing here, and their number would change the rounding.
+        with one_thread() as threads, ThreadPoolExecutor(threads) as pool:
+            return in_blocks(block, np.arange(X.shape[0]), BLOCK_ROWS, pool)[:, : self.n_classes]
