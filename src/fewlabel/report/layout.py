@@ -82,7 +82,8 @@ def _forces(
             dx, dy = x[i] - x[j], y[i] - y[j]
             kernel = one / (one + dx * dx + dy * dy)
             push_x, push_y, closeness = push_x + kernel * kernel * dx, push_y + kernel * kernel * dy, closeness + kernel
-        push[i, 0], push[i, 1], total = push_x, push_y, total + closeness - 1  # Less the row's kernel with itself.
+        push[i, 0], push[i, 1] = push_x, push_y
+        total += float(closeness) - 1  # Less the row's kernel with itself.
         for link in range(starts[i], starts[i + 1]):
             dx, dy = x[i] - x[neighbors[link]], y[i] - y[neighbors[link]]
             strength = affinities[link] / (one + dx * dx + dy * dy)
