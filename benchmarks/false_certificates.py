@@ -64,7 +64,7 @@ def false_after_mending(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, 
 def answer_unruly(labeler, truth, wrong, rng):
     """Answer a running audit, and yield after every answer. Wrong labels come last, and some are skipped or undone."""
     while labeler.status().stage == "auditing":
-        rows = np.append(labeler.ask(6), rng.integers(N_ROWS, size=int(rng.random() < 0.1)))
+        rows = np.append(labeler.ask(6), rng.integers(len(truth), size=int(rng.random() < 0.1)))
         for row in sorted(rng.permutation(rows), key=wrong.__getitem__):
             chance = rng.random() if wrong[row] else 1
             labeler.tell(row, None if chance < 0.3 else truth[row], if_costly="confirmed")
@@ -77,13 +77,15 @@ def answer_unruly(labeler, truth, wrong, rng):
 def ever_false(seed, max_error=MAX_ERROR, alpha=ALPHA, learning=False, audits=3):
     """Run one job, and say whether it ever showed a false certificate."""
     rng = np.random.default_rng(seed)
+    # Labels made elsewhere get a smaller first tier, and the reserve would make a small one too easy to get right.
+    n_rows = N_ROWS if learning else 2 * N_ROWS
     # Errors are evenly spaced along the ranking, so that every tier holds a few too many.
-    wrong = np.diff(np.ceil(np.arange(N_ROWS + 1) * max_error * 1.01)) > 0
-    shuffle = rng.permutation(N_ROWS)
+    wrong = np.diff(np.ceil(np.arange(n_rows + 1) * max_error * 1.01)) > 0
+    shuffle = rng.permutation(n_rows)
     wrong, score = wrong[shuffle], -shuffle
     truth = wrong.astype(int)
     settings = {"max_error": max_error, "confidence_level": 1 - alpha, "random_state": seed}
-    labeler = start(np.zeros(N_ROWS, int), score, learning, budget=0, **settings)
+    labeler = start(np.zeros(n_rows, int), score, learning, budget=0, **settings)
     for _ in range(audits):
         labeler.configure(budget=len(labeler.answers) - TAUGHT * learning + math.ceil(15 / max_error))
         try:

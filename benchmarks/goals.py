@@ -1,16 +1,19 @@
 """Whole jobs for each goal, beside the tool that makes the same claim. Known labels stand in for the person."""
 
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
 
 from benchmarks import goal_peers
 from benchmarks.common import chosen_sections, load_pool, parser, print_table
 from fewlabel import Labeler
 
-MAX_ERROR, BATCH = 0.05, 25
+MAX_ERROR, BATCH, CLASSIFIER_ROWS = 0.05, 25, 150
 SOUGHT = {"sms.csv": "spam", "screening.csv": "yes"}
 
 
@@ -31,6 +34,30 @@ def finish(labeler, truth, batch):
 
 def spread(values, form=".0%"):
     return f"{np.mean(values):{form}} ({np.min(values):{form}} to {np.max(values):{form}})"
+
+
+def most(options):
+    def labels_made_elsewhere():
+        for name in ("imagenet-guesses.csv", "stance.csv"):
+            yield f"`{name}`", *(read(options, name)[column].to_numpy() for column in ("guess", "score", "truth"))
+        for name in options.pools:
+            X, y = load_pool(options.data, name)
+            X, known, y, known_y = train_test_split(X, y, test_size=CLASSIFIER_ROWS, random_state=0)
+            model = LogisticRegression(max_iter=1000).fit(known, known_y)
+            yield name, model.predict(X), model.predict_proba(X).max(axis=1), y
+
+    def line(name, guesses, scores, truth):
+        jobs = []
+        for seed in range(options.seeds):
+            labeler = Labeler.from_predictions(guesses, scores, max_error=MAX_ERROR, random_state=seed)
+            source = labeler.run(truth.__getitem__, BATCH).source
+            jobs.append((np.sum(source == "person"), np.mean(source == "certified")))
+        answers, certified = np.transpose(jobs)
+        with_none = f"{np.sum(certified == 0)} of {options.seeds}"
+        return name, f"{np.mean(guesses != truth):.0%}", f"{answers.mean():,.0f}", f"{certified.mean():.0%}", with_none
+
+    header = ["Labels", "Wrong", "Answers", "Certified", "Jobs with none"]
+    print_table(header, starmap(line, labels_made_elsewhere()))
 
 
 def whole_file(options):
@@ -139,7 +166,7 @@ def main():
     arguments.add_argument("--files", nargs="*", choices=SOUGHT, default=list(SOUGHT), help="those to search")
     arguments.add_argument("--recalls", nargs="+", type=float, default=[0.9, 0.95])
     arguments.add_argument("--cache", type=Path, metavar="FOLDER", help="where to keep the files' embeddings")
-    options, sections = chosen_sections(arguments, [whole_file, find, measure, each])
+    options, sections = chosen_sections(arguments, [most, whole_file, find, measure, each])
     for section in sections:
         section(options)
 

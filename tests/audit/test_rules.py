@@ -114,7 +114,7 @@ def test_evidence_is_an_unbroken_prefix():
 
 def test_a_row_volunteered_after_the_freeze_counts_when_reached():
     labeler = job()
-    row = labeler.ask(30)[-1]
+    row = labeler.ask(10)[-1]
     labeler.tell(row, "other")
     assert finish(labeler).certificate.n_errors == 1
 

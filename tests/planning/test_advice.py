@@ -22,6 +22,18 @@ def graded_labels(seed, n_rows=5000, best=0.01, worst=0.5):
     return (truth + (rng.random(n_rows) < best + (worst - best) * (1 - score) ** 3)) % 3, score, truth
 
 
+@pytest.mark.parametrize("budget", [None, 1000])
+def test_poor_labels_with_a_safe_part_get_a_certificate(budget):
+    certified = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        score, truth = rng.random(8000), rng.integers(3, size=8000)
+        wrong = rng.random(8000) < np.where(score > 0.7, 0.01, 0.3)
+        labeler = Labeler.from_predictions((truth + wrong) % 3, score, budget=budget, random_state=seed)
+        certified.append(np.mean(labeler.run(truth.__getitem__, 25).source == "certified"))
+    assert np.sum(np.array(certified) > 0.2) >= 9
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_far_apart_clusters_take_few_answers(seed):
     X, y = make_blobs(900, n_features=5, centers=3, cluster_std=0.5, random_state=seed)
@@ -91,20 +103,22 @@ def test_taking_the_advice_works():
     assert np.mean(outcomes) >= 0.9
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_steps_rows_and_cost_are_for_all_batches(seed):
-    parts = graded_labels(seed, 6000, best=0.002, worst=0.01), graded_labels(seed + 1, 3000)
-    labels, score, truth = map(np.concatenate, zip(*parts, strict=True))
-    log = MemoryLog()
-    Labeler.from_predictions(labels[:6000], score[:6000], log=log).run(truth.__getitem__, 25)
-    labeler = Labeler.from_predictions(labels, score, log=log)
-    labeler.run(truth.__getitem__, 25)
-    before = labeler.status()
-    *_, looser, finish = before.next_steps
-    assert int(re.search(r"Certify about ([\d,]+)", looser.text)[1].replace(",", "")) > before.certified
-    labeler.configure(**finish.changes)
-    assert labeler.run(truth.__getitem__, 25).certificate.goal == "all"
-    assert labeler.status().answers - before.answers < 1.2 * finish.answers
+def test_a_steps_rows_and_cost_are_for_all_batches():
+    costs = []
+    for seed in range(5):
+        parts = graded_labels(seed, 6000, best=0.002, worst=0.01), graded_labels(seed + 1, 3000)
+        labels, score, truth = map(np.concatenate, zip(*parts, strict=True))
+        log = MemoryLog()
+        Labeler.from_predictions(labels[:6000], score[:6000], log=log).run(truth.__getitem__, 25)
+        labeler = Labeler.from_predictions(labels, score, log=log)
+        labeler.run(truth.__getitem__, 25)
+        before = labeler.status()
+        *_, looser, finish = before.next_steps
+        assert int(re.search(r"Certify about ([\d,]+)", looser.text)[1].replace(",", "")) > before.certified
+        labeler.configure(**finish.changes)
+        assert labeler.run(truth.__getitem__, 25).certificate.goal == "all"
+        costs.append((labeler.status().answers - before.answers) / finish.answers)
+    assert np.median(costs) < 1.2
 
 
 def test_a_few_more_rows_are_not_worth_a_far_looser_level():

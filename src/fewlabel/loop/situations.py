@@ -33,7 +33,8 @@ def whole_pool(state: State, belief: Belief, codes: np.ndarray, confidence: np.n
     history = np.array([(past.known, past.error) for past in state.plans] + [(known, outlook.risk.mean())])
     _, strata, drawn = sampled_so_far(state, codes)
     last, slipping = state.plan, slips.likely_rate(state.looks.slips, known)
-    outlook = replace(outlook, pace=forecast.pace(*history.T), skipping=belief.skipping)
+    assumed = not belief.learns and not state.alphas
+    outlook = replace(outlook, pace=forecast.pace(*history.T), skipping=belief.skipping, assumed=assumed)
     if limits.second_look:
         per_read = slips.answers_per_read(slipping, limits.max_error or 0)
         outlook = replace(outlook, skipping=belief.skipping + slips.false_errors(slipping), per_read=per_read)
@@ -72,7 +73,8 @@ def one_batch(whole: Situation, state: State, batch: int, out: np.ndarray) -> Si
         return whole
     rows, counts = state.rows_of(batch), state.counts_in(batch)
     own = (whole.ranked >= rows.start) & (whole.ranked < rows.stop)
-    shared = {name: getattr(whole.outlook, name) for name in ("spread", "known", "pace", "skipping", "per_read")}
+    names = "spread", "known", "pace", "skipping", "per_read", "assumed"
+    shared = {name: getattr(whole.outlook, name) for name in names}
     return replace(
         whole,
         outlook=forecast.Outlook.of(whole.risk[own], certified=state.standing(batch=batch).n_rows, **shared),

@@ -24,6 +24,7 @@ _ALPHA_IN_EFFECT = 0.7  # Looking after every answer costs the rest of α.
 _LENGTH_OF_FAILURE = 0.7  # An audit whose first tier fails stops after about this share of its length.
 _WEAR = 0.5  # An audit that fails has used up the reserve of about this share of the rows certified before.
 _USUAL_START, _BOLD, _FEW_ROWS, _SURE = 0.4, 0.9, 1500, 0.99  # See `_first_tiers`.
+_WARY_START, _ROWS_TO_BE_WARY = 0.25, 2000
 _LEAST_CHANCE = 0.05  # An audit whose first tier is less likely to pass is no option.
 
 
@@ -40,6 +41,7 @@ class Outlook:
     skipping: float = 0.0  #: The share of random rows that count as errors whatever their label: skips, mostly.
     per_read: float = 1.0  #: The answers that an audit's row takes, with its second looks.
     ranked: bool = True  #: False where all rows look alike, so that only the whole pool is a tier.
+    assumed: bool = False  #: The risks rest on no model and no audit, only on the ranks of scores made elsewhere.
 
     @classmethod
     def of(cls, risk: np.ndarray, **fields: Any) -> Outlook:
@@ -120,7 +122,7 @@ def _audits(outlook: Outlook, learn: int, room: int, max_error: float, alpha: fl
         return []
     chances, reads = _each_tier_alone(sizes, rates, lengths, max_error, alpha)
     found = []
-    for first in _first_tiers(sizes, chances):
+    for first in _first_tiers(sizes, chances, assumed=outlook.assumed):
         last, cost = _chain_of_tiers(sizes, lengths, first, chances, reads, room)
         started = last.sum(axis=-1).mean(axis=-1)
         answers = (last * cost).sum(axis=-1).mean(axis=-1) + (1 - started) * _LENGTH_OF_FAILURE * lengths
@@ -168,12 +170,15 @@ def _each_tier_alone(
     return chances, np.minimum(reads, most_reads)
 
 
-def _first_tiers(sizes: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Return a cautious and a bold choice of the first tier, as (2, lengths).
+def _first_tiers(sizes: np.ndarray, chances: np.ndarray, *, assumed: bool) -> np.ndarray:
+    """Return a cautious and a bold choice of the first tier, as (choices, lengths).
 
     A large first tier may fail at once, and the model's opinion is too noisy to start beyond the safest 40%, unless
     that is few rows or even its worst scenario passes. A smaller one is seldom safer: its errors are mostly confident
     mistakes, its reserve leaves room for fewer of them, and the climb from it wastes answers.
+
+    Where the risks are only `assumed`, the labels may be far worse. The only choice is then the safest quarter, unless
+    that is too few rows for a tier.
     """
     mean = chances.mean(axis=1)
     best = mean.max(axis=1, keepdims=True)
@@ -181,7 +186,8 @@ def _first_tiers(sizes: np.ndarray, chances: np.ndarray) -> np.ndarray:
     largest_sure = np.where(mean >= _SURE, sizes, 0).max(axis=1)
     cautious = np.minimum(_USUAL_START * sizes[-1], largest_likely)
     bold = np.maximum(cautious, np.minimum(_BOLD * largest_likely, _FEW_ROWS))
-    wanted = np.maximum([cautious, bold], largest_sure)
+    wary = np.minimum(_WARY_START * sizes[-1], largest_likely)
+    wanted = np.maximum([wary] if assumed and sizes[-1] >= _ROWS_TO_BE_WARY else [cautious, bold], largest_sure)
     return np.maximum(np.argmax(mean >= 0.95 * best, axis=1), np.searchsorted(sizes, wanted))
 
 
