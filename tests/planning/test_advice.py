@@ -162,3 +162,14 @@ def test_a_quick_try_does_not_count_as_the_first_full_audit(monkeypatch):
         return [proposal.length for proposal in choose(replace(seen[0], alpha_left=0.03, audited=True, **past)).audit]
 
     assert lengths(earlier_audits=0) == lengths(earlier_audits=1, only_tried=True) != lengths(earlier_audits=1)
+
+
+@pytest.mark.parametrize("second_look", [False, True])
+def test_batches_as_large_as_the_budget_certify_nearly_as_much_as_small_ones(second_look):
+    def certified(seed, batch_size):
+        labels, score, truth = graded_labels(seed, 20_000, best=0.015, worst=0.3)
+        labeler = Labeler.from_predictions(labels, score, budget=1000, second_look=second_look, random_state=seed)
+        return np.mean(labeler.run(truth.__getitem__, batch_size).source == "certified")
+
+    small, large = (np.mean([certified(seed, size) for seed in range(8)]) for size in (25, 1000))
+    assert large > 0.75 * small > 0.3

@@ -15,6 +15,9 @@ _MOST_RANDOM = 5000
 # Where this many answers all agree, every second question is random: only such rows can show that a class is rare.
 _ALL_AGREE = 30
 _BUDGET_WITHOUT_MODEL = 0.25  # The rest of a budget is kept for the model's picks and the audit.
+#: The share of a budget's rest that an audit's new rows may take in one batch, and the rows that they always may.
+#: Which rows it needs later, second looks included, turns on these answers, so a larger batch leaves it stranded.
+_AUDIT_AT_ONCE, _ALWAYS_AT_ONCE = 1 / 3, 25
 
 #: Takes a count, a mask of the rows that may be asked about, the rows that are out, and random numbers.
 #: Returns at most that many of the free rows, best first.
@@ -57,7 +60,10 @@ def next_batch(
     if not audit and (state.is_checking or (state.plan is None and state.limits.has_end and pick is not None)):
         return Batch()  # Only a new plan can say whether to go on.
     ready, waiting = rows_to_repeat(state, out, room - len(out), by, now)
-    fresh = _new_rows(state, count - len(ready), out, now, pick) if count > len(ready) else Batch()
+    n_new = count - len(ready)
+    if audit and audit.audits and state.budget is not None:
+        n_new = min(n_new, max(int(_AUDIT_AT_ONCE * (room - len(out))), _ALWAYS_AT_ONCE))
+    fresh = _new_rows(state, n_new, out, now, pick) if n_new > 0 else Batch()
     if not (repeats := [*ready, *waiting][: count - len(fresh.reasons)]):
         return fresh
     # They go at random among the new rows, which keep their order.
