@@ -102,8 +102,8 @@ def test_the_order_is_over_rows_not_distinct_values():
 
 
 def test_evidence_is_an_unbroken_prefix():
-    labeler = job()
-    rows = labeler.ask(400)
+    labeler = job(budget=None)  # So that one batch can hold the whole audit.
+    rows = labeler.ask(N)
     labeler.tell(rows[1:], TRUTH[rows[1:]])
     assert labeler.result().certificate is None
     assert labeler.status().waiting_for == rows[0]
